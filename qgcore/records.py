@@ -1,0 +1,15 @@
+"""The paragraph, as every source of text yields it."""
+
+from typing import NamedTuple
+
+
+class Paragraph(NamedTuple):
+    """A row of a corpus's `paragraphs/`, less its id."""
+
+    title: str
+    text: str
+    section: str  # the nearest heading above it; "" in the lead
+    position: int  # from 0, among the document's prose paragraphs, whether kept or not
+    document_id: str
+    revision_id: int | None = None
+    url: str | None = None

@@ -1,0 +1,5 @@
+"""For Beam's --setup_file. The metadata is in pyproject.toml."""
+
+from setuptools import setup
+
+setup()
