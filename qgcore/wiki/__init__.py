@@ -1,1 +1,3 @@
+"""Dumps to pages, and wikitext to paragraphs."""
+
 __all__: list[str] = []

@@ -1,0 +1,46 @@
+"""A split of a dump, as paragraphs and counts."""
+
+import logging
+from collections.abc import Iterator
+
+from qgcore.records import Paragraph
+from qgcore.tally import Tally
+from qgcore.wiki.cleaner import clean
+from qgcore.wiki.errors import TooDeep
+from qgcore.wiki.pages import Page, parse_pages
+from qgcore.wiki.splits import DumpSplit, read_xml
+
+_ROUTINE = ("redirect", "other_namespace")
+
+
+def read_paragraphs(split: DumpSplit, tally: Tally) -> Iterator[Paragraph]:
+    """The prose of the split's articles, in order. Counts every page, and the paragraphs that are left out.
+
+    Damage is a DamagedDump, raised once the pages before it have been yielded.
+    """
+    for page in parse_pages(read_xml(split), split.url):
+        if page.skip:
+            tally.add("pages", page.skip, example=None if page.skip in _ROUTINE else page.title or f"id {page.id}")
+        else:
+            yield from _read_article(page, tally)
+
+
+def _read_article(page: Page, tally: Tally) -> Iterator[Paragraph]:
+    try:
+        found = clean(page.text, page.site)
+    except TooDeep:
+        tally.add("pages", "too_deep", example=page.title)
+        return
+    except Exception:  # a fault that one page brings out must not sink a run of millions
+        logging.getLogger(__name__).debug("Cannot clean %r", page.title, exc_info=True)
+        tally.add("pages", "failed", example=page.title)
+        return
+    tally.add("pages", "article")
+    url = page.site.permalink(page.revision_id)
+    for position, prose in enumerate(found):
+        for name in prose.unknown_templates:
+            tally.add("unknown_templates", name)
+        if prose.flaw:
+            tally.add("paragraphs", prose.flaw)
+        else:
+            yield Paragraph(page.title, prose.text, prose.section, position, page.id, page.revision_id, url)

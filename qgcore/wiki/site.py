@@ -1,0 +1,42 @@
+"""What a dump's header says about its wiki."""
+
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+FILE, CATEGORY = 6, 14
+
+# Every wiki knows the English names. The last four are English Wikipedia's own, for dumps with no header.
+_SUBJECTS = {
+    "user": 2,
+    "project": 4,
+    "file": FILE,
+    "image": FILE,
+    "mediawiki": 8,
+    "template": 10,
+    "help": 12,
+    "category": CATEGORY,
+    "wikipedia": 4,
+    "portal": 100,
+    "draft": 118,
+    "module": 828,
+}
+_NAMESPACES = {"talk": 1} | _SUBJECTS | {f"{name} talk": number + 1 for name, number in _SUBJECTS.items()}
+
+
+@dataclass
+class Site:
+    base: str = ""  # the main page's address
+    namespaces: dict[str, int] = field(default_factory=_NAMESPACES.copy)  # by lower-case name
+
+    def namespace_of(self, title: str) -> int:
+        prefix, colon, _ = title.partition(":")
+        return self.namespaces.get(prefix.replace("_", " ").strip().lower(), 0) if colon else 0
+
+    def permalink(self, revision_id: int | None) -> str | None:
+        if not self.base or revision_id is None:
+            return None
+        address = urlsplit(self.base)
+        folder, script, _ = address.path.partition("/index.php")
+        # Any page's address takes `oldid`, so one of an unknown layout serves as it is.
+        path = "/w/index.php" if folder.startswith("/wiki/") and not script else folder + script
+        return address._replace(path=path, query=f"oldid={revision_id}", fragment="").geturl()

@@ -1,0 +1,1 @@
+"""The inline templates of English Wikipedia, as the text that a reader sees."""
