@@ -1,7 +1,7 @@
 """A split of a dump, as paragraphs and counts."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from qgcore.records import Paragraph
 from qgcore.tally import Tally
@@ -13,12 +13,14 @@ from qgcore.wiki.splits import DumpSplit, read_xml
 _ROUTINE = ("redirect", "other_namespace")
 
 
-def read_paragraphs(split: DumpSplit, tally: Tally) -> Iterator[Paragraph]:
+def read_paragraphs(
+    split: DumpSplit, tally: Tally, on_bytes: Callable[[int], None] | None = None
+) -> Iterator[Paragraph]:
     """The prose of the split's articles, in order. Counts every page, and the paragraphs that are left out.
 
     Damage is a DamagedDump, raised once the pages before it have been yielded.
     """
-    for page in parse_pages(read_xml(split), split.url):
+    for page in parse_pages(read_xml(split, on_bytes), split.url):
         if page.skip:
             tally.add("pages", page.skip, example=None if page.skip in _ROUTINE else page.title or f"id {page.id}")
         else:

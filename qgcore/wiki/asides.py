@@ -11,10 +11,11 @@ _LABEL = (
 )
 _LABELLED = rf"(?:(?<![^ (,;{GAP}]){_LABEL}[ ,{GAP}]*+){{0,3}}+{_SOUND}"
 _SOUNDS = re.compile(rf"{_LABELLED}(?:[ ,{GAP}]{{0,8}}+{_LABELLED})*+[ {GAP}]*+")
-_AFTER_NAME = re.compile(rf"(?<=''')[ {GAP}]*+(?:{_SOUND}[ {GAP}]*+)++")
+_AFTER_NAME = re.compile(rf"(?<=''')[ {GAP}]*+{_SOUND}(?:[ ,{GAP}]*+{_SOUND})*+[ {GAP}]*+")
 _NEEDS_OBJECT = re.compile(r"\b(?:as|to|is|are|was|of|the|a|like|from|than|with|and|in|for|by|not|becomes?) $")
-_BRACKETS = re.compile(r"\([^()]*+\)")
-_LOOSE_RUN = re.compile(rf"[ ,;{GAP}]++")
+_BRACKETS = re.compile(r"\((?:[^()]++|\([^()]*+\))*+\)")
+_CLAUSE_END = re.compile(r";(?= )(?![^()]{0,200}\))")
+_LOOSE_RUN = re.compile(rf"&#?\w++;|[ ,;{GAP}]++")  # an entity's semicolon parts nothing
 _GAP_BEFORE_STOP = re.compile(rf" {GAP}[ {GAP}]{{0,20}}+(?=[,.;:)](?!\w))")
 _DOUBLED_COMMA = re.compile(rf",{GAP}++ ?(?=[,.;](?!\w))")
 
@@ -30,14 +31,20 @@ def tidy(text: str) -> str:
         text = _BRACKETS.sub(_tidy_brackets, text)
     if SOUND in text:
         text = text.replace(SOUND + SOUND_END, GAP).replace(SOUND, "").replace(SOUND_END, "")
-    text = _DOUBLED_COMMA.sub("", _GAP_BEFORE_STOP.sub("", text))
+    if " " + GAP in text:
+        text = _GAP_BEFORE_STOP.sub(GAP, text)
+    text = _DOUBLED_COMMA.sub("", text)
     return text.replace(GAP, "").replace(ASIDE, HOLE)
 
 
 def _tidy_brackets(brackets: re.Match[str]) -> str:
     text = brackets[0]
+    if text.isprintable():  # holds no mark
+        return text
+    if "(" in text[1:]:
+        text = "(" + _BRACKETS.sub(_tidy_brackets, text[1:])
     if ASIDE in text:
-        return GAP
+        text = "(" + ";".join(GAP if ASIDE in clause else clause for clause in _CLAUSE_END.split(text[1:-1])) + ")"
     if SOUND in text:
         text = _SOUNDS.sub(_drop_sounds, text)
     if GAP not in text:
@@ -49,13 +56,13 @@ def _tidy_brackets(brackets: re.Match[str]) -> str:
 def _drop_sounds(sounds: re.Match[str]) -> str:
     text, start, end = sounds.string, sounds.start(), sounds.end()
     opens_clause = text[max(start - 8, 0) : start].rstrip(" " + GAP).endswith(("(", ";"))
-    closes_clause = text[end] in ",;)" or (opens_clause and not text[end].islower())
+    closes_clause = text.startswith((",", ";", ")", "or "), end) or (opens_clause and not text[end].islower())
     return GAP if closes_clause and not _NEEDS_OBJECT.search(text, max(start - 10, 0), start) else sounds[0]
 
 
 def _tidy_separators(run: re.Match[str]) -> str:
     if GAP not in run[0]:
         return run[0]
-    if run.start() == 1 or run.end() == len(run.string) - 1:
+    if run.string[run.start() - 1] == "(" or run.string[run.end()] == ")":
         return ""
     return ";" * (";" in run[0]) + "," * ("," in run[0] and ";" not in run[0]) + " " * (" " in run[0])

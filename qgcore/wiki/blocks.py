@@ -99,12 +99,14 @@ class _Sorter:
             return
         if "<" in line:
             line = DISPLAY if _FURNITURE_TAG.search(line) else _BLOCK_TAG.sub(BREAK, line)
-        if _NO_WORDS.fullmatch(line):
+        if line[0] == BREAK and line.lstrip(BREAK).startswith(("*", "#", ":", ";")):  # a quoted list
+            self._display()
+        elif _NO_WORDS.fullmatch(line):
             if line.strip(_SILENT):  # a footnote on a line of its own leaves the paragraph open
                 self._open = False
             if CALL in line:
                 self._display()
-        elif line.strip(_SILENT + BREAK) in (DISPLAY, HOLE) or _LONE_FORMULA.fullmatch(line):
+        elif line.strip(_SILENT + BREAK) in (DISPLAY, HOLE) or (not self._open and _LONE_FORMULA.fullmatch(line)):
             self._display()
         elif not self._open and (heading := _BOLD_HEADING.fullmatch(line)) and not heading[1].endswith("."):
             self._open = self._adjacent = False

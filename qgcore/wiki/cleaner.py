@@ -60,7 +60,7 @@ def _paragraphs(block: Block, section: str, templates: Templates) -> Iterator[Pr
         if not _LETTER.search(text):
             continue
         flaw = None
-        if HOLE in part:
+        if HOLE in part or CALL in part:
             flaw = "hole"
         elif _has_markup(part):
             flaw = "markup"

@@ -10,8 +10,6 @@ from qgcore.wiki.templates.silent import is_dated_tag
 
 MAX_NESTING = 128  # Wikipedia allows 100
 
-_BRACES = re.compile(r"(\{\{|\}\})")
-
 
 class Templates:
     """`text` is the page with a numbered mark for each template."""
@@ -19,19 +17,19 @@ class Templates:
     def __init__(self, text: str) -> None:
         self._bodies: list[str] = []
         self._budget = 16 * len(text) + 10_000  # characters; nested templates that repeat an argument could explode
-        first, *rest = _BRACES.split(text)
+        first, *rest = text.split("{{")
         kept, openings = [first], []
-        for brace, after in zip(rest[::2], rest[1::2], strict=True):
-            if brace == "{{":
-                openings.append(len(kept))
-                if len(openings) > MAX_NESTING:
-                    raise TooDeep
-            elif openings:
+        for chunk in rest:
+            openings.append(len(kept))
+            if len(openings) > MAX_NESTING:
+                raise TooDeep
+            inside, *outside = chunk.split("}}", len(openings))
+            kept += "{{", inside
+            for after in outside:
                 start = openings.pop()
-                brace = f"{CALL}{len(self._bodies)}{CALL_END}"
+                mark = f"{CALL}{len(self._bodies)}{CALL_END}"
                 self._bodies.append("".join(kept[start + 1 :]))
-                del kept[start:]
-            kept += brace, after
+                kept[start:] = mark, after
         self.text = "".join(kept)
 
     def name(self, number: str) -> str:

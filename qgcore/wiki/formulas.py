@@ -15,6 +15,7 @@ _COMMANDS = {
     **{"le": " ≤ ", "leq": " ≤ ", "ge": " ≥ ", "geq": " ≥ ", "ne": " ≠ ", "neq": " ≠ ", "approx": " ≈ "},
     **{"equiv": " ≡ ", "sim": " ~ ", "in": " ∈ ", "notin": " ∉ ", "subset": " ⊂ ", "subseteq": " ⊆ "},
     **{"cup": " ∪ ", "cap": " ∩ ", "emptyset": "∅", "partial": "∂", "nabla": "∇", "prime": "′", "%": "%"},
+    **{"neg": "¬", "lnot": "¬", "land": " ∧ ", "lor": " ∨ ", "forall": "∀", "exists": "∃"},
     **dict.fromkeys(["ldots", "cdots", "dots"], "…"),
     **{name: f" {name} " for name in ("sin", "cos", "tan", "log", "ln", "exp", "min", "max", "det", "gcd")},
     **dict.fromkeys([",", ";", ":", " ", "quad", "qquad"], " "),
@@ -22,6 +23,10 @@ _COMMANDS = {
 }
 _FONT = re.compile(r"\\(?:text(?:rm|it|bf)?|math(?:rm|it|bf|sf|cal)|boldsymbol|operatorname|mbox) *\{([^{}]*)\}")
 _NUMBER_SET = re.compile(r"\\mathbb *\{?([CNQRZ])\}?")
+_ACCENTS = {"bar": "\u0304", "overline": "\u0304", "hat": "\u0302", "tilde": "\u0303", "dot": "\u0307"}
+_ACCENT = re.compile(rf"\\({'|'.join(_ACCENTS)}) *\{{([A-Za-z])\}}")
+_FRACTION = re.compile(r"\\[dt]?frac *\{(\w+)\} *\{(\w+)\}")
+_ROOT = re.compile(r"\\sqrt *\{([0-9]+|[A-Za-z])\}(?! ?\w)")
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)")
 _SCRIPT = re.compile(r" *([_^]) *(?:\{([^{}_^]*)\}|([^\s{}\\_^]))")
 _ARROWS = {"<=>": "⇌", "<->": "↔", "->": "→", "<-": "←"}
@@ -30,11 +35,13 @@ _CHARGE = re.compile(r"\^\{?(\d*[-+−])\}?|\((\d*[-+−])\)")
 
 
 def render_math(tex: str) -> str:
-    """Symbols on one line, with simple scripts. Fractions, sums, accents and the like are a hole."""
+    """Symbols on one line, with simple scripts. Sums, matrices and built-up fractions are a hole."""
     if len(tex) > _MAX_CHARACTERS:
         return FORMULA + HOLE
     text = _NUMBER_SET.sub(lambda match: "ℂℕℚℝℤ"["CNQRZ".index(match[1])], " ".join(tex.split()))
-    text = _FONT.sub(lambda match: match[1], text).replace("{,}", ",").replace("^\\circ", "°").replace("-", "−")
+    text = _ACCENT.sub(lambda match: match[2] + _ACCENTS[match[1]], _FONT.sub(lambda match: match[1], text))
+    text = _FRACTION.sub(lambda match: f"({match[1]}/{match[2]})", _ROOT.sub(lambda match: "√" + match[1], text))
+    text = text.replace("{,}", ",").replace("^\\circ", "°").replace("-", "−")
     text = _COMMAND.sub(lambda match: _COMMANDS.get(match[1], HOLE), text)
     plain, *scripts = _SCRIPT.split(text)  # then, for each script: its sign, a group or a character, and what follows
     if HOLE in text or re.search(r"[{}^_&]", plain + "".join(scripts[3::4])):

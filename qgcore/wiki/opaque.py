@@ -46,6 +46,8 @@ def cut_opaque(text: str) -> str:
             elif name not in unclosed and (closing := _CLOSING[name].search(text, position)):
                 if name in ("syntaxhighlight", "source") and "inline" in attributes:
                     name = "nowiki"
+                elif "block" in attributes and name in ("math", "chem"):
+                    name = "pre"
                 stand_in = _STAND_INS.get(name) or _RENDERERS[name](text[position : closing.start()])
                 position = closing.end()
             else:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
@@ -63,16 +63,23 @@ def plan_splits(url: str, split_bytes: int = SPLIT_BYTES) -> list[DumpSplit]:
     return [DumpSplit(url, start, end) for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
-def read_xml(split: DumpSplit) -> Iterator[bytes]:
-    """The split's pages between the dump's own header and a closing tag, in pieces."""
+def read_xml(split: DumpSplit, on_bytes: Callable[[int], None] | None = None) -> Iterator[bytes]:
+    """The split's pages between the dump's own header and a closing tag, in pieces.
+
+    `on_bytes` hears how many more of the file's stored bytes have been read.
+    """
     codec = compression(split.url)
     with open_bytes(split.url, split.ranged) as file:
         header = _read_head(file, codec).partition(_PAGE)[0] if split.start else b""
         pieces = unpack(file, codec, split.start, split.end)
-        if split.start or split.end is not None:
-            yield from _own_pages(pieces, header)
-        else:
-            yield from (piece for piece, _ in pieces)
+        whole = not split.start and split.end is None
+        done = split.start
+        for piece in (piece for piece, _ in pieces) if whole else _own_pages(pieces, header):
+            if on_bytes:
+                reached = file.tell() if split.end is None else min(file.tell(), split.end)
+                on_bytes(reached - done)
+                done = reached
+            yield piece
 
 
 def _read_head(file: IO[bytes], codec: str | None) -> bytes:

@@ -12,6 +12,7 @@ from qgcore.wiki.errors import Unrenderable
 from qgcore.wiki.links import MAX_PARSED_BRACKETS
 from qgcore.wiki.marks import ANGLE
 
+_MAX_BARS = 200
 _SLOT = re.compile(r"\{([\w|]+)\}")
 
 
@@ -71,9 +72,9 @@ def split_name(body: str) -> tuple[str, str]:
 
 def split_arguments(text: str) -> dict[int | str, str]:
     """The arguments in "|a|b=c". Only a link can hide a bar, so only then is the parser called."""
+    if text.count("|") > _MAX_BARS or text.count("[") > MAX_PARSED_BRACKETS:
+        raise Unrenderable
     if "[[" in text:
-        if text.count("[") > 2 * MAX_PARSED_BRACKETS:
-            raise Unrenderable
         template, *rest = mwparserfromhell.parse("{{t" + text.replace("<", ANGLE) + " }}", skip_style_tags=True).nodes
         if rest or not isinstance(template, Template):
             raise Unrenderable

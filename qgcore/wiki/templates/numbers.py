@@ -4,16 +4,16 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from qgcore.wiki.errors import Unrenderable
-from qgcore.wiki.marks import GAP
+from qgcore.wiki.marks import CALL, GAP
 from qgcore.wiki.templates.call import Call, aliases
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
-_WHOLE_PART = re.compile(r"(?<![0-9.,])[1-9][0-9]{3,40}(?![0-9])")
+_WHOLE_PART = re.compile(rf"(?<![0-9.,{CALL}])[1-9][0-9]{{3,40}}(?![0-9])")
 _ROUNDING = Context(prec=200, rounding=ROUND_HALF_UP)
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-).split()
+_SMALL = [
+    *["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"],
+    *["thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"],
+]
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _RANGE_WORDS = {"-": "–", "–": "–", "to": " to ", "and": " and ", "or": " or ", "by": " by ", "x": " × ", "×": " × "}
 

@@ -11,7 +11,7 @@ _LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:-\w+)*")
 
 
 def _sound(text: str) -> str:
-    return SOUND + text + SOUND_END
+    return SOUND + text.replace("(", "&#40;").replace(")", "&#41;") + SOUND_END
 
 
 def _english(call: Call) -> str:

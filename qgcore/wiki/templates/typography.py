@@ -1,5 +1,9 @@
 """Punctuation, and templates that only wrap, link or quote their text."""
 
+import re
+import unicodedata
+
+from qgcore.wiki.errors import Unrenderable
 from qgcore.wiki.marks import BREAK, GAP
 from qgcore.wiki.templates.call import Call, Renderer, aliases
 
@@ -9,6 +13,17 @@ _MUSIC = {"flat": "♭", "b": "♭", "sharp": "♯", "#": "♯", "natural": "♮
 
 def _quotation(call: Call) -> str:
     return BREAK + call.need("text", "quote", "quotetext", "content", 1) + BREAK
+
+
+def _capitals(call: Call) -> str:
+    text = call.need(1)
+    return text.upper() if text.replace(".", "").isalpha() else text  # markup keeps its case
+
+
+def _character(call: Call) -> str:
+    if not re.fullmatch(r"[0-9A-Fa-f]{2,5}", code := call.get(1)):
+        raise Unrenderable
+    return f"U+{code.upper():0>4} &#x{code}; {call.get(2).upper() or unicodedata.name(chr(int(code, 16)), '')}"
 
 
 def _sic(call: Call) -> str:
@@ -62,13 +77,14 @@ TEMPLATES = aliases(
         "numero, no.": lambda call: "No. " + call.get(1),
         "nowrap, nobr, nobreak, no wrap, avoid wrap, small, smaller, midsize, big, large, larger": "{1}",
         "em, strong, i, b, u, underline, strikethrough, noitalic, nobold, normal, serif, sans-serif": "{1}",
-        "smallcaps, small caps, sc, sc2, smallcaps2, sm, allcaps, nocaps, unicode, mono, kbd, samp, var": "{1}",
+        "sc, sc2, smallcaps2, sm, allcaps": _capitals,
+        "smallcaps, small caps, nocaps, unicode, mono, kbd, samp, var": "{1}",
         "code, tt, dfn, abbr, abbrlink, tooltip, vanchor, visible anchor, proper name": "{text|1}",
         "notatypo, not a typo, typo, as written": lambda call: "".join(call.positional),
         "resize, color, colour, font color, fontcolor, font": lambda call: call.need("text", 3, 2, 1),
         "sup": "<sup>{1}</sup>",
         "sub": "<sub>{1}</sub>",
-        "angbr, angle bracket, vr, grapheme": "⟨{1}⟩",
+        "angbr, angle bracket, vr, grapheme, gph": "⟨{1}⟩",
         "bracket, brackets, interp": "&#91;{1}&#93;",
         "gloss": _APOSTROPHE + "{1}" + _APOSTROPHE,
         "keypress, key press": lambda call: "+".join(call.positional),
@@ -82,6 +98,7 @@ TEMPLATES = aliases(
         "crossref, crossreference, xref": GAP,
         "blockquote, block quote, quote, quotation, cquote, bquote, centered pull quote": _quotation,
         "sic": _sic,
+        "unichar": _character,
         "music": _music,
         "flat": "♭",
         "sharp": "♯",

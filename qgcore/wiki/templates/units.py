@@ -155,6 +155,10 @@ _TABLES = {
         PD/sqmi | 3.86102158542446e-7 | /sq mi | inhabitant per square mile, inhabitants per square mile | PD/km2
         /km2 /sqkm | 1e-6 | /km2 | per square kilometre, per square kilometre | /sqmi
         /sqmi | 3.86102158542446e-7 | /sq mi | per square mile, per square mile | /km2""",
+    "fuel economy": """
+        km/L km/l | 1e6 | km/L | kilometre per litre, kilometres per litre | mpgimp mpgus
+        mpgimp | 354006.189934647 | mpg-imp | mile per imperial gallon, miles per imperial gallon | mpgus
+        mpgus mpgUS | 425143.707430272 | mpg-US | mile per US gallon, miles per US gallon | mpgimp""",
     "density": """
         kg/m3 | 1 | kg/m3 | kilogram per cubic metre, kilograms per cubic metre | lb/cuft
         g/cm3 | 1e3 | g/cm3 | gram per cubic centimetre, grams per cubic centimetre | lb/cuin
@@ -187,4 +191,5 @@ def find_unit(code: str) -> Unit | None:
     if (unit := _UNITS.get(multiple[2] or multiple[4])) is None:
         return None
     power = int(multiple[1]) if multiple[1] else 3 + 3 * "kMGT".index(multiple[3])
-    return unit._replace(scale=unit.scale * 10**power, power=power)
+    default = " ".join(f"e{power}{code}" for code in unit.default.split()) if power > 6 else unit.default
+    return unit._replace(scale=unit.scale * 10**power, power=power, default=default)
