@@ -1,25 +1,31 @@
 """The one file layer. Every path is an fsspec URL, and may be compressed."""
 
+import bz2
+import errno
+import gzip
 import json
 import lzma
 import os
 import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from glob import has_magic
 from typing import IO, Any
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
-from fsspec.utils import compressions
+from fsspec.utils import compressions, infer_compression
 
 from qgcore.errors import InputError
+
+FileSystem = fsspec.AbstractFileSystem
+JSON_LINES = (".jsonl", ".ndjson")
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}
 
 
-def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
+def locate(url: str) -> tuple[FileSystem, str]:
     """The file system and the path within it. Call it where the file is used: cloud clients do not survive a fork."""
     try:
         fs, path = fsspec.core.url_to_fs(url)
@@ -36,7 +42,7 @@ def absolute(url: str) -> str:
     return _url_of(*locate(url))
 
 
-def _url_of(fs: fsspec.AbstractFileSystem, path: str) -> str:
+def _url_of(fs: FileSystem, path: str) -> str:
     return path if isinstance(fs, LocalFileSystem) else fs.unstrip_protocol(path)
 
 
@@ -55,6 +61,29 @@ def expand(pattern: str) -> list[str]:
     if not (matches := fs.glob(path)):
         raise InputError(f"{pattern}: the pattern matches no file; check the folder and the pattern")
     return [_url_of(fs, match) for match in sorted(matches)]
+
+
+def names_in(folder: str) -> list[str]:
+    """The names in a folder, in order, less hidden ones; none if there is no such folder."""
+    fs, path = locate(folder)
+    try:
+        names = [os.path.basename(entry) for entry in fs.ls(path, detail=False)] if fs.isdir(path) else []
+    except FileNotFoundError:
+        return []
+    return sorted(name for name in names if not name.startswith("."))
+
+
+def size(url: str) -> int:
+    fs, path = locate(url)
+    return fs.size(path) or 0
+
+
+def stamp(url: str) -> str:
+    """Changes when the file does, at no cost of reading it."""
+    fs, path = locate(url)
+    info = fs.info(path)
+    version = next((info[key] for key in ("ETag", "etag", "mtime", "Last-Modified") if info.get(key)), None)
+    return f"{info.get('size')} bytes, version {version}"
 
 
 def suffix(url: str) -> str:
@@ -77,7 +106,7 @@ def open_text(url: str) -> Iterator[IO[str]]:
     except UnicodeError as error:
         raise InputError(f"{url}: is not UTF-8 text; save it as UTF-8") from error
     except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-        if getattr(error, "errno", None) not in (None, 13):  # a failing disk or store is no fault of the file
+        if getattr(error, "errno", None) not in (None, errno.EACCES):  # a failing disk or store is no fault of the file
             raise
         raise InputError(f"{url}: cannot be read ({error}); check that it is whole and readable") from error
 
@@ -90,66 +119,99 @@ def read_json(url: str) -> Any:
             raise InputError(f"{url}: line {error.lineno} is not valid JSON ({error.msg}); mend it") from error
 
 
-@contextmanager
-def create(url: str) -> Iterator[IO[bytes]]:
+def read_json_lines(url: str, on_bad_line: Callable[[int, str], None] | None = None) -> Iterator[tuple[int, Any]]:
+    """Each line's number and value, less blank lines. A bad line is an InputError unless `on_bad_line` takes it."""
+    with open_text(url) as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                yield number, json.loads(line)
+            except json.JSONDecodeError as error:
+                if on_bad_line is None:
+                    raise InputError(f"{url}: line {number} is not valid JSON ({error.msg}); mend it") from error
+                on_bad_line(number, f"not valid JSON ({error.msg})")
+
+
+def read_bytes(url: str) -> bytes:
+    fs, path = locate(url)
+    return fs.cat_file(path)
+
+
+def write_bytes(url: str, data: bytes) -> None:
     """Write a file that appears whole or not at all, replacing any that is there."""
     fs, path = locate(url)
     if isinstance(fs, LocalFileSystem):
-        with _local_draft(path) as draft:
-            with open(draft, "wb") as file:
-                yield file
+        with _local_draft(path, data) as draft:
             os.replace(draft, path)
     else:  # an object store shows an upload only once it is complete
-        file = fs.open(path, "wb", autocommit=False)
-        try:
-            with file:
-                yield file
-        except BaseException:
-            file.discard()  # type: ignore[attr-defined]
+        fs.pipe_file(path, data)
+
+
+def require_writable(folder: str) -> None:
+    """Fail now, and not after hours of work."""
+    probe = f"{folder}/.{uuid.uuid4().hex}"
+    write_bytes(probe, b"")
+    remove(probe)
+
+
+def move_once(source: str, target: str) -> None:
+    """Move a file, unless it has been moved. The target appears whole."""
+    (fs, old), (_, new) = locate(source), locate(target)
+    if isinstance(fs, LocalFileSystem):
+        os.makedirs(os.path.dirname(new), exist_ok=True)
+    try:
+        fs.mv(old, new)
+    except FileNotFoundError:
+        if not exists(target):
             raise
-        file.commit()  # type: ignore[attr-defined]
+
+
+def remove(url: str) -> None:
+    """Delete a file or a folder, if it is there."""
+    fs, path = locate(url)
+    with suppress(FileNotFoundError):
+        fs.rm(path, recursive=True)
 
 
 def write_json(url: str, value: Any) -> None:
-    data = _json_bytes(value)
-    if codec := fsspec.utils.infer_compression(url):
-        with create(url) as file, fsspec.compression.compr[codec](file, mode="wb") as packed:
-            packed.write(data)
-    else:
-        with create(url) as file:
-            file.write(data)
+    """Compressed if the name says so."""
+    pack = {"gzip": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}.get(infer_compression(url), bytes)
+    write_bytes(url, pack(_json_bytes(value)))
 
 
 def write_json_once(url: str, value: Any) -> Any:
     """Create a JSON file unless it exists, and return what it holds: of several writers, the first wins."""
     fs, path = locate(url)
-    try:
+    with suppress(FileExistsError):
         if isinstance(fs, LocalFileSystem):
-            with _local_draft(path) as draft:
-                with open(draft, "wb") as file:
-                    file.write(_json_bytes(value))
+            with _local_draft(path, _json_bytes(value)) as draft:
                 os.link(draft, path)  # unlike a rename, fails if the name is taken
         else:
             fs.pipe_file(path, _json_bytes(value), mode="create")
-    except FileExistsError:
-        pass
     return read_json(url)
 
 
 def _json_bytes(value: Any) -> bytes:
-    return (json.dumps(value, ensure_ascii=False, indent=1) + "\n").encode()
+    # A lone surrogate, as an error message may quote, becomes its JSON escape.
+    return (json.dumps(value, ensure_ascii=False, indent=1) + "\n").encode(errors="backslashreplace")
 
 
 @contextmanager
-def _local_draft(path: str) -> Iterator[str]:
+def _local_draft(path: str, data: bytes) -> Iterator[str]:
     folder, name = os.path.split(path)
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"{folder}: cannot be made a folder ({error.strerror}); choose another output") from error
     draft = os.path.join(folder, f".{name}.{uuid.uuid4().hex}")
     try:
+        os.makedirs(folder, exist_ok=True)
+        with open(draft, "wb") as file:
+            file.write(data)
         yield draft
+    except (NotADirectoryError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}); choose another output") from error
+    except FileExistsError as error:
+        if os.path.isdir(folder):
+            raise
+        raise InputError(f"{folder}: is a file, not a folder; choose another output") from error
     finally:
-        if os.path.exists(draft):
+        with suppress(OSError):
             os.remove(draft)

@@ -1,0 +1,25 @@
+"""Format versions of the files that pivotqa stores."""
+
+from typing import Any
+
+from qgcore.errors import InputError
+
+
+def checked(stored: Any, newest: int, source: str) -> dict[str, Any]:
+    """`stored`, if this release can read its `format_version`."""
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if type(version) is not int or version < 1:
+        raise InputError(f"{source}: has no valid format_version; give a file in pivotqa's format")
+    if version > newest:
+        raise InputError(f"{source}: has format version {version}, and this release reads {newest}; upgrade pivotqa")
+    return stored
+
+
+def first_difference(stored: Any, wanted: Any, path: str = "") -> str | None:
+    """Names the first setting in which two JSON values differ, with both values."""
+    if isinstance(stored, dict) and isinstance(wanted, dict):
+        for key in stored | wanted:
+            if found := first_difference(stored.get(key), wanted.get(key), f"{path}.{key}" if path else key):
+                return found
+        return None
+    return None if stored == wanted else f"{path} was {stored!r} and is now {wanted!r}"

@@ -1,0 +1,106 @@
+"""Attention in which every pivot and beam of a paragraph shares one copy of its keys and values.
+
+Shapes: N paragraphs of T tokens, K pivots a paragraph, L rows a pivot (a question's tokens in training, its beams in
+decoding), R roles, h heads of width d.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from qgcore.pivot.layers import Linear, Norm, Sizes
+
+
+class Grid(NamedTuple):
+    """Where the live rows sit in the padded [N, K, L] grid. Only attention sees the padding; the products do not."""
+
+    shape: tuple[int, int, int]
+    index: Tensor  # type: ignore[assignment]
+
+    def spread(self, rows: Tensor) -> Tensor:
+        n, k, length = self.shape
+        return rows.new_zeros(n * k * length, rows.shape[-1]).index_copy_(0, self.index, rows).view(n, k, length, -1)
+
+    def gather(self, grid: Tensor) -> Tensor:
+        n, k, length = self.shape
+        return grid.reshape(n * k * length, -1).index_select(0, self.index)
+
+
+class LayerMemory(NamedTuple):
+    """One decoder layer's keys and values of H and of the role table D."""
+
+    keys: Tensor  # [N, h, T, d]
+    values: Tensor
+    role_keys: Tensor  # [h, R, d]
+    role_values: Tensor
+
+
+class Memory(NamedTuple):
+    """C = H + Z (Eq. 4) as the decoder reads it, without C ever being formed."""
+
+    layers: list[LayerMemory]
+    roles: Tensor  # [N, K, T, R], one-hot
+    padding: Tensor  # [N, 1, 1, T], 0 or -inf
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, sizes: Sizes, rank: int) -> None:
+        super().__init__()
+        self.norm = Norm(sizes)
+        self.qkv = Linear(sizes.width, 3 * sizes.inner, rank)
+        self.out = Linear(sizes.inner, sizes.width, rank)
+        self.heads = sizes.heads
+
+    def forward(self, x: Tensor, bias: Tensor, grid: Grid | None = None) -> Tensor:
+        """Over whole sequences: x is [N, T, width], or the live rows of `grid`."""
+        qkv = self.qkv(self.norm(x))
+        if grid is not None:
+            qkv = grid.spread(qkv).flatten(0, 1)
+        q, k, v = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        if q.is_cpu and q.requires_grad:  # the fused kernel's backward pass is the slower one on a CPU
+            mixed = (q @ k.mT + bias).softmax(-1) @ v
+        else:
+            mixed = F.scaled_dot_product_attention(q, k, v, bias, scale=1.0)
+        mixed = mixed.transpose(1, 2).flatten(2)
+        return self.out(mixed if grid is None else grid.gather(mixed))
+
+    def step(self, x: Tensor, bias: Tensor, past: Tensor | None, parents: Tensor) -> tuple[Tensor, Tensor]:
+        """One more token for each row of x, which continues row `parents[i]` of `past` [steps, rows, 2, h, d]."""
+        qkv = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1))
+        cache = qkv.new_empty(bias.shape[-1], *qkv[:, 1:].shape)
+        if past is not None:
+            torch.index_select(past, 1, parents, out=cache[:-1])
+        cache[-1] = qkv[:, 1:]
+        k, v = cache.permute(2, 1, 3, 0, 4)
+        mixed = F.scaled_dot_product_attention(qkv[:, 0, :, None], k, v, bias, scale=1.0)
+        return self.out(mixed.flatten(1)), cache
+
+
+class CrossAttention(nn.Module):
+    """Projections are linear, so K(H + Z) = K(H) + K(D)[role]: a pivot only corrects the scores and the output."""
+
+    def __init__(self, sizes: Sizes, rank: int) -> None:
+        super().__init__()
+        self.norm = Norm(sizes)
+        self.query = Linear(sizes.width, sizes.inner, rank)
+        self.key_value = Linear(sizes.width, 2 * sizes.inner, rank)
+        self.out = Linear(sizes.inner, sizes.width, rank)
+        self.heads = sizes.heads
+
+    def project(self, states: Tensor, role_table: Tensor) -> LayerMemory:
+        keys, values = self.key_value(states).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
+        role_keys, role_values = self.key_value(role_table).unflatten(-1, (2, self.heads, -1)).permute(1, 2, 0, 3)
+        return LayerMemory(keys, values, role_keys, role_values)
+
+    def forward(self, x: Tensor, grid: Grid, memory: Memory, layer: int) -> Tensor:
+        keys, values, role_keys, role_values = memory.layers[layer]
+        q = grid.spread(self.query(self.norm(x))).unflatten(-1, (self.heads, -1))
+        scores = torch.einsum("nklhd,nhtd->nhklt", q, keys)
+        by_role = torch.einsum("nklhd,hrd->nklhr", q, role_keys)
+        scores = scores + torch.einsum("nklhr,nktr->nhklt", by_role, memory.roles)
+        weights = (scores + memory.padding[:, None]).softmax(-1)
+        role_weights = torch.einsum("nhklt,nktr->nklhr", weights, memory.roles)
+        mixed = torch.einsum("nhklt,nhtd->nklhd", weights, values)
+        return self.out(grid.gather(mixed + torch.einsum("nklhr,hrd->nklhd", role_weights, role_values)))

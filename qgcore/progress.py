@@ -1,0 +1,44 @@
+"""Progress, rate and time left of long work, as log records."""
+
+import logging
+import time
+
+log = logging.getLogger("pivotqa")
+
+_INTERVAL_SECONDS = 1.0
+
+
+class Progress:
+    """Its records carry `progress`, false on the last one, so that a handler can redraw or thin them."""
+
+    def __init__(self, task: str, unit: str, total: int | None = None, done: int = 0) -> None:
+        self.task, self.unit, self.total, self.done = task, unit, total, done
+        self._done_before = done
+        self._started = self._reported = time.monotonic()
+
+    def advance(self, count: int, note: str = "", seconds_left: float | None = None) -> None:
+        """`seconds_left` caps the estimate, for work under a time budget."""
+        self.done += count
+        now = time.monotonic()
+        if now - self._reported < _INTERVAL_SECONDS:
+            return
+        self._reported = now
+        rate = (self.done - self._done_before) / (now - self._started)
+        parts = [f"{self.done:,}{f' of {self.total:,}' if self.total else ''} {self.unit}"]
+        if rate:
+            parts.append(f"{rate:,.1f}/s")
+            if self.total:
+                estimate = (self.total - self.done) / rate
+                parts.append(f"{duration(estimate if seconds_left is None else min(estimate, seconds_left))} left")
+        log.info("%s: %s", self.task, ", ".join(filter(None, [*parts, note])), extra={"progress": True})
+
+    def finish(self) -> None:
+        took = duration(time.monotonic() - self._started)
+        log.info("%s: %s %s in %s", self.task, f"{self.done:,}", self.unit, took, extra={"progress": False})
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(max(0, round(seconds)), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60:02} min"
+    return f"{minutes} min {seconds:02} s" if minutes else f"{seconds} s"

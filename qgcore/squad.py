@@ -1,0 +1,97 @@
+"""Question-answer sets: SQuAD 1.1 and 2.0 JSON, and Hugging Face's `squad` layout in Parquet or JSON Lines."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from qgcore import files
+from qgcore.errors import InputError
+from qgcore.progress import log
+
+
+class Answer(NamedTuple):
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+class Question(NamedTuple):
+    id: str
+    title: str
+    context: str
+    text: str
+    answers: tuple[Answer, ...]  # none for an unanswerable question
+
+
+COLUMNS = ["id", "title", "context", "question", "answers"]
+
+
+def read_questions(pattern: str) -> list[Question]:
+    """All questions of a file or glob, in order."""
+    questions: list[Question] = []
+    for url in files.expand(pattern):
+        try:
+            questions.extend(_read_file(url))
+        except (KeyError, TypeError, AttributeError) as error:
+            cause = f"the field {error} is missing" if isinstance(error, KeyError) else "a field has the wrong type"
+            raise InputError(f"{url}: is not in SQuAD's format ({cause}); give a SQuAD 1.1 or 2.0 file") from error
+    if not questions:
+        raise InputError(f"{pattern}: holds no questions; give a SQuAD 1.1 or 2.0 file")
+    return questions
+
+
+def _read_file(url: str) -> Iterator[Question]:
+    kind = files.suffix(url)
+    if kind == ".parquet":
+        from qgcore.parquet import read_rows  # pyarrow loads only for those who need it
+
+        return map(question_from_row, read_rows(url, COLUMNS))
+    if kind in files.JSON_LINES:
+        return (question_from_row(row) for _, row in files.read_json_lines(url))
+    return (
+        _question(
+            qa, article.get("title"), paragraph["context"], ((a["text"], a["answer_start"]) for a in qa["answers"])
+        )
+        for article in files.read_json(url)["data"]
+        for paragraph in article["paragraphs"]
+        for qa in paragraph["qas"]
+    )
+
+
+def question_from_row(row: dict[str, Any]) -> Question:
+    answers = zip(row["answers"]["text"], row["answers"]["answer_start"], strict=False)
+    return _question(row, row.get("title"), row["context"], answers)
+
+
+def _question(qa: dict[str, Any], title: Any, context: str, spans: Iterable[tuple[str, int]]) -> Question:
+    answers = () if qa.get("is_impossible") else tuple(Answer(*span) for span in spans)
+    if not isinstance(context, str) or not all(isinstance(a.text, str) and isinstance(a.start, int) for a in answers):
+        raise TypeError
+    return Question(str(qa["id"]), str(title or ""), context, qa["question"].strip(), answers)
+
+
+def with_right_offsets(questions: Sequence[Question], source: str) -> list[Question]:
+    """The questions to train on: those whose first answer is where its offset says. The others are reported by id."""
+    kept, wrong = [], []
+    for question in questions:
+        answer = question.answers[0] if question.answers else None
+        if answer is None or (answer.text.strip() and question.context[answer.start : answer.end] == answer.text):
+            kept.append(question)
+        else:
+            wrong.append(question.id)
+    if wrong:
+        ids = ", ".join(wrong[:20]) + (", ..." if len(wrong) > 20 else "")
+        if not kept:
+            raise InputError(f"{source}: no answer is at its answer_start ({ids}); count offsets in characters from 0")
+        log.warning("%s: left out %d questions whose answer is not at its answer_start: %s", source, len(wrong), ids)
+    return kept
+
+
+def subset(questions: Sequence[Question], limit: int | None, seed: int) -> list[Question]:
+    """A uniform sample in the original order. For one seed, a smaller sample lies within a larger one."""
+    order = list(range(len(questions)))
+    random.Random(seed).shuffle(order)
+    return [questions[index] for index in sorted(order[:limit])]

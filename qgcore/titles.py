@@ -1,0 +1,21 @@
+"""Article titles, compared as Wikipedia's URLs and SQuAD spell them."""
+
+import unicodedata
+from urllib.parse import unquote
+
+from qgcore import files
+from qgcore.squad import read_questions
+
+
+def title_key(title: str) -> str:
+    """Equal for titles that differ only in underscores, case, percent-escapes or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", unquote(title)).replace("_", " ").casefold().split())
+
+
+def read_articles(url: str) -> tuple[set[str], set[str]]:
+    """The title keys and the paragraphs of a SQuAD-format file. A .txt file lists titles, one a line."""
+    if files.suffix(url) == ".txt":
+        with files.open_text(url) as lines:
+            return {title_key(line) for line in lines} - {""}, set()
+    questions = read_questions(url)
+    return {title_key(title) for title in {q.title for q in questions}} - {""}, {q.context for q in questions}

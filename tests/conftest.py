@@ -1,0 +1,164 @@
+"""Tiny models and inputs that the tests make for themselves, and a guard that keeps them off the network."""
+
+import ipaddress
+import json
+import os
+import socket
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from jobs.cli import main
+
+SAMPLE = Path(__file__).parent.parent / "jobs" / "sample"
+
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", HF_HUB_DISABLE_PROGRESS_BARS="1")
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(request, monkeypatch):
+    if request.node.get_closest_marker("hub"):
+        return
+    resolve = socket.getaddrinfo
+    connect = socket.socket.connect
+
+    def check(host):
+        if host not in (None, "localhost") and not ipaddress.ip_address(host).is_loopback:
+            raise ValueError(f"{host} is not on loopback")
+
+    def guarded_resolve(host, *args, **kwargs):
+        check(host)
+        return resolve(host, *args, **kwargs)
+
+    def guarded_connect(self, address):
+        if self.family != socket.AF_UNIX:
+            check(address[0])
+        return connect(self, address)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded_resolve)
+    monkeypatch.setattr(socket.socket, "connect", guarded_connect)
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return SAMPLE
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("PIVOTQA_DATA"):
+        pytest.skip("PIVOTQA_DATA does not name the folder of real data")
+    return Path(os.environ["PIVOTQA_DATA"])
+
+
+@pytest.fixture(scope="session")
+def questions():
+    from qgcore.squad import read_questions
+
+    return read_questions(str(SAMPLE / "train.json"))
+
+
+@pytest.fixture(scope="session")
+def texts(questions):
+    return list(dict.fromkeys(question.context for question in questions))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process. `result` is its JSON output, and `error` the last line of standard error."""
+
+    def run(*args):
+        capsys.readouterr()
+        status = main([*map(str, args), "--json"])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(
+            status=status, result=json.loads(out) if out else None, log=err, error=err.rstrip().rpartition("\n")[2]
+        )
+
+    return run
+
+
+@pytest.fixture
+def write_jsonl(tmp_path):
+    def write(rows, name="input.jsonl"):
+        path = tmp_path / name
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def make_t5(tmp_path_factory, questions, texts):
+    """Saves a tiny random T5 with a vocabulary of the sample's commoner words and its ASCII characters."""
+    from collections import Counter
+
+    import torch
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+    from transformers import T5Config, T5ForConditionalGeneration
+
+    text = " ".join([*texts, *(question.text for question in questions)])
+    common = [f"▁{word}" for word, _ in Counter(text.split()).most_common(200) if word.isalpha() and word.isascii()]
+    pieces = ["<pad>", "</s>", "<unk>", "▁", *map(chr, range(33, 127)), *common]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=2))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    tokenizer.add_special_tokens(pieces[:3])
+
+    def make(seed=0, **options):
+        folder = tmp_path_factory.mktemp("t5")
+        torch.manual_seed(seed)
+        sizes = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 3, "decoder_start_token_id": 0}
+        config = T5Config(vocab_size=len(pieces), **sizes, **{"feed_forward_proj": "gated-gelu"} | options)
+        T5ForConditionalGeneration(config).save_pretrained(folder)
+        tokenizer.save(str(folder / "tokenizer.json"))
+        return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(make_t5):
+    return make_t5()
+
+
+@pytest.fixture(scope="session")
+def tiny_generator(tmp_path_factory, tiny_t5):
+    """A folder of `model train`, trained just enough to end its questions."""
+    from qgcore.pivot.settings import TrainSettings
+    from qgcore.pivot.training import train_generator
+
+    folder = str(tmp_path_factory.mktemp("generator"))
+    settings = TrainSettings(backbone=tiny_t5, epochs=12, batch_questions=8, learning_rate=2e-2)
+    train_generator(str(SAMPLE / "train.json"), folder, settings, device_name="cpu")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory, questions, texts):
+    """A tiny random BERT without a span head."""
+    import re
+
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("bert")
+    words = sorted(set(re.findall(r"\w+|\S", " ".join([*texts, *(question.text for question in questions)]).lower())))
+    vocabulary = {word: index for index, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
+    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    BertModel(BertConfig(vocab_size=len(vocabulary), **sizes)).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_reader(tmp_path_factory, tiny_bert):
+    """A folder of `reader train`."""
+    from qgcore.reader.settings import ReaderSettings
+    from qgcore.reader.training import train_reader
+
+    folder = str(tmp_path_factory.mktemp("reader"))
+    settings = ReaderSettings(model=tiny_bert, epochs=10, learning_rate=1e-2)
+    train_reader(folder, settings, str(SAMPLE / "train.json"), None, "cpu")
+    return folder

@@ -1,0 +1,18 @@
+import pytest
+import torch
+
+from qgcore import hub
+from qgcore.pivot.model import PivotModel
+from qgcore.pivot.pretrained import load_backbone
+from qgcore.pivot.settings import AdapterShape
+
+
+@pytest.fixture
+def untrained(tiny_t5):
+    torch.manual_seed(0)
+    return PivotModel(load_backbone(hub.pin(tiny_t5)), AdapterShape())
+
+
+@pytest.fixture
+def tokenizer(untrained):
+    return untrained.tokenizer

@@ -1,0 +1,137 @@
+"""Our beam search against a plain one: transformers' T5, a pivot at a time, on C = H + Z, with no cache."""
+
+import pytest
+import torch
+from transformers import T5ForConditionalGeneration
+
+from qgcore import hub
+from qgcore.device import Hardware
+from qgcore.pivot import record
+from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.decoding import beam_search
+from qgcore.pivot.proposals import propose
+from qgcore.pivot.roles import assign_roles
+from qgcore.pivot.settings import Decoding
+from qgcore.pivot.windows import EOS, PAD, cut, stack, stack_spans
+
+CPU = Hardware(torch.device("cpu"), torch.float32)
+
+
+def as_transformers(model, folder):
+    """The merged model's weights in transformers' own T5."""
+    t5 = T5ForConditionalGeneration.from_pretrained(hub.fetch(record.read_record(folder).backbone)).eval()
+    for ours, theirs in ((model.network.encoder, t5.encoder), (model.network.decoder, t5.decoder)):
+        for layer, block in zip(ours, theirs.block, strict=True):
+            own, dense = block.layer[0].SelfAttention, block.layer[-1].DenseReluDense
+            fused = [
+                (layer.attention.qkv, [own.q, own.k, own.v]),
+                (layer.attention.out, [own.o]),
+                (layer.feed_forward.expand, [dense.wi_0, dense.wi_1]),
+                (layer.feed_forward.out, [dense.wo]),
+            ]
+            if theirs is t5.decoder:
+                cross = block.layer[1].EncDecAttention
+                fused += [(layer.cross.query, [cross.q]), (layer.cross.key_value, [cross.k, cross.v])]
+                fused += [(layer.cross.out, [cross.o])]
+            for source, targets in fused:
+                for target, weight in zip(targets, source.weight.chunk(len(targets)), strict=True):
+                    target.weight.data = weight
+    return t5
+
+
+def plain_search(t5, model, window, span, decoding, max_tokens):
+    roles = assign_roles(torch.tensor([[span]]), torch.tensor([window.sentences]), model.shape.distance_edges)
+    memory = t5.encoder(torch.tensor([window.tokens])).last_hidden_state + model.role_table[roles[0]]
+    beams, finished = [(0.0, [PAD])], []
+    for length in range(1, max_tokens + 1):
+        inputs = torch.tensor([tokens for _, tokens in beams])
+        logits = t5(
+            encoder_outputs=(memory.expand(len(beams), -1, -1),), decoder_input_ids=inputs, use_cache=False
+        ).logits
+        extended = [
+            (total + log_probability, tokens, token)
+            for (total, tokens), row in zip(beams, logits[:, -1].log_softmax(-1).tolist(), strict=True)
+            for token, log_probability in enumerate(row)
+        ]
+        extended.sort(key=lambda item: -item[0])
+        penalty = length**decoding.length_penalty
+        finished += [
+            (total / penalty, tokens[1:]) for total, tokens, token in extended[: decoding.beams] if token == EOS
+        ]
+        going = [item for item in extended[: 2 * decoding.beams] if item[2] != EOS][: decoding.beams]
+        beams = [(total, [*tokens, token]) for total, tokens, token in going]
+        if finished and max(finished)[0] >= beams[0][0] / penalty:
+            break
+    return (*max(finished), True) if finished else (beams[0][0] / penalty, beams[0][1][1:], False)
+
+
+def search(model, texts, counts, decoding, max_tokens, spans=None):
+    windows = [cut(model.tokenizer, text, model.shape)[0] for text in texts]
+    batch = stack(windows, model.device)
+    states = model.encode(batch)
+    scores = model.predictor(states, batch)[1].cpu()
+    spans = spans or [[p.span for p in propose(*row)] for row in zip(scores, windows, texts, counts, strict=True)]
+    stacked, used = stack_spans(spans, model.device)
+    return (
+        windows,
+        spans,
+        beam_search(model.network, model.remember(states, batch, stacked), used, decoding, max_tokens),
+    )
+
+
+@torch.inference_mode()
+def compare(folder, texts, counts, decoding, max_tokens):
+    model = load_model(folder).place(CPU, merge=True)
+    t5 = as_transformers(model, folder)
+    windows, spans, found = search(model, texts, counts, decoding, max_tokens)
+    expected = [
+        plain_search(t5, model, window, span, decoding, max_tokens)
+        for window, row in zip(windows, spans, strict=True)
+        for span in row
+    ]
+    assert len(found) == sum(counts)
+    assert [(h.tokens, h.finished) for h in found] == [(tokens, finished) for _, tokens, finished in expected]
+    assert [h.score for h in found] == pytest.approx([score for score, _, _ in expected], abs=1e-3)
+    return found
+
+
+@pytest.mark.parametrize("beams", [1, 2, 5])
+def test_gives_the_reference_tokens_for_a_ragged_batch(tiny_generator, texts, beams):
+    found = compare(
+        tiny_generator, [texts[0], texts[3][:90], texts[5], texts[9]], [3, 1, 0, 4], Decoding(beams=beams), 40
+    )
+    assert len({tuple(h.tokens) for h in found}) > 1
+
+
+def test_marks_questions_that_reach_the_length_limit(tiny_generator, texts):
+    found = compare(tiny_generator, texts[:2], [2, 2], Decoding(beams=2), 2)
+    assert [(len(h.tokens), h.finished) for h in found] == [(2, False)] * 4
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("beams", [1, 5])
+def test_the_shipped_model_gives_the_reference_tokens(texts, beams):
+    found = compare(record.SHIPPED, [texts[0], texts[4][:150]], [3, 2], Decoding(beams=beams), 40)
+    assert all(h.finished for h in found)
+    assert len({len(h.tokens) for h in found}) > 1  # so some rows were dropped while others went on
+
+
+@torch.inference_mode()
+def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
+    def run(dtype, spans=None):
+        model = load_model(tiny_generator).place(Hardware(CPU.device, dtype), merge=True)
+        return search(model, texts[:3], [2, 2, 2], Decoding(beams=1), 1, spans)  # one step, so no tie can flip
+
+    _, spans, exact = run(torch.float32)
+    assert [h.score for h in run(torch.bfloat16, spans)[2]] == pytest.approx([h.score for h in exact], abs=0.05)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+@torch.inference_mode()
+def test_cuda_gives_the_cpu_tokens_in_float32(tiny_generator, texts):
+    def tokens(device):
+        model = load_model(tiny_generator).place(Hardware(torch.device(device), torch.float32), merge=True)
+        return [h.tokens for h in search(model, texts[:3], [3, 1, 2], Decoding(), 40)[2]]
+
+    assert tokens("cuda") == tokens("cpu")

@@ -1,0 +1,110 @@
+import random
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+
+from qgcore.pivot import record
+from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.generation import generate
+from qgcore.pivot.proposals import balanced
+from qgcore.pivot.settings import AdapterShape, Decoding
+from qgcore.pivot.spelling import spell
+from qgcore.pivot.windows import cut
+from qgcore.text import UNSPELLABLE, word_spans
+
+
+def candidates(model, texts, **decoding):
+    return [candidate for batch in generate(model, texts, Decoding(**decoding)) for candidate in batch.candidates]
+
+
+def test_answers_are_whole_words_that_do_not_overlap_whatever_the_text(untrained):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2, window_tokens=80)
+    rng = random.Random(0)
+    pieces = [
+        "the",
+        "1,200",
+        "🎉",
+        "cafe\u0301",
+        "東京",
+        "U.S.",
+        "Ends.",
+        "a-b",
+        "</s>",
+        "\n",
+        "  ",
+        "$5",
+        "x" * 90,
+        "…",
+    ]
+    texts = [" ".join(rng.choices(pieces, k=rng.randint(1, 60))) for _ in range(40)] + ["", " ", "?!"]
+    found = candidates(untrained, texts, beams=1)
+    assert len(found) > 80
+    for index, text in enumerate(texts):
+        spans = sorted((c.start, c.end) for c in found if c.paragraph == index)
+        assert len(spans) <= 4
+        assert {start for start, _ in spans} <= {start for start, _ in word_spans(text)}
+        assert {end for _, end in spans} <= {end for _, end in word_spans(text)}
+        assert all(first[1] <= second[0] for first, second in pairwise(spans))
+
+
+def test_a_long_paragraph_is_asked_about_from_start_to_end(untrained, texts):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2)
+    text = " ".join(texts[:5])
+    assert len(cut(untrained.tokenizer, text, untrained.shape)) in (3, 4)
+    starts = sorted(c.start for c in candidates(untrained, [text], beams=1))
+    assert len(starts) == 4
+    assert starts[0] < len(text) * 0.4 < len(text) * 0.6 < starts[-1]
+
+
+def test_windows_cover_the_text_and_break_between_sentences(tokenizer, texts):
+    text, shape = " ".join(texts), AdapterShape()
+    windows = cut(tokenizer, text, shape)
+    assert max(len(window.tokens) for window in windows) <= shape.window_tokens
+    inner = [t for w in windows for t, sentence in zip(w.tokens, w.sentences, strict=True) if sentence >= 0]
+    assert inner == tokenizer.encode(text).ids
+    assert all(max(a.sentences) < min(s for s in b.sentences if s >= 0) for a, b in pairwise(windows))
+
+
+@pytest.mark.parametrize(("answer", "words"), [('"Old Mill"', "Old Mill"), ("1902.", "1902"), ("ill", "Mill")])
+def test_a_gold_answer_snaps_to_whole_words(tokenizer, answer, words):
+    text = '"Old Mill" closed in 1902.'
+    (window,) = cut(tokenizer, text, AdapterShape())
+    first, last = window.span_of(text.index(answer), text.index(answer) + len(answer))
+    assert text[window.word_starts[first] : window.word_ends[last]] == words
+
+
+def test_a_gold_answer_belongs_to_one_window_only(tokenizer, texts):
+    text = " ".join(texts[:4])
+    windows = cut(tokenizer, text, AdapterShape())
+    assert all(sum(w.span_of(*span) is not None for w in windows) == 1 for span in word_spans(text)[::5])
+
+
+@pytest.mark.parametrize(
+    ("span", "expected"),
+    [("ten (10", "ten (10)"), ("ten (10) so", "ten (10) so"), ('so "they', None), ('they say" now', '"they say" now')],
+)
+def test_an_answer_keeps_its_brackets_paired(span, expected):
+    text = 'It is ten (10) so "they say" now.'
+    found = balanced(text, text.index(span), text.index(span) + len(span))
+    assert (found and text[slice(*found)]) == expected
+
+
+@pytest.mark.parametrize(
+    ("paragraph", "expected"),
+    [
+        ("Tōkyō is near 東京湾.", "Where is Tōkyō?"),
+        ("Tōkyō or Tūkyū.", f"Where is T{UNSPELLABLE}ky{UNSPELLABLE}?"),
+        ("Kyoto.", f"Where is T{UNSPELLABLE}ky{UNSPELLABLE}?"),
+    ],
+)
+def test_unknown_characters_are_restored_only_from_a_word_that_alone_fits(tokenizer, paragraph, expected):
+    assert spell(tokenizer, tokenizer.encode("Where is Tōkyō?").ids, paragraph) == expected
+
+
+@pytest.mark.hub
+def test_the_shipped_model_asks_about_each_answer():
+    text = "The Eiffel Tower was completed in 1889. It was built by the firm of Gustave Eiffel."
+    asked = {text[c.start : c.end]: c.question for c in candidates(load_model(record.SHIPPED), [text])}
+    assert asked["1889"].startswith(("When", "In what year", "What year"))
+    assert asked["Gustave Eiffel"].startswith(("Who", "What firm", "Which firm", "What company"))
