@@ -1,0 +1,68 @@
+"""Exact match and F1 of answers, by the rules of SQuAD 1.1 and 2.0."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from qgcore import files
+from qgcore.errors import InputError
+from qgcore.progress import log
+from qgcore.squad import Question, read_questions
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLES = re.compile(r"\b(?:a|an|the)\b")
+
+
+def answer_tokens(text: str) -> list[str]:
+    return _ARTICLES.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
+
+
+def token_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
+    shared = (Counter(predicted) & Counter(gold)).total()
+    return 2 * shared / (len(predicted) + len(gold)) if shared else 0.0
+
+
+def has_unanswerable(questions: Sequence[Question]) -> bool:
+    return any(not question.answers for question in questions)
+
+
+def score(questions: Sequence[Question], predictions: Mapping[str, str], *, version2: bool) -> dict[str, float]:
+    """Percentages over all questions; one with no prediction scores 0. Under 2.0's rules, "" says "no answer"."""
+    exact = f1 = 0.0
+    for question in questions:
+        if question.id not in predictions:
+            continue
+        predicted = answer_tokens(predictions[question.id])
+        golds = [answer_tokens(answer.text) for answer in question.answers]
+        if version2:
+            golds = [gold for gold in golds if gold] or [[]]
+        exact += predicted in golds
+        f1 += 1.0 if version2 and predicted in golds else max(token_f1(predicted, gold) for gold in golds)
+    return {
+        "exact_match": 100 * exact / len(questions),
+        "f1": 100 * f1 / len(questions),
+        "questions": len(questions),
+        "missing": sum(question.id not in predictions for question in questions),
+    }
+
+
+def read_test_set(url: str) -> list[Question]:
+    """Predictions are keyed by id, so two questions with one id would be scored as one."""
+    questions = read_questions(url)
+    ((commonest, count),) = Counter(question.id for question in questions).most_common(1)
+    if count > 1:
+        raise InputError(f"{url}: {count} questions have the id {commonest!r}; give each its own")
+    return questions
+
+
+def score_files(gold: str, predictions: str) -> dict[str, float]:
+    questions, answers = read_test_set(gold), files.read_json(predictions)
+    if not isinstance(answers, dict) or not all(isinstance(text, str) for text in answers.values()):
+        raise InputError(f'{predictions}: is not a predictions file; give a JSON object {{"question id": "answer"}}')
+    result = score(questions, answers, version2=has_unanswerable(questions))
+    if result["missing"] == len(questions):
+        raise InputError(f"{predictions}: answers none of the question ids in {gold}; give the matching files")
+    if result["missing"]:
+        log.warning("%s: has no answer for %d questions, which score 0", predictions, result["missing"])
+    return result

@@ -1,0 +1,67 @@
+"""A BERT-style span model with its tokenizer: loading it, running it and saving it."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from tokenizers import Tokenizer
+from torch import Tensor
+from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+
+from qgcore import files, formats, hub
+from qgcore.errors import InputError
+from qgcore.reader import windows
+from qgcore.reader.settings import Windowing
+
+FORMAT_VERSION = 1
+RECORD = "reader.json"
+
+
+class Reader:
+    def __init__(self, source: hub.ModelRef, *, trained: bool) -> None:
+        """With `trained`, a model that has no span head is refused; without, it gets a fresh one."""
+        folder = hub.fetch(source)
+        if (record := folder / RECORD).exists():
+            formats.checked(files.read_json(str(record)), FORMAT_VERSION, f"{source.name}/{RECORD}")
+        try:
+            self._saved_tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            self.network, loading = AutoModelForQuestionAnswering.from_pretrained(
+                folder, use_safetensors=True, trust_remote_code=False, dtype="float32", output_loading_info=True
+            )
+        except (OSError, ValueError, SafetensorError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{source.name}: does not load as a reader ({cause}); give a BERT-style model") from error
+        if self.network.config.is_encoder_decoder or self._saved_tokenizer.cls_token is None:
+            raise InputError(f"{source.name}: is a {self.network.config.model_type} model; give a BERT-style one")
+        if trained and loading["missing_keys"]:
+            raise InputError(f"{source.name}: has not been trained to answer questions; train it with `reader train`")
+        # A copy, because a saved tokenizer may truncate and pad.
+        self.tokenizer = Tokenizer.from_str(self._saved_tokenizer.backend_tokenizer.to_str())
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        self.tokenizer.encode_special_tokens = True  # a "[SEP]" in a context is text
+        positions = getattr(self.network.config, "max_position_embeddings", 512) - 2  # RoBERTa's start at 2
+        self.windowing = replace(Windowing(), length=min(Windowing.length, positions))
+
+    def cut(self, pairs: Sequence[tuple[str, str]]) -> list[windows.Window]:
+        return windows.cut(self.tokenizer, pairs, self.windowing)
+
+    def logits(self, batch: Sequence[windows.Window]) -> tuple[Tensor, Tensor]:
+        """Of each token as the answer's start and as its end, [windows, tokens]; -inf at padding."""
+        with_types = getattr(self.network.config, "type_vocab_size", 0) > 1
+        inputs = windows.stack(batch, self._saved_tokenizer.pad_token_id, with_types, self.network.device)
+        output, padding = self.network(**inputs), inputs["attention_mask"] == 0
+        start, end = (x.float().masked_fill(padding, -float("inf")) for x in (output.start_logits, output.end_logits))
+        return start, end
+
+    def save(self, folder: str, training: dict[str, Any]) -> None:
+        """In the layout that plain transformers loads."""
+        files.write_json(f"{folder}/{RECORD}", {"format_version": FORMAT_VERSION, "training": training})
+        with tempfile.TemporaryDirectory() as scratch:
+            self.network.save_pretrained(scratch)
+            self._saved_tokenizer.save_pretrained(scratch)
+            for path in Path(scratch).iterdir():
+                files.write_bytes(f"{folder}/{path.name}", path.read_bytes())

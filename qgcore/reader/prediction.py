@@ -1,0 +1,88 @@
+"""A reader's answers: the best span over all windows of a context."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from qgcore import batching, device, files, hub
+from qgcore.errors import require_at_least
+from qgcore.evaluation.answers import has_unanswerable, read_test_set, score
+from qgcore.progress import Progress
+from qgcore.reader.model import Reader
+from qgcore.reader.windows import Window
+from qgcore.squad import subset
+
+_BATCH_TOKENS = {"cpu": 1536, "cuda": 32768}  # on a CPU, larger batches fall out of the cache
+
+
+class Prediction(NamedTuple):
+    text: str = ""
+    start: int = 0
+    logit: float = -math.inf  # of the start and the end, summed
+    confidence: float = 0.0  # the span's probability within its window
+    no_answer_logit: float = math.inf  # the least of any window
+
+
+def load_reader(source: hub.ModelRef, hardware: device.Hardware) -> Reader:
+    reader = Reader(source, trained=True)
+    reader.network.to(hardware.device, hardware.dtype).eval()
+    return reader
+
+
+@torch.inference_mode()
+def predict(reader: Reader, pairs: Sequence[tuple[str, str]], progress: Progress | None = None) -> list[Prediction]:
+    """An answer for each (question, context)."""
+    windows = reader.cut(pairs)
+    best = [Prediction()] * len(pairs)
+    budget = _BATCH_TOKENS[reader.network.device.type]
+    for indices in batching.by_token_budget([len(window.tokens) for window in windows], budget):
+        batch = [windows[index] for index in indices]
+        starts, ends = (logits.cpu() for logits in reader.logits(batch))
+        for window, start, end in zip(batch, starts, ends, strict=True):
+            found = best_span(window, start, end, pairs[window.source][1], reader.windowing.answer_tokens)
+            known = best[window.source]
+            no_answer = min(known.no_answer_logit, found.no_answer_logit)
+            best[window.source] = max(known, found, key=lambda p: p.logit)._replace(no_answer_logit=no_answer)
+        if progress:
+            progress.advance(sum(window.is_last for window in batch))
+    return best
+
+
+def best_span(window: Window, start: Tensor, end: Tensor, context: str, max_tokens: int) -> Prediction:
+    """The exact best among the context's spans, so that no token of the question can crowd it out."""
+    inside = slice(window.context_start, window.context_start + len(window.offsets))
+    ends = torch.nn.functional.pad(end[inside], (0, max_tokens - 1), value=-math.inf).unfold(0, max_tokens, 1)
+    spans = start[inside, None] + ends  # [first token, length - 1]
+    first, extra = divmod(int(spans.argmax()), max_tokens)
+    logit = float(spans[first, extra])
+    begin, stop = int(window.offsets[first, 0]), int(window.offsets[first + extra, 1])
+    text = context[begin:stop].lstrip()
+    confidence = math.exp(logit - float(start.logsumexp(0) + end.logsumexp(0)))
+    return Prediction(text.rstrip(), stop - len(text), logit, confidence, float(start[0] + end[0]))
+
+
+def evaluate_reader(
+    model: str, gold: str, limit: int | None = None, predictions: str | None = None, device_name: str = "auto"
+) -> dict[str, Any]:
+    """Exact match and F1 on `gold`, or on a fixed sample of it. The reader may abstain only if `gold` calls for it."""
+    require_at_least(1, limit=limit)
+    questions = read_test_set(gold)
+    version2 = has_unanswerable(questions)
+    questions = subset(questions, limit, seed=0)
+    reader = load_reader(hub.pin(model), device.choose(device_name))
+    if predictions:
+        files.require_writable(os.path.dirname(files.absolute(predictions)))
+    progress = Progress("answering", "questions", len(questions))
+    found = predict(reader, [(question.text, question.context) for question in questions], progress)
+    progress.finish()
+    answers = {
+        question.id: "" if version2 and answer.no_answer_logit > answer.logit else answer.text
+        for question, answer in zip(questions, found, strict=True)
+    }
+    if predictions:
+        files.write_json(predictions, answers)
+    return score(questions, answers, version2=version2)

@@ -1,0 +1,85 @@
+import json
+import shutil
+
+import pytest
+import torch
+from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+
+from qgcore import hub
+from qgcore.device import Hardware
+from qgcore.reader.prediction import load_reader, predict
+
+CPU = Hardware(torch.device("cpu"), torch.float32)
+
+
+def test_a_reader_learns_its_training_set_and_score_agrees_with_eval(cli, tiny_reader, sample, tmp_path):
+    evaluated = cli("reader", "eval", tiny_reader, sample / "train.json", "--predictions", tmp_path / "answers.json.gz")
+    assert evaluated.result["f1"] > 20  # with four answers a paragraph, ignoring the question scores about 25
+    assert cli("score", sample / "train.json", tmp_path / "answers.json.gz").result == evaluated.result
+    assert cli("reader", "eval", tiny_reader, sample / "train.json", "--limit", 5).result["questions"] == 5
+
+
+def test_plain_transformers_loads_a_saved_reader(tiny_reader):
+    _, loading = AutoModelForQuestionAnswering.from_pretrained(tiny_reader, output_loading_info=True)
+    assert not loading["missing_keys"]
+    assert AutoTokenizer.from_pretrained(tiny_reader).tokenize("The") == ["the"]
+
+
+def test_an_answer_does_not_depend_on_its_batch(tiny_reader, questions):
+    reader = load_reader(hub.pin(tiny_reader), CPU)
+    pairs = [(question.text, question.context) for question in questions[::8]] + [("Who?", "")]
+    together = predict(reader, pairs)
+    assert [p.text for p in together] == [predict(reader, [pair])[0].text for pair in pairs]
+    assert all(context[p.start :].startswith(p.text) for p, (_, context) in zip(together, pairs, strict=True))
+    assert together[-1].text == ""
+
+
+def test_a_reader_learns_to_abstain_from_squad_2(cli, tiny_bert, write_jsonl, texts, tmp_path):
+    rows = [
+        {"id": i, "context": text, "question": "Who?", "answers": {"text": [], "answer_start": []}}
+        for i, text in enumerate(texts)
+    ]
+    gold, output = write_jsonl(rows), tmp_path / "reader"
+    cli(
+        "reader",
+        "train",
+        "--model",
+        tiny_bert,
+        "--gold",
+        gold,
+        "--output",
+        output,
+        "--learning-rate",
+        0.01,
+        "--epochs",
+        5,
+    )
+    assert cli("reader", "eval", output, gold).result["exact_match"] == 100
+
+
+def test_models_that_cannot_serve_are_refused(cli, tiny_bert, tiny_t5, sample, tmp_path):
+    gold = sample / "train.json"
+    assert "has not been trained to answer" in cli("reader", "eval", tiny_bert, gold).error
+    assert "BERT-style" in cli("reader", "train", "--model", tiny_t5, "--gold", gold, "--output", tmp_path / "a").error
+    pickled = shutil.copytree(tiny_bert, tmp_path / "pickled")
+    (pickled / "model.safetensors").rename(pickled / "pytorch_model.bin")
+    assert "no .safetensors file" in cli("reader", "eval", pickled, gold).error
+
+
+def test_training_does_not_replace_a_model_from_elsewhere(cli, tiny_bert, sample):
+    run = cli("reader", "train", "--model", tiny_bert, "--gold", sample / "train.json", "--output", tiny_bert)
+    assert (run.status, "did not write" in run.error) == (2, True)
+
+
+def test_a_newer_reader_is_refused(cli, tiny_reader, sample, tmp_path):
+    folder = shutil.copytree(tiny_reader, tmp_path / "reader")
+    (folder / "reader.json").write_text(json.dumps({"format_version": 2}))
+    assert "upgrade pivotqa" in cli("reader", "eval", folder, sample / "dev.json").error
+
+
+@pytest.mark.hub
+def test_a_known_reader_finds_an_answer_in_a_late_window(texts):
+    reader = load_reader(hub.pin("distilbert/distilbert-base-cased-distilled-squad"), CPU)
+    context = " ".join(texts[:8]) + " The password of the tennis club is marmalade."
+    (answer,) = predict(reader, [("What is the password of the tennis club?", context)])
+    assert (answer.text, answer.start) == ("marmalade", context.index("marmalade"))
