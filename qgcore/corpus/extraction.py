@@ -1,0 +1,95 @@
+"""Phase 1. Each split of the input gives staged parts: a file of paragraphs, and a file of their keys."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from qgcore import parquet
+from qgcore.corpus import schema
+from qgcore.corpus.exclusion import load_exclusions
+from qgcore.corpus.job import Job
+from qgcore.corpus.settings import MAX_PARAGRAPH_CHARACTERS
+from qgcore.corpus.sources import Split, read_split
+from qgcore.corpus.store import Commit, Heartbeat, Store
+from qgcore.errors import InputError
+from qgcore.records import Paragraph
+from qgcore.tally import Tally
+from qgcore.wiki.errors import DamagedDump
+
+PHASE = "extract"
+BUCKETS = 16  # by an id's first hexadecimal digit
+PART_GROUPS = 50  # a part's row groups: only its keys and its packed text are held in memory
+
+
+def extract_split(job: Job, split: Split) -> None:
+    store = job.store
+    if store.committed(PHASE, split.name):
+        return
+    tally, damage, parts = Tally(), list[str](), []
+    paragraphs = _wanted(job, split, tally, damage)
+    while part := _stage_part(store, paragraphs, job.extraction.seed):
+        parts.append(part)
+    store.commit(PHASE, split.name, {"parts": parts, "damage": damage, **tally.to_json()})
+
+
+def _wanted(job: Job, split: Split, tally: Tally, damage: list[str]) -> Iterator[Paragraph]:
+    exclusions = load_exclusions(job.excluded)
+    try:
+        for paragraph in read_split(split, job.extraction, tally, Heartbeat(job.store, PHASE, split.name).advance):
+            too_long = len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS
+            if reason := "too_long" if too_long else exclusions.reason(paragraph.title, paragraph.text):
+                tally.add("paragraphs", reason)
+            else:
+                yield paragraph
+    except DamagedDump as error:  # what came before it is committed, so that --allow-partial need not read it again
+        damage.append(str(error))
+
+
+def _stage_part(store: Store, paragraphs: Iterator[Paragraph], seed: int) -> dict[str, Any] | None:
+    sink, keys = pa.BufferOutputStream(), []
+    with pq.ParquetWriter(sink, schema.PARAGRAPHS, compression="zstd") as writer:
+        while len(keys) < PART_GROUPS and (group := list(islice(paragraphs, parquet.ROW_GROUP_ROWS))):
+            ids = [schema.paragraph_id(paragraph.text) for paragraph in group]
+            table = pa.table([ids, *zip(*group, strict=True)], schema=schema.PARAGRAPHS)
+            writer.write_table(table)
+            ranks = pa.array([schema.sample_rank(seed, id_) for id_ in ids], pa.uint64())
+            keys.append(table.select(["id", "document_id", "position"]).append_column("rank", ranks))
+    if not keys:
+        return None
+    table = pa.concat_tables(keys)
+    paragraph_file = store.stage(sink.getvalue().to_pybytes())
+    return {"rows": len(table), "paragraphs": paragraph_file, "keys": store.stage(_by_bucket(table))}
+
+
+def _by_bucket(keys: pa.Table) -> bytes:
+    """Row group b holds bucket b's keys, so that a bucket reads only its own."""
+    rows: list[list[int]] = [[] for _ in range(BUCKETS)]
+    for row, id_ in enumerate(keys["id"].to_pylist()):
+        rows[int(id_[0], 16)].append(row)
+    sink, empty = pa.BufferOutputStream(), keys.schema.append(pa.field("row", pa.int64()))
+    with pq.ParquetWriter(sink, empty, compression="zstd") as writer:
+        for own in (pa.array(bucket, pa.int64()) for bucket in rows):
+            writer.write_table(keys.take(own).append_column("row", own))
+    return sink.getvalue().to_pybytes()
+
+
+def staged_parts(store: Store) -> list[Commit]:
+    """All parts in input order. `first` numbers a part's first row among the rows of them all."""
+    parts, first = [], 0
+    for commit in store.commits(PHASE):
+        for part in commit["parts"]:
+            parts.append({**part, "first": first})
+            first += part["rows"]
+    return parts
+
+
+def damage(store: Store) -> list[str]:
+    return [message for commit in store.commits(PHASE) for message in commit["damage"]]
+
+
+def refuse_damage(job: Job) -> None:
+    if (found := damage(job.store)) and not job.extraction.allow_partial:
+        raise InputError(f"{found[0]}; fetch it again and pass --overwrite, or keep what was read with --allow-partial")

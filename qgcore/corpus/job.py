@@ -1,0 +1,105 @@
+"""A corpus job: everything that its workers need, checked and pinned before any work starts."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from qgcore import files, hub
+from qgcore.corpus.settings import FILTERS, SHIPPED_MODEL, ExtractSettings, GenerateSettings
+from qgcore.corpus.sources import Input, find_inputs
+from qgcore.corpus.store import Store
+from qgcore.errors import InputError
+from qgcore.pivot import record
+from qgcore.titles import read_articles
+from qgcore.wiki.version import CLEANER_VERSION
+
+GENERATOR_VERSION = 1  # raised when the same models and settings would give other candidates
+
+
+@dataclass(frozen=True)
+class Generation:
+    """The settings, with each model fixed at one revision."""
+
+    settings: GenerateSettings
+    model: hub.ModelRef
+    backbone: hub.ModelRef
+    reader: hub.ModelRef | None
+
+    def model_folder(self) -> str:
+        """The shipped model is wherever this process has the package installed."""
+        return record.SHIPPED if self.model.name == SHIPPED_MODEL else self.model.name
+
+
+@dataclass(frozen=True)
+class Job:
+    output: str
+    inputs: tuple[Input, ...]
+    extraction: ExtractSettings
+    excluded: tuple[tuple[str, str], ...]  # each file's URL, and a digest of its articles
+    generation: Generation | None  # None for `extract`
+
+    @property
+    def store(self) -> Store:
+        return Store(self.output)
+
+    def identity(self) -> dict[str, Any]:
+        """What a folder's earlier work must agree with, and the manifest records."""
+        described = {"recipe": self._recipe(), "inputs": [asdict(source) for source in self.inputs]}
+        return json.loads(json.dumps(described))
+
+    def _recipe(self) -> dict[str, Any]:
+        limits = {name: getattr(self.extraction, name) for name in ("min_words", "max_words", "sample", "seed")}
+        exclude = [{"name": os.path.basename(url), "revision": digest} for url, digest in self.excluded]
+        parts: dict[str, dict[str, Any]] = {"extraction": {"version": CLEANER_VERSION, **limits, "exclude": exclude}}
+        if self.generation:
+            settings, reader = self.generation.settings, self.generation.reader
+            parts["generation"] = {
+                "version": GENERATOR_VERSION,
+                "model": asdict(self.generation.model),
+                "backbone": asdict(self.generation.backbone),
+                "reader": asdict(reader) if reader else None,
+                **{name: getattr(settings, name) for name in ("per_paragraph", "beams", "length_penalty")},
+            }
+            filters = [name for name in FILTERS if name in settings.filters]
+            parts["selection"] = {"filters": filters, "min_round_trip": settings.min_round_trip if reader else None}
+        return {name: {**part, "fingerprint": _digest(_without_names(part))} for name, part in parts.items()}
+
+
+def prepare(
+    inputs: Sequence[str], output: str, extraction: ExtractSettings, generation: GenerateSettings | None
+) -> Job:
+    """Refuse what can be refused without reading the inputs through. Nothing is written."""
+    found = find_inputs(inputs, dumps_only=generation is None)
+    output = files.absolute(output)
+    for source in found:
+        if source.url == output:
+            raise InputError(f"{output}: is both an input and the output; choose another output folder")
+    urls = sorted({url for pattern in extraction.exclude for url in files.expand(pattern)})
+    excluded = tuple((url, _digest([sorted(part) for part in read_articles(url)])) for url in urls)
+    return Job(output, tuple(found), extraction, excluded, pin_models(generation) if generation else None)
+
+
+def pin_models(settings: GenerateSettings) -> Generation:
+    shipped = settings.model == SHIPPED_MODEL
+    folder = record.SHIPPED if shipped else files.absolute(settings.model)
+    about, model = record.read_record(folder), hub.pin(folder)
+    return Generation(
+        settings,
+        model=hub.ModelRef(SHIPPED_MODEL, model.revision) if shipped else model,
+        backbone=hub.pin(settings.backbone) if settings.backbone else about.backbone,
+        reader=hub.pin(settings.reader) if "round_trip" in settings.filters else None,
+    )
+
+
+def _without_names(value: Any) -> Any:
+    """A fingerprint depends on what a model or file holds, not on where it lies."""
+    if isinstance(value, dict):
+        return {key: _without_names(item) for key, item in value.items() if key != "name"}
+    return sorted(map(_without_names, value), key=str) if isinstance(value, list) else value
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

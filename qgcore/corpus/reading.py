@@ -1,0 +1,35 @@
+"""Reading a finished corpus. Its manifest, and not the folder's listing, says which files are its own."""
+
+from typing import Any
+
+from qgcore import files, formats
+from qgcore.corpus.schema import FORMAT_VERSION
+from qgcore.errors import InputError
+from qgcore.parquet import read_rows
+from qgcore.squad import COLUMNS, Question, question_from_row
+
+MANIFEST = "manifest.json"
+
+
+def read_manifest(folder: str) -> dict[str, Any]:
+    url = f"{folder}/{MANIFEST}"
+    if not files.exists(url):
+        raise InputError(f"{folder}: is no finished corpus (no {MANIFEST}); give the output of `extract` or `generate`")
+    manifest = formats.checked(files.read_json(url), FORMAT_VERSION, url)
+    if missing := {"recipe", "inputs", "shards", "counts"} - manifest.keys():
+        raise InputError(f"{url}: lacks {', '.join(sorted(missing))}; give a manifest that pivotqa wrote")
+    return manifest
+
+
+def table_urls(folder: str, table: str) -> list[str]:
+    paths = [shard[table]["path"] for shard in read_manifest(folder)["shards"] if table in shard]
+    if missing := set(paths) - {f"{table}/{name}" for name in files.names_in(f"{folder}/{table}")}:
+        raise InputError(f"{folder}: lacks {min(missing)}, which its manifest lists; copy the whole corpus again")
+    return [f"{folder}/{path}" for path in paths]
+
+
+def read_pairs(folder: str) -> list[Question]:
+    pairs = [question_from_row(row) for url in table_urls(folder, "pairs") for row in read_rows(url, COLUMNS)]
+    if not pairs:
+        raise InputError(f"{folder}: holds no pairs; give a corpus in which `generate` kept some")
+    return pairs
