@@ -1,0 +1,1 @@
+"""Measurements of pivotqa beside its peers."""

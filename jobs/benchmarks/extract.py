@@ -1,0 +1,75 @@
+"""The speed and memory of `pivotqa extract`, beside wikiextractor and mwparserfromhell's `strip_code`."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow.parquet as pq
+
+from jobs.benchmarks.copies import read_pages, write_copies
+from qgcore.errors import InputError, PivotQAError, require_at_least
+
+_MB = 1e6
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Usage(NamedTuple):
+    cpu_seconds: float  # of the process and all that it waited for, start-up included
+    peak_mb: float  # of the largest of them
+
+
+def run(dump: str, times: int = 10) -> dict[str, Any]:
+    """Give each tool the same file, `times` copies of the dump, one tool at a time."""
+    require_at_least(1, times=times)
+    if find_spec("wikiextractor") is None:
+        raise InputError("wikiextractor is not installed; install pivotqa with its 'bench' extra")
+    header, pages = read_pages(dump)
+    with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as name:
+        folder = Path(name)
+        small, large = folder / "small.xml.bz2", folder / "large.xml.bz2"
+        write_copies(header, pages, 1, small)
+        xml_mb = write_copies(header, pages, times, large) / _MB
+        once = measure("jobs", "extract", small, "--output", folder / "small", "--workers", "1")
+        usages = {
+            "pivotqa": measure("jobs", "extract", large, "--output", folder / "large", "--workers", "1"),
+            # Its fastest setting: it makes no first pass for template definitions.
+            "wikiextractor": measure(
+                "wikiextractor.WikiExtractor", large, "-o", folder / "peer", "--no-templates", "--processes", "1", "-q"
+            ),
+            "strip_code": measure("jobs.benchmarks.strip_code", large, folder / "stripped.txt"),
+        }
+        paragraphs = {"once": _rows(folder / "small"), "repeated": _rows(folder / "large")}
+    ours = usages["pivotqa"]
+    return {
+        "times": times,
+        "xml_mb": round(xml_mb, 2),
+        "paragraphs": paragraphs,
+        "cpu_seconds": {tool: round(usage.cpu_seconds, 2) for tool, usage in usages.items()},
+        "mb_per_cpu_second": {tool: round(xml_mb / usage.cpu_seconds, 2) for tool, usage in usages.items()},
+        "times_as_fast_as": {
+            tool: round(usage.cpu_seconds / ours.cpu_seconds, 2) for tool, usage in usages.items() if tool != "pivotqa"
+        },
+        "peak_memory_mb": {"once": round(once.peak_mb), "repeated": round(ours.peak_mb)},
+        "peak_memory_growth": round(ours.peak_mb / once.peak_mb, 2),
+    }
+
+
+def measure(module: str, *arguments: str | Path) -> Usage:
+    """Run `python -m module` to its end. A tool that fails has no speed."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        child = subprocess.Popen([sys.executable, "-m", module, *arguments], stdout=log, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)  # unlike getrusage, gives this child's own peak
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            log.seek(0)
+            last_line = log.read().strip().rpartition("\n")[2]
+            raise PivotQAError(f"python -m {module} exited with {child.returncode}: {last_line}")
+    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT / _MB)
+
+
+def _rows(corpus: Path) -> int:
+    return sum(pq.read_metadata(file).num_rows for file in corpus.glob("paragraphs/*.parquet"))

@@ -1,0 +1,88 @@
+"""How close the extracted prose is to what a reader of Wikipedia sees."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from jobs.benchmarks.damage import visible_damage
+from jobs.benchmarks.strip_code import stripped_articles
+from qgcore.files import read_json_lines
+from qgcore.records import Paragraph
+from qgcore.tally import Tally
+from qgcore.wiki.articles import read_paragraphs
+from qgcore.wiki.cleaner import clean
+from qgcore.wiki.splits import plan_splits
+
+MIN_WORDS = 10  # shorter lines are mostly labels and typed lists, and would dilute every rate
+
+
+def run(data: str) -> dict[str, Any]:
+    wiki = data.rstrip("/") + "/wiki"
+    bench = f"{wiki}/dumps/bench-multistream.xml.bz2"
+    rendered = [row for _, row in read_json_lines(f"{wiki}/rendered-2016.jsonl.xz")]
+    tally = Tally()
+    texts = [paragraph.text for paragraph in _extract(bench, tally) if _is_long(paragraph.text)]
+    stripped = [line.strip() for text in stripped_articles(bench) for line in text.split("\n") if _is_long(line)]
+    left_out = tally.counts["paragraphs"]
+    prose = len(texts) + left_out.total()  # a flawed paragraph counts whatever its length
+    return {
+        "cases": check_cases([case for _, case in read_json_lines(f"{wiki}/cases.jsonl")]),
+        "rendered": compare_rendered(rendered, _extract(f"{wiki}/dumps/enwiki-2016.xml.bz2", Tally())),
+        "visibly_damaged": {
+            "pivotqa": _damage(texts),
+            # The two ends of the scale, by the same judge.
+            "mediawiki": _damage([row["text"] for row in rendered]),
+            "strip_code": _damage(stripped),
+        },
+        "left_out": {
+            "holes": _share(left_out["hole"], prose),
+            "any_flaw": _share(left_out.total(), prose),
+            "reasons": dict(left_out.most_common()),
+        },
+    }
+
+
+def check_cases(cases: list[dict[str, Any]]) -> dict[str, Any]:
+    failed = []
+    for case in cases:
+        paragraphs = [prose.text for prose in clean(case["wikitext"]) if not prose.flaw]
+        joined = " ".join(paragraphs)
+        if (
+            paragraphs != [_spaced(text) for text in case.get("paragraphs", paragraphs)]
+            or any(_spaced(text) not in joined for text in case.get("contains", []))
+            or any(text in joined for text in case.get("lacks", []))
+        ):
+            failed.append(case["id"])
+    return {"passed": len(cases) - len(failed), "of": len(cases), "failed": failed}
+
+
+def compare_rendered(rendered: list[dict[str, Any]], extracted: list[Paragraph]) -> dict[str, Any]:
+    """A rendered paragraph matches if its article gave that very text, but for runs of white space."""
+    by_title = defaultdict(set)
+    for paragraph in extracted:
+        by_title[paragraph.title].add(paragraph.text)
+    exact = [row for row in rendered if _spaced(row["text"]) in by_title[row["title"]]]
+    return {
+        "exact": _share(len(exact), len(rendered)),
+        "templated_exact": _share(*(sum(bool(row["templates"]) for row in rows) for rows in (exact, rendered))),
+    }
+
+
+def _extract(dump: str, tally: Tally) -> list[Paragraph]:
+    return [paragraph for split in plan_splits(dump) for paragraph in read_paragraphs(split, tally)]
+
+
+def _damage(texts: list[str]) -> dict[str, Any]:
+    signs = Counter(filter(None, map(visible_damage, texts)))
+    return _share(signs.total(), len(texts)) | {"signs": dict(signs.most_common())}
+
+
+def _share(count: int, total: int) -> dict[str, Any]:
+    return {"count": count, "of": total, "percent": round(100 * count / total, 2) if total else None}
+
+
+def _is_long(text: str) -> bool:
+    return len(text.split()) >= MIN_WORDS
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())

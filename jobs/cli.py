@@ -1,0 +1,39 @@
+"""The `pivotqa` command."""
+
+import json
+from collections.abc import Sequence
+
+from jobs import console
+from jobs.commands import bench, demo, extract, generate, model, reader, run, score, verify
+from jobs.options import Commands, Parser
+from qgcore.errors import InputError, PivotQAError
+from qgcore.progress import log
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="pivotqa", description="Question-answer corpora from Wikipedia, and what they are worth.")
+    commands = Commands(parser)
+    for command in (demo, extract, generate, run, verify, model, reader, score, bench):
+        command.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The exit status: 0 done, 1 failed, 2 bad input, 130 interrupted."""
+    console.set_up()
+    parser = build_parser()
+    try:
+        args, rest = parser.parse_known_args(argv)
+        if "beam_args" in args:
+            args.beam_args = rest
+        elif rest:
+            parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        result = args.run(args)
+    except PivotQAError as error:
+        log.error("pivotqa: %s", error)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        log.error("pivotqa: interrupted; the same command goes on from the last saved work")
+        return 130
+    print(json.dumps(result, indent=1) if args.json else console.outline(result))
+    return 0

@@ -1,0 +1,35 @@
+"""pivotqa demo"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from jobs import options
+from jobs.options import Args, Commands, Result
+
+CONFIG = str(Path(__file__).parent.parent / "sample" / "demo.toml")
+
+_SHOWN_PAIRS = 6
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("demo", "run the whole chain on the small sample that ships with pivotqa", demo)
+    parser.add_argument("--output", default="pivotqa-demo", metavar="DIR", help="default: %(default)s")
+    options.add_execution(parser)
+
+
+def demo(args: Args) -> Result:
+    from jobs.chain import run_chain
+    from jobs.config import read_config
+    from qgcore.corpus.reading import read_pairs
+    from qgcore.squad import subset
+
+    config = replace(read_config(CONFIG), output=args.output)
+    result = run_chain(config, workers=args.workers, overwrite=args.overwrite, beam_args=args.beam_args)
+    pairs = subset(read_pairs(result["outputs"]["corpus"]), _SHOWN_PAIRS, seed=0)
+    return {
+        "counts": result["counts"],
+        "scores": result["scores"],
+        "note": "Reader scores at this size only show that the chain works.",
+        "examples": [{"title": p.title, "question": p.text, "answer": p.answers[0].text} for p in pairs],
+        "outputs": result["outputs"],
+    }

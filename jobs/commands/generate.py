@@ -1,0 +1,31 @@
+"""pivotqa generate"""
+
+from jobs import options
+from jobs.commands.extract import add_corpus_options, extract
+from jobs.options import Args, Commands, Result
+from qgcore.corpus.settings import ExtractSettings, GenerateSettings
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("generate", "turn dumps or paragraphs into question-answer pairs", generate)
+    text = "a dump, a folder written by `extract`, or JSON Lines of text and title"
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=text)
+    add_corpus_options(parser)
+    options.add_setting(parser, GenerateSettings, "model", str, "M", "a folder written by `model train`")
+    options.add_setting(parser, GenerateSettings, "backbone", str, "M", "a copy of the model's T5, if not on the hub")
+    options.add_setting(parser, GenerateSettings, "per_paragraph", int, "K", "questions to ask of a paragraph")
+    options.add_setting(parser, GenerateSettings, "beams", int, "B", "1 is greedy")
+    options.add_setting(parser, GenerateSettings, "filters", _filters, "LIST|none", "which filters judge the pairs")
+    options.add_setting(parser, GenerateSettings, "reader", str, "M", "the round-trip filter's reader")
+    options.add_setting(parser, GenerateSettings, "min_round_trip", float, "F1", "of that reader's answer, 0 to 1")
+    options.add_setting(parser, ExtractSettings, "shard_size", int, "N", "paragraphs a shard (default: up to 2000)")
+    options.add_device(parser)
+
+
+def _filters(text: str) -> tuple[str, ...]:
+    names = tuple(text.lower().replace("-", "_").replace(",", " ").split())
+    return () if names == ("none",) else names
+
+
+def generate(args: Args) -> Result:
+    return extract(args, options.settings_from(args, GenerateSettings))

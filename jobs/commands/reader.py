@@ -1,0 +1,42 @@
+"""pivotqa reader train | eval"""
+
+from jobs import options
+from jobs.options import Args, Commands, Result
+from qgcore.reader.settings import ReaderSettings
+
+
+def register(commands: Commands) -> None:
+    group = commands.group("reader", "train or evaluate a BERT-style reader")
+    parser = group.add("train", "fine-tune a reader on generated pairs, gold questions, or both in that order", train)
+    options.add_setting(parser, ReaderSettings, "model", str, "M", "a BERT-style model on the hub, or its folder")
+    parser.add_argument("--gold", metavar="SQUAD", help="questions in SQuAD's format")
+    options.add_setting(parser, ReaderSettings, "gold_limit", int, "N", "train on a sample of N gold questions")
+    parser.add_argument("--synthetic", metavar="DIR", help="a corpus written by `generate`")
+    options.add_setting(parser, ReaderSettings, "synthetic_limit", int, "N", "train on a sample of N generated pairs")
+    options.add_output(parser)
+    options.add_setting(parser, ReaderSettings, "epochs", int, "N", "passes over the gold questions")
+    options.add_setting(parser, ReaderSettings, "synthetic_epochs", int, "N", "passes over the generated pairs")
+    options.add_setting(parser, ReaderSettings, "learning_rate", float, "X", "the peak rate")
+    options.add_setting(parser, ReaderSettings, "batch_size", int, "N", "windows a step")
+    options.add_setting(parser, ReaderSettings, "seed", int, "S", "of the samples, the order and the first weights")
+    options.add_device(parser)
+
+    parser = group.add("eval", "give a reader's exact match and F1, in percent", evaluate)
+    parser.add_argument("model", metavar="MODEL", help="a trained reader on the hub, or its folder")
+    parser.add_argument("gold", metavar="GOLD", help="questions in SQuAD's format")
+    parser.add_argument("--limit", type=int, metavar="N", help="score a fixed sample of N questions")
+    parser.add_argument("--predictions", metavar="FILE", help="write the answers here, as JSON")
+    options.add_device(parser)
+
+
+def train(args: Args) -> Result:
+    settings = options.settings_from(args, ReaderSettings)
+    from qgcore.reader.training import train_reader
+
+    return train_reader(args.output, settings, args.gold, args.synthetic, args.device)
+
+
+def evaluate(args: Args) -> Result:
+    from qgcore.reader.prediction import evaluate_reader
+
+    return evaluate_reader(args.model, args.gold, args.limit, args.predictions, args.device)

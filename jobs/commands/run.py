@@ -1,0 +1,17 @@
+"""pivotqa run"""
+
+from jobs import options
+from jobs.options import Args, Commands, Result
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("run", "build a corpus, then train and score readers with and without it", run)
+    parser.add_argument("config", metavar="CONFIG.toml", help="see docs/run.md")
+    options.add_execution(parser)
+
+
+def run(args: Args) -> Result:
+    from jobs.chain import run_chain
+    from jobs.config import read_config
+
+    return run_chain(read_config(args.config), workers=args.workers, overwrite=args.overwrite, beam_args=args.beam_args)

@@ -1,0 +1,15 @@
+"""pivotqa score"""
+
+from jobs.options import Args, Commands, Result
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("score", "give the exact match and F1 of a predictions file, in percent", score)
+    parser.add_argument("gold", metavar="GOLD", help="questions in the format of SQuAD 1.1 or 2.0")
+    parser.add_argument("predictions", metavar="PREDICTIONS", help="a JSON object of question ids and answers")
+
+
+def score(args: Args) -> Result:
+    from qgcore.evaluation.answers import score_files
+
+    return score_files(args.gold, args.predictions)

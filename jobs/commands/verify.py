@@ -1,0 +1,14 @@
+"""pivotqa verify"""
+
+from jobs.options import Args, Commands, Result
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("verify", "check a corpus's checksums, schema, offsets, ids and counts", check)
+    parser.add_argument("corpus", metavar="DIR", help="a folder written by `extract` or `generate`")
+
+
+def check(args: Args) -> Result:
+    from qgcore.corpus.verification import verify
+
+    return verify(args.corpus)
