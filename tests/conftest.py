@@ -1,11 +1,16 @@
 """Tiny models and inputs that the tests make for themselves, and a guard that keeps them off the network."""
 
+import bz2
+import gzip
 import ipaddress
 import json
+import lzma
 import os
+import random
 import socket
 from pathlib import Path
 from types import SimpleNamespace
+from xml.sax.saxutils import escape
 
 import pytest
 
@@ -87,6 +92,47 @@ def write_jsonl(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def write_dump(tmp_path):
+    """Writes {title: wikitext} as a dump. A .bz2 one is multistream, with `per_stream` pages in a stream."""
+
+    def write(articles, name="dump.xml", per_stream=3):
+        header = "<mediawiki><siteinfo><base>https://en.wikipedia.org/wiki/Main_Page</base></siteinfo>\n"
+        pages = [
+            f"<page><title>{escape(title)}</title><ns>0</ns><id>{number}</id>"
+            f"<revision><id>{1000 + number}</id><text>{escape(text)}</text></revision></page>\n"
+            for number, (title, text) in enumerate(articles.items(), 1)
+        ]
+        streams = [header, *("".join(pages[at : at + per_stream]) for at in range(0, len(pages), per_stream))]
+        path = tmp_path / name
+        pack = {".bz2": bz2.compress, ".gz": gzip.compress, ".xz": lzma.compress}.get(path.suffix, bytes)
+        path.write_bytes(b"".join(pack(stream.encode()) for stream in [*streams, "</mediawiki>\n"]))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def articles():
+    """Forty articles of two paragraphs each, all different and all long enough to keep."""
+    rng = random.Random(0)
+    vocabulary = ["".join(rng.choices("abcdefghijklmnop", k=6)) for _ in range(500)]
+    return {
+        f"Article {number}": "\n\n".join(f"The {' '.join(rng.choices(vocabulary, k=24))}." for _ in range(2))
+        for number in range(40)
+    }
+
+
+@pytest.fixture(scope="session")
+def rows_of():
+    def read(corpus, table):
+        import pyarrow.parquet as pq
+
+        return [row for path in sorted(Path(corpus, table).glob("*")) for row in pq.read_table(path).to_pylist()]
+
+    return read
 
 
 @pytest.fixture(scope="session")

@@ -75,7 +75,7 @@ TEMPLATES = aliases(
         "d., died in": lambda call: _span("d.", call),
         "oldstyledate": _old_style,
         "oldstyledateny": "{1} [O.S. {2}]",
-        "oldstyledatedy": _old_style,
+        "oldstyledatedy": "{1} {2} [O.S. {3}]",
         "dash year": _year_range,
         "bce, bc, ce": lambda call: f"{call.get(1)} {call.name.upper()}".strip(),
         "ad": lambda call: f"AD {call.get(1)}".strip(),

@@ -1,0 +1,68 @@
+import json
+import shutil
+
+import pytest
+
+from jobs.config import read_config
+from qgcore.reader import training
+
+
+@pytest.fixture
+def write_config(tmp_path, sample, tiny_generator, tiny_bert):
+    shutil.copytree(sample, tmp_path, dirs_exist_ok=True)
+
+    def write(old="", new=""):
+        text = f"""
+            output = "out"
+            [corpus]
+            inputs = "dump.xml"
+            model = "{tiny_generator}"
+            filters = "none"
+            sample = 6
+            [reader]
+            model = "{tiny_bert}"
+            gold = "train.json"
+            test = "dev.json"
+            epochs = 1
+        """
+        (tmp_path / "run.toml").write_text(text.replace(old.format(bert=tiny_bert), new.format(t5=tiny_generator)))
+        return tmp_path / "run.toml"
+
+    return write
+
+
+def test_the_chain_runs_and_is_not_done_twice(cli, write_config, tmp_path, monkeypatch):
+    result = cli("run", write_config(), "--workers", 1).result
+    assert list(result["scores"]) == ["gold", "generated_then_gold"]
+    stages = json.loads((tmp_path / "out/readers/generated_then_gold/reader.json").read_text())["training"]["stages"]
+    assert list(stages) == ["synthetic", "gold"]
+    assert stages["synthetic"]["questions"] == result["counts"]["pairs"]["kept"]
+    scored = cli("score", tmp_path / "dev.json", tmp_path / "out/readers/gold/predictions.json").result
+    assert scored == result["scores"]["gold"]
+    monkeypatch.setattr(training, "train_reader", None)
+    assert cli("run", write_config(), "--workers", 1).result == result
+
+
+def test_the_gold_and_test_sets_are_always_excluded(write_config, tmp_path):
+    assert read_config(str(write_config())).extraction.exclude == (f"{tmp_path}/train.json", f"{tmp_path}/dev.json")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("sample =", "smaple =", "corpus.smaple is not a setting; did you mean corpus.sample?"),
+        ("[reader]", "[Reader]", "did you mean reader?"),
+        ("sample = 6", 'sample = "6"', "corpus.sample is '6'; give a whole number"),
+        ("sample = 6", "sample 6", "is not valid TOML"),
+        ('gold = "train.json"', "", "reader.gold is missing"),
+        ("dev.json", "gone.json", "gone.json: no such file"),
+        ("dump.xml", "gone.xml", "gone.xml: no such file"),
+        ("{bert}", "./gone", "no such model folder"),
+        ("{bert}", "{t5}", "does not load as a reader"),
+        ('output = "out"', 'output = "out"\nformat_version = 99', "upgrade pivotqa"),
+    ],
+)
+def test_a_bad_config_is_refused_before_any_work(cli, write_config, tmp_path, old, new, message):
+    failed = cli("run", write_config(old, new))
+    assert (failed.status, (tmp_path / "out").exists()) == (2, False)
+    assert message in failed.error

@@ -1,0 +1,109 @@
+import json
+import shutil
+
+import pytest
+
+from qgcore.corpus import shards
+from qgcore.corpus.schema import PAIRS
+
+
+@pytest.fixture
+def generate(cli, write_jsonl, texts, tiny_generator, tmp_path):
+    source = write_jsonl({"text": text, "title": f"T{index // 2}"} for index, text in enumerate(texts[:12]))
+
+    def run(output, *options, source=source):
+        common = ["--model", tiny_generator, "--shard-size", 4, "--beams", 2, "--device", "cpu"]
+        return cli("generate", source, "--output", tmp_path / output, *common, *options)
+
+    return run
+
+
+UNFILTERED = ("--filters", "none", "--workers", 1)
+
+
+def test_candidates_are_kept_or_rejected_with_right_offsets(generate, cli, tiny_reader, tmp_path, rows_of):
+    options = ["--reader", tiny_reader, "--filters", "round_trip", "--min-round-trip", 0.01, "--workers", 1]
+    counts = generate("out", *options).result["pairs"]
+    kept, rejected = rows_of(tmp_path / "out", "pairs"), rows_of(tmp_path / "out", "rejected")
+    assert (len(kept), len(kept) + len(rejected), sum(counts.values())) == (counts["kept"], 48, 48)
+    assert all(row["scores"]["round_trip"] >= 0.01 for row in kept)
+    assert {row["scores"]["round_trip"] for row in rejected if row["reason"] == "round_trip"} == {0.0}
+    for row in kept + rejected:
+        (text,), (start,) = row["answers"].values()
+        assert row["context"][start : start + len(text)] == text
+    assert cli("verify", tmp_path / "out").result["rejected"] == len(rejected)
+
+
+def test_two_workers_give_the_rows_of_one(generate, tmp_path, rows_of):
+    assert generate("one", *UNFILTERED).status == generate("two", "--filters", "none", "--workers", 2).status == 0
+    one, two = ([row["id"] for row in rows_of(tmp_path / name, "pairs")] for name in ("one", "two"))
+    assert one == two
+    assert one
+
+
+def test_a_failed_run_resumes_without_redoing_a_shard(generate, tmp_path, rows_of, monkeypatch):
+    generate("unbroken", *UNFILTERED)
+    read, seen = shards.read_shard, []
+
+    def fail_once(store, shard):
+        seen.append(shard.name)
+        if len(seen) == 3:
+            raise OSError("the disk went away")
+        return read(store, shard)
+
+    monkeypatch.setattr(shards, "read_shard", fail_once)
+    with pytest.raises((OSError, RuntimeError), match="the disk went away"):
+        generate("broken", *UNFILTERED)
+    assert not (tmp_path / "broken" / "manifest.json").exists()
+    assert generate("broken", *UNFILTERED).status == 0
+    assert seen[3:] == [seen[2]]
+    assert rows_of(tmp_path / "broken", "pairs") == rows_of(tmp_path / "unbroken", "pairs")
+
+
+def test_a_dump_and_its_extracted_folder_give_the_same_pairs(generate, cli, sample, tmp_path, rows_of):
+    cli("extract", sample / "dump.xml", "--output", tmp_path / "extracted")
+    generate("a", *UNFILTERED, "--sample", 5, source=sample / "dump.xml")
+    generate("b", *UNFILTERED, "--sample", 5, source=tmp_path / "extracted")
+    assert rows_of(tmp_path / "a", "pairs") == rows_of(tmp_path / "b", "pairs")
+    assert "oldid=" in rows_of(tmp_path / "a", "pairs")[0]["url"]
+
+
+def test_an_empty_input_gives_a_manifest(generate, write_jsonl):
+    assert generate("out", *UNFILTERED, source=write_jsonl([], "empty.jsonl")).result["pairs"] == {"kept": 0}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_workers_refusal_reaches_the_user_in_one_line(generate, tiny_bert, workers):
+    failed = generate("out", "--reader", tiny_bert, "--workers", workers)
+    assert (failed.status, "has not been trained to answer questions" in failed.error) == (2, True)
+
+
+def test_datasets_loads_the_pairs(generate, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    from datasets import Dataset
+
+    kept = generate("out", *UNFILTERED).result["pairs"]["kept"]
+    loaded = Dataset.from_parquet(str(tmp_path / "out/pairs/*.parquet"), cache_dir=str(tmp_path / "cache"))
+    assert (len(loaded), loaded.column_names) == (kept, PAIRS.names)
+    assert loaded.column_names[:5] == ["id", "title", "context", "question", "answers"]
+
+
+def test_verify_names_the_faulty_file(generate, cli, tmp_path):
+    generate("out", *UNFILTERED)
+
+    def miscount(path):
+        manifest = json.loads(path.read_text())
+        manifest["counts"]["pairs"]["kept"] += 1
+        path.write_text(json.dumps(manifest))
+
+    harms = {
+        "does not match its checksum": ("pairs/shard-000001.parquet", lambda path: path.write_bytes(b"PAR1")),
+        "is missing": ("pairs/shard-000002.parquet", lambda path: path.unlink()),
+        "is not in the manifest": ("pairs/extra.parquet", lambda path: path.touch()),
+        "miscounts the pairs": ("manifest.json", miscount),
+    }
+    for index, (fault, (name, harm)) in enumerate(harms.items()):
+        copy = shutil.copytree(tmp_path / "out", tmp_path / f"copy{index}")
+        harm(copy / name)
+        failed = cli("verify", copy)
+        assert (failed.status, failed.error) == (1, f"pivotqa: {copy / name}: {fault}")

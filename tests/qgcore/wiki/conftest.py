@@ -1,0 +1,22 @@
+import pytest
+
+from qgcore.tally import Tally
+from qgcore.wiki.articles import read_paragraphs
+from qgcore.wiki.cleaner import clean
+from qgcore.wiki.splits import SPLIT_BYTES, plan_splits
+
+
+@pytest.fixture(scope="session")
+def prose():
+    return lambda wikitext: [paragraph.text for paragraph in clean(wikitext) if not paragraph.flaw]
+
+
+@pytest.fixture(scope="session")
+def read():
+    """A dump's paragraphs and counts."""
+
+    def read_dump(url, split_bytes=SPLIT_BYTES):
+        tally = Tally()
+        return [p for split in plan_splits(str(url), split_bytes) for p in read_paragraphs(split, tally)], tally
+
+    return read_dump
