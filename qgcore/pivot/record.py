@@ -9,7 +9,7 @@ from qgcore.errors import InputError
 from qgcore.pivot.settings import AdapterShape
 
 FORMAT_VERSION = 1
-RECORD, WEIGHTS = "pivot.json", "adapter.safetensors"
+RECORD, WEIGHTS = "pivot.json", "weights.safetensors"
 SHIPPED = str(Path(__file__).parent / "shipped")
 
 
