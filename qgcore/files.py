@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from glob import has_magic
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -19,10 +19,11 @@ from fsspec.utils import compressions, infer_compression
 
 from qgcore.errors import InputError
 
-FileSystem = fsspec.AbstractFileSystem
+FileSystem: TypeAlias = fsspec.AbstractFileSystem
 JSON_LINES = (".jsonl", ".ndjson")
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}
+_PACKERS: dict[str, Callable[[bytes], bytes]] = {"gzip": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
 
 
 def locate(url: str) -> tuple[FileSystem, str]:
@@ -176,8 +177,7 @@ def remove(url: str) -> None:
 
 def write_json(url: str, value: Any) -> None:
     """Compressed if the name says so."""
-    pack = {"gzip": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}.get(infer_compression(url), bytes)
-    write_bytes(url, pack(_json_bytes(value)))
+    write_bytes(url, _PACKERS.get(infer_compression(url), bytes)(_json_bytes(value)))
 
 
 def write_json_once(url: str, value: Any) -> Any:

@@ -49,7 +49,7 @@ def _wanted(job: Job, split: Split, tally: Tally, damage: list[str]) -> Iterator
 
 
 def _stage_part(store: Store, paragraphs: Iterator[Paragraph], seed: int) -> dict[str, Any] | None:
-    sink, keys = pa.BufferOutputStream(), []
+    sink, keys = pa.BufferOutputStream(), list[pa.Table]()
     with pq.ParquetWriter(sink, schema.PARAGRAPHS, compression="zstd") as writer:
         while len(keys) < PART_GROUPS and (group := list(islice(paragraphs, parquet.ROW_GROUP_ROWS))):
             ids = [schema.paragraph_id(paragraph.text) for paragraph in group]

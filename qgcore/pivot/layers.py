@@ -46,7 +46,7 @@ class _LowRank(torch.autograd.Function):
         return (x @ weight.T).addmm_(low, up.T)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, None, Tensor, Tensor]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, None, Tensor, Tensor]:
         x, weight, down, up, low = ctx.saved_tensors
         grad_low = grad @ up
         grad_x = (grad @ weight).addmm_(grad_low, down) if ctx.needs_input_grad[0] else None

@@ -1,6 +1,8 @@
 """The encoder-decoder under the pivot model. See attention.py for the shapes."""
 
 import math
+from collections.abc import Iterable, Sequence
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +10,8 @@ from torch.nn import functional as F
 
 from qgcore.pivot.attention import CrossAttention, Grid, Memory, SelfAttention
 from qgcore.pivot.layers import FeedForward, Linear, Norm, PositionBias, Sizes, frozen
+
+Layer = TypeVar("Layer", bound=nn.Module)
 
 
 class EncoderLayer(nn.Module):
@@ -23,16 +27,20 @@ class DecoderLayer(EncoderLayer):
         self.cross = CrossAttention(sizes, rank)
 
 
+def _stack(layers: Iterable[Layer]) -> Sequence[Layer]:
+    return cast(Sequence[Layer], nn.ModuleList(layers))
+
+
 class Network(nn.Module):
     def __init__(self, sizes: Sizes, rank: int, adapted_encoder_layers: int) -> None:
         super().__init__()
         self.sizes = sizes
         first_adapted = sizes.encoder_layers - adapted_encoder_layers
         self.embedding = frozen(sizes.vocabulary, sizes.width)
-        self.encoder = nn.ModuleList(
+        self.encoder = _stack(
             EncoderLayer(sizes, rank if index >= first_adapted else 0) for index in range(sizes.encoder_layers)
         )
-        self.decoder = nn.ModuleList(DecoderLayer(sizes, rank) for _ in range(sizes.decoder_layers))
+        self.decoder = _stack(DecoderLayer(sizes, rank) for _ in range(sizes.decoder_layers))
         self.encoder_bias, self.decoder_bias = PositionBias(sizes, causal=False), PositionBias(sizes, causal=True)
         self.encoder_norm, self.decoder_norm = Norm(sizes), Norm(sizes)
         self.output = Linear(sizes.width, sizes.vocabulary, rank=0)

@@ -9,7 +9,7 @@ from qgcore.pivot.windows import Span, Window
 from qgcore.text import words
 
 _CONSIDERED_PER_PIVOT = 64
-_BRACKETS = ("()", "[]", "“”", '""')
+_BRACKETS = (("(", ")"), ("[", "]"), ("“", "”"), ('"', '"'))
 
 
 class Pivot(NamedTuple):

@@ -40,7 +40,7 @@ def clean(wikitext: str, site: Site | None = None) -> list[Prose]:
             wikitext = wikitext.replace(mark, "")
     site = site or Site()
     templates = Templates(cut_media(cut_opaque(wikitext), site))
-    found = []
+    found: list[Prose] = []
     heading = section = ""
     for block in find_blocks(templates.text, templates):
         if block.heading != heading:

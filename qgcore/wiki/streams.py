@@ -47,7 +47,8 @@ def open_bytes(url: str, ranged: bool) -> IO[bytes]:
     import aiohttp  # slow to import, and only a web server gets here
 
     # One request carries the whole file, so the client's five minutes for a request must not apply.
-    return fs.open(path, "rb", block_size=0, timeout=aiohttp.ClientTimeout(total=None, sock_read=300))
+    patient = {"timeout": aiohttp.ClientTimeout(total=None, sock_read=300)}
+    return fsspec.filesystem("http", client_kwargs=patient).open(path, "rb", block_size=0)
 
 
 def find_stream(file: IO[bytes], start: int, end: int | None) -> int | None:

@@ -55,8 +55,9 @@ def test_a_failed_run_resumes_without_redoing_a_shard(generate, tmp_path, rows_o
     with pytest.raises((OSError, RuntimeError), match="the disk went away"):
         generate("broken", *UNFILTERED)
     assert not (tmp_path / "broken" / "manifest.json").exists()
+    committed = {path.stem for path in (tmp_path / "broken" / "paragraphs").iterdir()}
     assert generate("broken", *UNFILTERED).status == 0
-    assert seen[3:] == [seen[2]]
+    assert sorted(seen[3:]) == sorted(set(seen[:3]) - committed)
     assert rows_of(tmp_path / "broken", "pairs") == rows_of(tmp_path / "unbroken", "pairs")
 
 

@@ -160,7 +160,8 @@ def _feet_and_inches(inches: float) -> str:
     feet, eighths = divmod(round(inches * 8), 96)
     whole, part = divmod(eighths, 8)
     fraction = "{}/{}".format(*(part / 8).as_integer_ratio()) if part else ""
-    return " ".join(filter(None, [feet and f"{feet} ft", whole and str(whole), fraction, eighths and "in"]))
+    parts = {f"{feet} ft": feet, str(whole): whole, fraction: part, "in": eighths}
+    return " ".join(text for text, amount in parts.items() if amount)
 
 
 def _density(call: Call) -> str:

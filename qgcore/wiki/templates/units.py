@@ -170,7 +170,7 @@ _MULTIPLE = re.compile(r"e(3|6|9|12)(.+)|([kMGT])((?:oilbbl|cuft|USgal|impgal)(?
 
 
 def _read_tables() -> dict[str, Unit]:
-    units = {}
+    units: dict[str, Unit] = {}
     for kind, table in _TABLES.items():
         for row in table.strip().splitlines():
             codes, scale, symbol, names, default = (cell.strip() for cell in row.split("|"))

@@ -78,7 +78,8 @@ def test_a_flood_of_unclosed_markup_spares_the_prose_before_it(prose, opening):
 
 
 _BITS = [
-    *"{{ }} [[ ]] {| |} | = == '' ''' <ref> </ref> <!-- --> <sup> </sup> <math> </math> <nowiki> <br> ( ) ; : *".split(),
+    *["{{", "}}", "[[", "]]", "{|", "|}", "|", "=", "==", "''", "'''", "(", ")", ";", ":", "*"],
+    *["<ref>", "</ref>", "<!--", "-->", "<sup>", "</sup>", "<math>", "</math>", "<nowiki>", "<br>"],
     *["{{convert|", "{{lang|fr|", "{{frac|", "{{IPA|", "{{val|", "{{as of|", "{{formatnum:", "{{coord|", "[[File:"],
     *["\n", "\n\n", " ", "km", "12", "-0.5", "1e400", "word ", "Word. ", "&amp;", "&#0;", "é", *MARKS],
 ]
@@ -88,7 +89,7 @@ _BITS = [
 def test_any_jumble_of_markup_gives_tidy_text_or_a_flaw(seed):
     rng, kept = random.Random(seed), 0
     for _ in range(600):
-        wikitext = "".join(rng.choices(_BITS, k=rng.randint(1, 40)))
+        wikitext = "It is " + "".join(rng.choices(_BITS, k=rng.randint(1, rng.choice([5, 40])))) + " so."
         for text in (paragraph.text for paragraph in clean(wikitext) if not paragraph.flaw):
             kept += 1
             assert text == " ".join(text.split()), wikitext

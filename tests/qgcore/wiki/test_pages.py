@@ -83,7 +83,7 @@ def test_entity_expansion_is_refused(read, tmp_path):
         ("enwiki-2009-schema03.xml.gz", 2),
         ("bgwiki-utf16.xml.bz2", 1),
         ("simplewiki-2019.xml.bz2", 6),
-        ("aawiki-20260101-pages-meta-current.xml.bz2", 1),
+        ("aawiki-20260101-pages-meta-current.xml.bz2", 0),  # its one article is blank
         ("simplewiki-content-file-export.xml", 0),
     ],
 )

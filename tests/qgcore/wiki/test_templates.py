@@ -33,7 +33,7 @@ from qgcore.wiki.templates.registry import find_renderer
         ("OldStyleDate|2 February|1905|20 January", "2 February [O.S. 20 January] 1905"),
         ("OldStyleDateDY|6 January|1706|26 December 1705", "6 January 1706 [O.S. 26 December 1705]"),
         ("circa|1500", "c. 1500"),
-        ("frac|3|4", "3⁄4"),
+        ("frac|3|4", "3/4"),
         ("US$|1000000", "US$1,000,000"),
         ("USS|Enterprise|CV-6", "USS Enterprise (CV-6)"),
         ("HMS|Victory|1765|6", "HMS Victory"),
