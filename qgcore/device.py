@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from qgcore.errors import InputError
+from qgcore.errors import InputError, require_one_of
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,7 @@ class Hardware:
 
 def choose(device: str = "auto") -> Hardware:
     """CUDA when there is one; bfloat16 where it is native, else float32. T5 overflows in float16."""
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"device is {device!r}; give auto, cpu or cuda")
+    require_one_of(("auto", "cpu", "cuda"), device=device)
     if device != "cpu" and torch.cuda.is_available():
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return Hardware(torch.device("cuda"), torch.bfloat16 if native else torch.float32)

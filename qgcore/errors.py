@@ -14,3 +14,9 @@ def require_at_least(minimum: float, **settings: float | None) -> None:
     for name, value in settings.items():
         if value is not None and not value >= minimum:
             raise InputError(f"{name} is {value}; give {minimum} or more")
+
+
+def require_one_of(choices: tuple[str, ...], **settings: str) -> None:
+    for name, value in settings.items():
+        if value not in choices:
+            raise InputError(f"{name} is {value!r}; give one of {', '.join(choices)}")

@@ -1,14 +1,13 @@
 """The one file layer. Every path is an fsspec URL, and may be compressed."""
 
-import bz2
 import errno
-import gzip
 import json
 import lzma
 import os
+import tempfile
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from glob import has_magic
 from typing import IO, Any, TypeAlias
@@ -23,7 +22,6 @@ FileSystem: TypeAlias = fsspec.AbstractFileSystem
 JSON_LINES = (".jsonl", ".ndjson")
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}
-_PACKERS: dict[str, Callable[[bytes], bytes]] = {"gzip": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
 
 
 def locate(url: str) -> tuple[FileSystem, str]:
@@ -143,10 +141,21 @@ def write_bytes(url: str, data: bytes) -> None:
     """Write a file that appears whole or not at all, replacing any that is there."""
     fs, path = locate(url)
     if isinstance(fs, LocalFileSystem):
-        with _local_draft(path, data) as draft:
+        with _local_draft(path, [data]) as draft:
             os.replace(draft, path)
     else:  # an object store shows an upload only once it is complete
         fs.pipe_file(path, data)
+
+
+def write_chunks(url: str, chunks: Iterable[bytes]) -> None:
+    """As `write_bytes`, in flat memory, and compressed if the name says so."""
+    (fs, path), codec = locate(url), infer_compression(url)
+    if isinstance(fs, LocalFileSystem):
+        with _local_draft(path, chunks, codec) as draft:
+            os.replace(draft, path)
+    else:
+        with tempfile.TemporaryDirectory() as folder, _local_draft(f"{folder}/file", chunks, codec) as draft:
+            fs.put_file(draft, path)
 
 
 def require_writable(folder: str) -> None:
@@ -177,7 +186,11 @@ def remove(url: str) -> None:
 
 def write_json(url: str, value: Any) -> None:
     """Compressed if the name says so."""
-    write_bytes(url, _PACKERS.get(infer_compression(url), bytes)(_json_bytes(value)))
+    write_chunks(url, [json_bytes(value)])
+
+
+def write_json_lines(url: str, rows: Iterable[Any]) -> None:
+    write_chunks(url, (json_bytes(row, indent=None) for row in rows))
 
 
 def write_json_once(url: str, value: Any) -> Any:
@@ -185,26 +198,26 @@ def write_json_once(url: str, value: Any) -> Any:
     fs, path = locate(url)
     with suppress(FileExistsError):
         if isinstance(fs, LocalFileSystem):
-            with _local_draft(path, _json_bytes(value)) as draft:
+            with _local_draft(path, [json_bytes(value)]) as draft:
                 os.link(draft, path)  # unlike a rename, fails if the name is taken
         else:
-            fs.pipe_file(path, _json_bytes(value), mode="create")
+            fs.pipe_file(path, json_bytes(value), mode="create")
     return read_json(url)
 
 
-def _json_bytes(value: Any) -> bytes:
+def json_bytes(value: Any, indent: int | None = 1) -> bytes:
     # A lone surrogate, as an error message may quote, becomes its JSON escape.
-    return (json.dumps(value, ensure_ascii=False, indent=1) + "\n").encode(errors="backslashreplace")
+    return (json.dumps(value, ensure_ascii=False, indent=indent) + "\n").encode(errors="backslashreplace")
 
 
 @contextmanager
-def _local_draft(path: str, data: bytes) -> Iterator[str]:
+def _local_draft(path: str, chunks: Iterable[bytes], codec: str | None = None) -> Iterator[str]:
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.{uuid.uuid4().hex}")
     try:
         os.makedirs(folder, exist_ok=True)
-        with open(draft, "wb") as file:
-            file.write(data)
+        with open(draft, "wb") as stored, fsspec.compression.compr[codec](stored, mode="wb") as file:
+            file.writelines(chunks)
         yield draft
     except (NotADirectoryError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}); choose another output") from error

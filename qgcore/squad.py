@@ -29,12 +29,12 @@ class Question(NamedTuple):
 COLUMNS = ["id", "title", "context", "question", "answers"]
 
 
-def read_questions(pattern: str) -> list[Question]:
-    """All questions of a file or glob, in order."""
+def read_questions(pattern: str, *, need_answers: bool = True) -> list[Question]:
+    """All questions of a file or glob, in order. Without `need_answers`, a question may lack answers and an id."""
     questions: list[Question] = []
     for url in files.expand(pattern):
         try:
-            questions.extend(_read_file(url))
+            questions.extend(_read_file(url, need_answers))
         except (KeyError, TypeError, AttributeError) as error:
             cause = f"the field {error} is missing" if isinstance(error, KeyError) else "a field has the wrong type"
             raise InputError(f"{url}: is not in SQuAD's format ({cause}); give a SQuAD 1.1 or 2.0 file") from error
@@ -43,21 +43,23 @@ def read_questions(pattern: str) -> list[Question]:
     return questions
 
 
-def _read_file(url: str) -> Iterator[Question]:
+def _read_file(url: str, need_answers: bool) -> Iterator[Question]:
     kind = files.suffix(url)
+    optional = {} if need_answers else {"id": "", "answers": {"text": [], "answer_start": []}}
     if kind == ".parquet":
         from qgcore.parquet import read_rows  # pyarrow loads only for those who need it
 
-        return map(question_from_row, read_rows(url, COLUMNS))
+        return (question_from_row(optional | row) for row in read_rows(url, COLUMNS))
     if kind in files.JSON_LINES:
-        return (question_from_row(row) for _, row in files.read_json_lines(url))
+        return (question_from_row(optional | row) for _, row in files.read_json_lines(url))
+    optional = {} if need_answers else {"id": "", "answers": []}
     return (
         _question(
             qa, article.get("title"), paragraph["context"], ((a["text"], a["answer_start"]) for a in qa["answers"])
         )
         for article in files.read_json(url)["data"]
         for paragraph in article["paragraphs"]
-        for qa in paragraph["qas"]
+        for qa in (optional | given for given in paragraph["qas"])
     )
 
 

@@ -155,7 +155,7 @@ def make_t5(tmp_path_factory, questions, texts):
         folder = tmp_path_factory.mktemp("t5")
         torch.manual_seed(seed)
         sizes = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 3, "decoder_start_token_id": 0}
-        config = T5Config(vocab_size=len(pieces), **sizes, **{"feed_forward_proj": "gated-gelu"} | options)
+        config = T5Config(vocab_size=len(pieces), **sizes | {"feed_forward_proj": "gated-gelu"} | options)
         T5ForConditionalGeneration(config).save_pretrained(folder)
         tokenizer.save(str(folder / "tokenizer.json"))
         return str(folder)
@@ -175,7 +175,7 @@ def tiny_generator(tmp_path_factory, tiny_t5):
     from qgcore.pivot.training import train_generator
 
     folder = str(tmp_path_factory.mktemp("generator"))
-    settings = TrainSettings(backbone=tiny_t5, epochs=12, batch_questions=8, learning_rate=2e-2)
+    settings = TrainSettings(backbone=tiny_t5, epochs=16, batch_questions=8, learning_rate=2e-2, role_learning_rate=0.1)
     train_generator(str(SAMPLE / "train.json"), folder, settings, device_name="cpu")
     return folder
 
@@ -207,4 +207,18 @@ def tiny_reader(tmp_path_factory, tiny_bert):
     folder = str(tmp_path_factory.mktemp("reader"))
     settings = ReaderSettings(model=tiny_bert, epochs=10, learning_rate=1e-2)
     train_reader(folder, settings, str(SAMPLE / "train.json"), None, "cpu")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def paper_generator(tmp_path_factory):
+    """A folder of `model train --preset paper`, at a tiny size."""
+    from dataclasses import replace
+
+    from qgcore.pivot.settings import PRESETS
+    from qgcore.pivot.training import train_generator
+
+    folder = str(tmp_path_factory.mktemp("paper"))
+    settings = replace(PRESETS["paper"], layers=1, width=64, vocabulary=400, batch_questions=8, learning_rate=5e-3)
+    train_generator(str(SAMPLE / "train.json"), folder, settings, device_name="cpu")
     return folder

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from qgcore import files, hub
-from qgcore.corpus.settings import FILTERS, SHIPPED_MODEL, ExtractSettings, GenerateSettings
+from qgcore.corpus.settings import FILTERS, ExtractSettings, GenerateSettings
 from qgcore.corpus.sources import Input, find_inputs
 from qgcore.corpus.store import Store
 from qgcore.errors import InputError
@@ -25,12 +25,8 @@ class Generation:
 
     settings: GenerateSettings
     model: hub.ModelRef
-    backbone: hub.ModelRef
+    backbone: hub.ModelRef | None  # None: the model's folder holds all of its weights
     reader: hub.ModelRef | None
-
-    def model_folder(self) -> str:
-        """The shipped model is wherever this process has the package installed."""
-        return record.SHIPPED if self.model.name == SHIPPED_MODEL else self.model.name
 
 
 @dataclass(frozen=True)
@@ -59,7 +55,7 @@ class Job:
             parts["generation"] = {
                 "version": GENERATOR_VERSION,
                 "model": asdict(self.generation.model),
-                "backbone": asdict(self.generation.backbone),
+                "backbone": asdict(self.generation.backbone) if self.generation.backbone else None,
                 "reader": asdict(reader) if reader else None,
                 **{name: getattr(settings, name) for name in ("per_paragraph", "beams", "length_penalty")},
             }
@@ -83,13 +79,15 @@ def prepare(
 
 
 def pin_models(settings: GenerateSettings) -> Generation:
-    shipped = settings.model == SHIPPED_MODEL
-    folder = record.SHIPPED if shipped else files.absolute(settings.model)
+    folder = files.absolute(record.folder_of(settings.model))
     about, model = record.read_record(folder), hub.pin(folder)
+    if not (about.shape.asks and about.shape.has_pivot):
+        lack = "answers" if about.shape.asks else "questions"
+        raise InputError(f"{settings.model}: is the {about.shape.variant} variant, which gives no {lack}; use another")
     return Generation(
         settings,
-        model=hub.ModelRef(SHIPPED_MODEL, model.revision) if shipped else model,
-        backbone=hub.pin(settings.backbone) if settings.backbone else about.backbone,
+        model=hub.ModelRef(settings.model, model.revision) if settings.model == record.SHIPPED_NAME else model,
+        backbone=hub.pin(settings.backbone) if settings.backbone and about.backbone else about.backbone,
         reader=hub.pin(settings.reader) if "round_trip" in settings.filters else None,
     )
 

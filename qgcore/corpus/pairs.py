@@ -11,6 +11,7 @@ from qgcore.corpus import filters, schema
 from qgcore.corpus.job import Generation
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.generation import Candidate, generate
+from qgcore.pivot.record import folder_of
 from qgcore.tally import Tally
 
 Row = dict[str, Any]
@@ -22,7 +23,7 @@ class PairMaker:
     def __init__(self, generation: Generation) -> None:
         self.settings = generation.settings
         hardware = device.choose(self.settings.device)
-        self.model = load_model(generation.model_folder(), generation.backbone).place(hardware, merge=True).eval()
+        self.model = load_model(folder_of(generation.model.name), generation.backbone).place(hardware, merge=True)
         self.reader = None
         if generation.reader:
             from qgcore.reader.prediction import load_reader  # transformers takes seconds to import

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from qgcore.errors import InputError, require_at_least
+from qgcore.pivot.record import SHIPPED_NAME
 from qgcore.pivot.settings import Decoding
 
 FILTERS = ("malformed", "given_away", "round_trip", "duplicate")  # in the order in which they judge
-SHIPPED_MODEL = "shipped"
 MAX_PARAGRAPH_CHARACTERS = 20_000
 
 
@@ -30,7 +30,7 @@ class ExtractSettings:
 
 @dataclass(frozen=True)
 class GenerateSettings(Decoding):
-    model: str = SHIPPED_MODEL
+    model: str = SHIPPED_NAME
     backbone: str | None = None  # None: from where the model's record says
     filters: tuple[str, ...] = FILTERS
     reader: str = "distilbert/distilbert-base-cased-distilled-squad"

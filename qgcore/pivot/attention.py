@@ -51,7 +51,7 @@ class SelfAttention(nn.Module):
         self.norm = Norm(sizes)
         self.qkv = Linear(sizes.width, 3 * sizes.inner, rank)
         self.out = Linear(sizes.inner, sizes.width, rank)
-        self.heads = sizes.heads
+        self.heads, self.scale = sizes.heads, sizes.attention_scale
 
     def forward(self, x: Tensor, bias: Tensor, grid: Grid | None = None) -> Tensor:
         """Over whole sequences: x is [N, T, width], or the live rows of `grid`."""
@@ -60,9 +60,9 @@ class SelfAttention(nn.Module):
             qkv = grid.spread(qkv).flatten(0, 1)
         q, k, v = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         if q.is_cpu and q.requires_grad:  # the fused kernel's backward pass is the slower one on a CPU
-            mixed = (q @ k.mT + bias).softmax(-1) @ v
+            mixed = bias.add(q @ k.mT, alpha=self.scale).softmax(-1) @ v
         else:
-            mixed = F.scaled_dot_product_attention(q, k, v, bias, scale=1.0)
+            mixed = F.scaled_dot_product_attention(q, k, v, bias, scale=self.scale)
         mixed = mixed.transpose(1, 2).flatten(2)
         return self.out(mixed if grid is None else grid.gather(mixed))
 
@@ -74,7 +74,7 @@ class SelfAttention(nn.Module):
             torch.index_select(past, 1, parents, out=cache[:-1])
         cache[-1] = qkv[:, 1:]
         k, v = cache.permute(2, 1, 3, 0, 4)
-        mixed = F.scaled_dot_product_attention(qkv[:, 0, :, None], k, v, bias, scale=1.0)
+        mixed = F.scaled_dot_product_attention(qkv[:, 0, :, None], k, v, bias, scale=self.scale)
         return self.out(mixed.flatten(1)), cache
 
 
@@ -87,7 +87,7 @@ class CrossAttention(nn.Module):
         self.query = Linear(sizes.width, sizes.inner, rank)
         self.key_value = Linear(sizes.width, 2 * sizes.inner, rank)
         self.out = Linear(sizes.inner, sizes.width, rank)
-        self.heads = sizes.heads
+        self.heads, self.scale = sizes.heads, sizes.attention_scale
 
     def project(self, states: Tensor, role_table: Tensor) -> LayerMemory:
         keys, values = self.key_value(states).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
@@ -100,7 +100,7 @@ class CrossAttention(nn.Module):
         scores = torch.einsum("nklhd,nhtd->nhklt", q, keys)
         by_role = torch.einsum("nklhd,hrd->nklhr", q, role_keys)
         scores = scores + torch.einsum("nklhr,nktr->nhklt", by_role, memory.roles)
-        weights = (scores + memory.padding[:, None]).softmax(-1)
+        weights = memory.padding[:, None].add(scores, alpha=self.scale).softmax(-1)
         role_weights = torch.einsum("nhklt,nktr->nklhr", weights, memory.roles)
         mixed = torch.einsum("nhklt,nhtd->nklhd", weights, values)
         return self.out(grid.gather(mixed + torch.einsum("nklhr,hrd->nklhd", role_weights, role_values)))

@@ -1,4 +1,4 @@
-"""Weights on disk, as safetensors: the finished adapter, and the state from which training resumes."""
+"""Weights on disk, as safetensors: the finished model, and the state from which training resumes."""
 
 import json
 import struct
@@ -12,6 +12,8 @@ from torch import Tensor
 from qgcore import files, formats, hub
 from qgcore.errors import InputError
 from qgcore.pivot import record
+from qgcore.pivot.backbone import read_tokenizer
+from qgcore.pivot.layers import Sizes
 from qgcore.pivot.model import PivotModel
 from qgcore.pivot.pretrained import load_backbone
 
@@ -25,17 +27,29 @@ def save_model(folder: str, model: PivotModel, about: record.ModelRecord) -> Non
     record.write_record(folder, about)
 
 
+def save_vocabulary(folder: str, model: PivotModel) -> None:
+    """A pretrained backbone brings its own."""
+    if model.network.sizes.from_scratch:
+        files.write_bytes(f"{folder}/{record.VOCABULARY}", model.tokenizer.to_str().encode())
+
+
 def load_model(folder: str, backbone: hub.ModelRef | None = None) -> PivotModel:
-    """`backbone` says where else to find the weights that the adapter was trained on."""
+    """`backbone` says where else to find the weights that an adapter was trained on."""
     about = record.read_record(folder)
-    source = backbone or about.backbone
-    loaded = load_backbone(source)
-    if loaded.fingerprint() != about.backbone_fingerprint:
-        raise InputError(f"{source.name}: is not the backbone that {folder} fits; give a copy of {about.backbone.name}")
+    if about.backbone is None:
+        from qgcore.pivot.paper import random_backbone  # sentencepiece loads only for this backbone
+
+        loaded = random_backbone(Sizes(**about.sizes or {}), read_tokenizer(f"{folder}/{record.VOCABULARY}"))
+    else:
+        source = backbone or about.backbone
+        loaded = load_backbone(source)
+        if loaded.fingerprint() != about.backbone_fingerprint:
+            remedy = f"give a copy of {about.backbone.name}"
+            raise InputError(f"{source.name}: is not the backbone that {folder} fits; {remedy}")
     model = PivotModel(loaded, about.shape)
     url = f"{folder}/{record.WEIGHTS}"
     _set_adapter(model, _read(url)[0], url)
-    return model
+    return model.eval()
 
 
 def save_checkpoint(folder: str, model: PivotModel, optimizer: torch.optim.Optimizer, state: dict[str, Any]) -> None:

@@ -6,38 +6,49 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
-from qgcore.pivot.settings import AdapterShape
+from qgcore.pivot.settings import ModelShape
 from qgcore.pivot.windows import EOS, Span, Window, cut
 from qgcore.squad import Question
+from qgcore.text import words
 
 _MAX_QUESTIONS = 12  # the odd paragraph with dozens would pad its whole batch
 
 
 class Example(NamedTuple):
     window: Window
-    spans: list[Span]
+    spans: list[Span]  # none for a variant that must not see the answers
     questions: list[list[int]]
 
 
-def build_examples(questions: Sequence[Question], tokenizer: Tokenizer, shape: AdapterShape) -> list[Example]:
-    """Left out: unanswerable questions, overlong ones, and answers that hold no word or cross windows."""
+def build_examples(questions: Sequence[Question], tokenizer: Tokenizer, shape: ModelShape) -> list[Example]:
+    """Left out: overlong questions, and answers that hold no word or cross windows."""
     by_context = defaultdict(list)
     for question in questions:
-        if question.answers:
+        if question.answers or not shape.learns_answers:
             by_context[question.context].append(question)
     examples = []
     for context, group in by_context.items():
-        for window in cut(tokenizer, context, shape):
-            spans, targets = [], []
-            for question in group:
-                span = window.span_of(question.answers[0].start, question.answers[0].end)
-                target = [*tokenizer.encode(" ".join(question.text.split()), add_special_tokens=False).ids, EOS]
-                if span and 1 < len(target) <= shape.max_question_tokens:
-                    spans.append(span)
-                    targets.append(target)
-            for at in range(0, len(spans), _MAX_QUESTIONS):
-                examples.append(Example(window, spans[at : at + _MAX_QUESTIONS], targets[at : at + _MAX_QUESTIONS]))
+        windows = cut(tokenizer, context, shape)
+        placed = defaultdict(list)
+        for question in group:
+            target = [*tokenizer.encode(" ".join(question.text.split()), add_special_tokens=False).ids, EOS]
+            if 1 < len(target) <= shape.max_question_tokens and (place := _place(question, windows)):
+                placed[place[0]].append((place[1], target))
+        for index, own in sorted(placed.items()):
+            for at in range(0, len(own), _MAX_QUESTIONS):
+                spans, targets = map(list, zip(*own[at : at + _MAX_QUESTIONS], strict=True))
+                examples.append(Example(windows[index], spans if shape.learns_answers else [], targets))
     return examples
+
+
+def _place(question: Question, windows: Sequence[Window]) -> tuple[int, Span | None] | None:
+    """The window that holds the answer, and its span. With no answer, the one that shares most words."""
+    if question.answers:
+        spans = (window.span_of(question.answers[0].start, question.answers[0].end) for window in windows)
+        return next(((index, span) for index, span in enumerate(spans) if span), None)
+    asked = set(words(question.text))
+    shared = [len(asked.intersection(words(question.context[slice(*window.characters)]))) for window in windows]
+    return (shared.index(max(shared)), None) if shared else None
 
 
 def commonest_pieces(examples: Sequence[Example], count: int) -> list[int]:

@@ -1,14 +1,15 @@
 """Paragraphs in, questions with their answers out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from qgcore import batching
 from qgcore.pivot.decoding import beam_search
 from qgcore.pivot.model import PivotModel
-from qgcore.pivot.proposals import propose
+from qgcore.pivot.proposals import Pivot, propose, propose_runs
 from qgcore.pivot.settings import Decoding
 from qgcore.pivot.spelling import spell
 from qgcore.pivot.windows import Window, cut, stack, stack_spans
@@ -27,10 +28,10 @@ class Candidate(NamedTuple):
     question_score: float
 
 
-class _Task(NamedTuple):
+class Task(NamedTuple):
     paragraph: int
     window: Window
-    pivots: int
+    pivots: int  # at most
 
 
 class Batch(NamedTuple):
@@ -38,29 +39,45 @@ class Batch(NamedTuple):
     paragraphs: float  # how many it completes; a window is a share of one
 
 
+# Picks a task's pivots, given the predictor's span scores, or its token logits if it has no others.
+Chooser = Callable[[Task, Tensor], list[Pivot]]
+
+
 def generate(model: PivotModel, texts: Sequence[str], decoding: Decoding) -> Iterator[Batch]:
     """Up to `per_paragraph` candidates for each text. The batches are a pure function of the texts."""
     tasks = [task for index, text in enumerate(texts) for task in _tasks(model, index, text, decoding.per_paragraph)]
-    lengths = [max(len(task.window.tokens), _TOKENS_PER_BEAM * task.pivots * decoding.beams) for task in tasks]
-    for indices in batching.by_token_budget(lengths, _BATCH_TOKENS[model.device.type]):
-        batch = [tasks[index] for index in indices]
-        yield Batch(_ask(model, batch, texts, decoding), sum(task.pivots for task in batch) / decoding.per_paragraph)
+    proposer = propose if model.shape.scores_spans else propose_runs
+
+    def choose(task: Task, scores: Tensor) -> list[Pivot]:
+        return proposer(scores, task.window, texts[task.paragraph], task.pivots)
+
+    for batch in in_batches(model, tasks, decoding):
+        found = ask(model, batch, texts, decoding, choose)
+        yield Batch(found, sum(task.pivots for task in batch) / decoding.per_paragraph)
 
 
-def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> Iterator[_Task]:
+def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> Iterator[Task]:
     """A long paragraph's pivots are spread evenly over its windows."""
     windows = cut(model.tokenizer, text, model.shape)
     for index, window in enumerate(windows):
         if share := pivots * (index + 1) // len(windows) - pivots * index // len(windows):
-            yield _Task(paragraph, window, share)
+            yield Task(paragraph, window, share)
+
+
+def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> Iterator[list[Task]]:
+    lengths = [max(len(task.window.tokens), _TOKENS_PER_BEAM * task.pivots * decoding.beams) for task in tasks]
+    for indices in batching.by_token_budget(lengths, _BATCH_TOKENS[model.device.type]):
+        yield [tasks[index] for index in indices]
 
 
 @torch.inference_mode()
-def _ask(model: PivotModel, tasks: list[_Task], texts: Sequence[str], decoding: Decoding) -> list[Candidate]:
+def ask(
+    model: PivotModel, tasks: list[Task], texts: Sequence[str], decoding: Decoding, choose: Chooser
+) -> list[Candidate]:
     batch = stack([task.window for task in tasks], model.device)
     states = model.encode(batch)
-    scores = model.predictor(states, batch)[1].cpu()
-    pivots = [propose(row, t.window, texts[t.paragraph], t.pivots) for row, t in zip(scores, tasks, strict=True)]
+    token_logits, span_scores = model.predictor(states, batch)
+    pivots = list(map(choose, tasks, (token_logits if span_scores is None else span_scores).cpu()))
     asked = [(task.paragraph, pivot) for task, row in zip(tasks, pivots, strict=True) for pivot in row]
     if not asked:
         return []

@@ -1,4 +1,4 @@
-"""The parts of a T5 layer. The residual stream stays in float32; products run in the weights' precision."""
+"""The parts of a layer. The residual stream stays in float32; products run in the hardware's precision."""
 
 import math
 from dataclasses import dataclass
@@ -18,12 +18,20 @@ class Sizes:
     feed_forward: int
     encoder_layers: int
     decoder_layers: int
-    activation: str  # relu, gelu or silu
-    gated: bool
-    position_buckets: int
-    max_distance: int
-    epsilon: float
-    output_scale: float
+    activation: str = "relu"  # or gelu, or silu
+    gated: bool = False
+    position_buckets: int = 32
+    max_distance: int = 128
+    epsilon: float = 1e-6
+    output_scale: float = 1.0
+    # The paper's backbone. Every weight is trained, and it has what T5 leaves out of the first Transformer:
+    # sinusoidal positions, scaled attention and an output bias.
+    from_scratch: bool = False
+    dropout: float = 0.0
+
+    @property
+    def attention_scale(self) -> float:
+        return self.head_width**-0.5 if self.from_scratch else 1.0
 
     @property
     def inner(self) -> int:
@@ -54,25 +62,28 @@ class _LowRank(torch.autograd.Function):
 
 
 class Linear(nn.Module):
-    """A frozen matrix, and a trained low-rank update (LoRA) unless the rank is 0."""
+    """A matrix of the backbone, and a trained low-rank update (LoRA) unless the rank is 0."""
 
     def __init__(self, inputs: int, outputs: int, rank: int) -> None:
         super().__init__()
-        self.weight = frozen(outputs, inputs)
+        self.weight, self.dtype = frozen(outputs, inputs), torch.float32
         self.down = nn.Parameter(torch.randn(rank, inputs) / math.sqrt(inputs)) if rank else None
         self.up = nn.Parameter(torch.zeros(outputs, rank)) if rank else None
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.to(self.weight.dtype)
+        x = x.to(self.dtype)
         if self.down is None or self.up is None:
-            return F.linear(x, self.weight)
+            return F.linear(x, self.weight.to(self.dtype))
         return _LowRank.apply(x.flatten(0, -2), self.weight, self.down, self.up).unflatten(0, x.shape[:-1])
 
-    def merge(self) -> None:
-        """Fold the update into the matrix, for inference."""
-        if self.down is not None and self.up is not None:
-            self.weight = nn.Parameter((self.weight + self.up @ self.down).detach(), requires_grad=False)
+    def prepare(self, dtype: torch.dtype, *, merge: bool) -> None:
+        """Set the precision of products. A matrix in training stays in float32; `merge` folds the update into it."""
+        weight, self.dtype = self.weight.detach(), dtype
+        if merge and self.down is not None and self.up is not None:
+            weight = weight + (self.up @ self.down).detach()
             self.down = self.up = None
+        if merge or not self.weight.requires_grad:
+            self.weight = nn.Parameter(weight.to(dtype), requires_grad=False)
 
 
 class Norm(nn.Module):
@@ -100,6 +111,11 @@ class FeedForward(nn.Module):
             return self.out(self.activation(hidden))
         gate, value = hidden.chunk(2, dim=-1)
         return self.out(self.activation(gate.contiguous()) * value)
+
+
+def sinusoids(positions: Tensor, width: int) -> Tensor:
+    angles = positions[..., None] * 1e-4 ** (torch.arange(0, width, 2, device=positions.device) / width)
+    return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
 class PositionBias(nn.Module):

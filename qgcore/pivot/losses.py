@@ -1,44 +1,78 @@
-"""The losses of supervised training."""
+"""The losses of each variant, and their weights."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from qgcore.device import Hardware
 from qgcore.pivot.attention import Grid
 from qgcore.pivot.examples import Example
+from qgcore.pivot.latent import auxiliary_loss, auxiliary_share, hard_pivot
 from qgcore.pivot.model import PivotModel
+from qgcore.pivot.settings import TrainSettings
 from qgcore.pivot.windows import PAD, pad, stack, stack_spans
 
-
-class Losses(NamedTuple):
-    question: Tensor  # Eq. 8, a mean over question tokens
-    token: Tensor  # Eq. 12, a mean over paragraph tokens
-    span: Tensor  # the span scorer's, a mean over answers
+PIVOT_SHARE = "pivot_share"
 
 
-def losses(model: PivotModel, examples: Sequence[Example]) -> Losses:
+def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
+    """Those of the model's variant, each a mean: question (Eq. 8), auxiliary (Eq. 10), token (Eq. 12) and span.
+
+    Beside them stands the share of tokens in the pivot, where the pivot is Eq. 3's.
+    """
+    shape, found = model.shape, {}
     batch = stack([example.window for example in examples], model.device)
-    spans, used = stack_spans([example.spans for example in examples], model.device)
+    in_paragraph = batch.sentences >= 0
     states = model.encode(batch)
     token_logits, span_scores = model.predictor(states, batch)
+    pivot = hard_pivot(token_logits, in_paragraph)
+    if shape.has_pivot and not shape.scores_spans:
+        found[PIVOT_SHARE] = pivot.detach()[in_paragraph].mean()
+    if shape.learns_answers:
+        spans, used = stack_spans([example.spans for example in examples], model.device)
+        found["token"] = token_loss(token_logits, spans, used, in_paragraph)
+    if not shape.asks:
+        return found
 
-    count, pivots = used.shape
-    rows = [row for e in examples for row in [*e.questions, *[[]] * (pivots - len(e.questions))]]
-    targets = pad(rows, -1, model.device)  # [N * K, L]
-    grid = Grid((count, pivots, targets.shape[1]), (targets.flatten() >= 0).nonzero().squeeze(1))
-    previous = F.pad(targets, (1, -1), value=PAD)
-    decoded = model.network.decode(previous.flatten()[grid.index], grid, model.remember(states, batch, spans))
+    previous, gold, grid = _teacher_forcing(examples, model.device)
+    if span_scores is not None:
+        found["span"] = span_loss(span_scores, spans, used)
+        memory = model.remember(states, batch, spans)
+    else:
+        memory = model.remember_marks(states, batch, pivot[:, None].expand(-1, grid.shape[1], -1))
+    decoded = model.network.decode(previous, grid, memory)
     # The softmax runs over the pieces that a question is likely to use, a sixth of T5's vocabulary.
-    gold = targets.flatten()[grid.index]
     pieces, places = torch.cat([gold, model.common_pieces, batch.tokens.flatten()]).unique(return_inverse=True)
-    return Losses(
-        question=F.cross_entropy(model.network.logits(decoded, pieces), places[: len(gold)]),
-        token=token_loss(token_logits, spans, used, batch.sentences >= 0),
-        span=span_loss(span_scores, spans, used),
-    )
+    found["question"] = F.cross_entropy(model.network.logits(decoded, pieces), places[: len(gold)])
+    if model.auxiliary:
+        live = grid.spread(torch.ones_like(decoded[:, :1])).squeeze(-1) > 0  # [N, K, L]
+        own, slot = live[..., 0].nonzero().T
+        with Hardware(model.device, model.network.dtype).autocast():
+            logits = model.auxiliary(states[own], batch.real[own], grid.spread(decoded)[own, slot], live[own, slot])
+        found["auxiliary"] = auxiliary_loss(logits, pivot[own], in_paragraph[own])
+    return found
+
+
+def objective(found: dict[str, Tensor], settings: TrainSettings, progress: float) -> Tensor:
+    """Eq. 11 and 13, at a share `progress` of training."""
+    weights = {
+        "question": 1.0,
+        "auxiliary": settings.auxiliary_weight * auxiliary_share(progress),
+        "token": settings.token_weight,
+        "span": settings.span_weight,
+    }
+    return torch.stack([weight * found[name] for name, weight in weights.items() if name in found]).sum()
+
+
+def _teacher_forcing(examples: Sequence[Example], device: torch.device) -> tuple[Tensor, Tensor, Grid]:
+    """The token before each question token, the token itself, and their places."""
+    pivots = max(len(example.questions) for example in examples)
+    rows = [row for e in examples for row in [*e.questions, *[[]] * (pivots - len(e.questions))]]
+    targets = pad(rows, -1, device)  # [N * K, L]
+    grid = Grid((len(examples), pivots, targets.shape[1]), (targets.flatten() >= 0).nonzero().squeeze(1))
+    return F.pad(targets, (1, -1), value=PAD).flatten()[grid.index], targets.flatten()[grid.index], grid
 
 
 def token_loss(logits: Tensor, spans: Tensor, used: Tensor, in_paragraph: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The answer-pivot model: an encoder gives H, a predictor picks the pivot, and the decoder reads C = H + Z."""
 
+import math
 from typing import Self
 
 import torch
@@ -8,26 +9,31 @@ from torch.nn import functional as F
 
 from qgcore.device import Hardware
 from qgcore.pivot.attention import Memory
+from qgcore.pivot.backbone import Backbone
+from qgcore.pivot.latent import AuxiliaryPredictor
 from qgcore.pivot.layers import Linear
 from qgcore.pivot.network import Network
 from qgcore.pivot.predictor import PivotPredictor
-from qgcore.pivot.pretrained import Backbone
-from qgcore.pivot.roles import OUTSIDE, assign_roles, role_count
-from qgcore.pivot.settings import AdapterShape
+from qgcore.pivot.roles import INSIDE, OUTSIDE, assign_roles, role_count
+from qgcore.pivot.settings import ModelShape
 from qgcore.pivot.windows import WindowBatch
 
 
 class PivotModel(nn.Module):
-    def __init__(self, backbone: Backbone, shape: AdapterShape) -> None:
+    def __init__(self, backbone: Backbone, shape: ModelShape) -> None:
         super().__init__()
+        sizes = backbone.sizes
         self.shape, self.tokenizer = shape, backbone.tokenizer
-        self.network = Network(backbone.sizes, shape.rank, shape.encoder_layers)
-        self.network.load_state_dict(backbone.weights, strict=False, assign=True)
-        self.predictor = PivotPredictor(backbone.sizes.width, shape.predictor_width, shape.max_answer_tokens)
-        table = 0.02 * torch.randn(role_count(shape.distance_edges), backbone.sizes.width)
+        self.network = Network(sizes, shape.rank, shape.encoder_layers)
+        self.network.take(backbone.weights)
+        self.predictor = PivotPredictor(sizes.width, shape)
+        table = 0.02 * torch.randn(role_count(shape.distance_edges) if shape.scores_spans else 2, sizes.width)
         table[OUTSIDE] = 0  # so that training starts from what the backbone knows
         self.role_table = nn.Parameter(table)
-        self.common_pieces = nn.Buffer(torch.arange(min(shape.common_pieces, backbone.sizes.vocabulary)))
+        self.auxiliary = None
+        if shape.induces_pivot:
+            self.auxiliary = AuxiliaryPredictor(sizes.width, sizes.width // math.gcd(sizes.width, 64))
+        self.common_pieces = nn.Buffer(torch.arange(min(shape.common_pieces, sizes.vocabulary)))
 
     @property
     def device(self) -> torch.device:
@@ -38,16 +44,14 @@ class PivotModel(nn.Module):
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
     def stored(self) -> dict[str, Tensor]:
-        """What a model's file holds: all that the backbone does not."""
+        """What a model's file holds: all that a pretrained backbone does not."""
         return {**self.adapter(), "common_pieces": self.common_pieces}
 
     def place(self, hardware: Hardware, *, merge: bool) -> Self:
         """Move to the device, with the large matrices in its precision. A merged model can no longer be trained."""
         for module in self.network.modules():
             if isinstance(module, Linear):
-                if merge:
-                    module.merge()
-                module.weight = nn.Parameter(module.weight.to(hardware.dtype), requires_grad=False)
+                module.prepare(hardware.dtype, merge=merge)
         return self.to(hardware.device)
 
     def encode(self, batch: WindowBatch) -> Tensor:
@@ -55,5 +59,22 @@ class PivotModel(nn.Module):
 
     def remember(self, states: Tensor, batch: WindowBatch, spans: Tensor) -> Memory:
         """What the decoder reads for the pivots `spans`, [N, K, 2]."""
-        roles = F.one_hot(assign_roles(spans, batch.sentences, self.shape.distance_edges), len(self.role_table))
+        roles = assign_roles(spans, batch.sentences, self.shape.distance_edges)
+        if not self.shape.scores_spans:
+            return self.remember_marks(states, batch, (roles == INSIDE).float())
+        return self.network.remember(states, batch.real, self.role_table, F.one_hot(roles, len(self.role_table)))
+
+    def remember_marks(self, states: Tensor, batch: WindowBatch, z: Tensor) -> Memory:
+        """Eq. 4 with two roles, for z [N, K, T]. It is linear in z, so a gradient passes."""
+        roles = torch.stack([1 - z, z], dim=-1) * self.shape.has_pivot
+        if self.shape.variant == "latent":  # its roles may swap, which must not touch the instruction
+            roles = roles * (batch.sentences >= 0)[:, None, :, None]
         return self.network.remember(states, batch.real, self.role_table, roles)
+
+    @torch.no_grad()
+    def swap_roles(self) -> None:
+        """Call the pivot's complement the pivot. C, and so every question, stays the same."""
+        self.role_table.copy_(self.role_table.flip(0))
+        for head in [self.predictor.token, *([self.auxiliary.token] if self.auxiliary else [])]:
+            head.weight.neg_()
+            head.bias.neg_()

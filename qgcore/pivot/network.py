@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from qgcore.dropout import dropout
 from qgcore.pivot.attention import CrossAttention, Grid, Memory, SelfAttention
-from qgcore.pivot.layers import FeedForward, Linear, Norm, PositionBias, Sizes, frozen
+from qgcore.pivot.layers import FeedForward, Linear, Norm, PositionBias, Sizes, frozen, sinusoids
 
 Layer = TypeVar("Layer", bound=nn.Module)
 
@@ -44,17 +45,27 @@ class Network(nn.Module):
         self.encoder_bias, self.decoder_bias = PositionBias(sizes, causal=False), PositionBias(sizes, causal=True)
         self.encoder_norm, self.decoder_norm = Norm(sizes), Norm(sizes)
         self.output = Linear(sizes.width, sizes.vocabulary, rank=0)
+        self.output_bias = frozen(sizes.vocabulary) if sizes.from_scratch else None
 
     @property
     def dtype(self) -> torch.dtype:
-        return self.output.weight.dtype
+        return self.output.dtype
+
+    def take(self, weights: dict[str, Tensor]) -> None:
+        """Fill the places of the backbone's weights."""
+        self.load_state_dict(weights, strict=False, assign=True)
+        if self.sizes.from_scratch:
+            self.output.weight = self.embedding
+            self.requires_grad_()
+            for unused in (self.encoder_bias, self.decoder_bias):  # all zeros: they only hide later tokens
+                unused.requires_grad_(False)
 
     def encode(self, tokens: Tensor, real: Tensor) -> Tensor:
         """H (Eq. 1-2), [N, T, width]. `real` is false at padding."""
         bias = self.encoder_bias(tokens.shape[1]).to(self.dtype) + self._padding(real)
-        x = F.embedding(tokens, self.embedding)
+        x = self._embed(tokens, torch.arange(tokens.shape[1], device=tokens.device))
         for layer in self.encoder:
-            x = x + layer.attention(x, bias)
+            x = x + self._drop(layer.attention(x, bias))
             x = x + layer.feed_forward(x)
         return self.encoder_norm(x)
 
@@ -65,10 +76,10 @@ class Network(nn.Module):
     def decode(self, tokens: Tensor, grid: Grid, memory: Memory) -> Tensor:
         """Teacher forcing (Eq. 6-7): the state S at each of the grid's live tokens."""
         bias = self.decoder_bias(grid.shape[2]).to(self.dtype)[None]
-        x = F.embedding(tokens, self.embedding)
+        x = self._embed(tokens, grid.index % grid.shape[2])
         for index, layer in enumerate(self.decoder):
-            x = x + layer.attention(x, bias, grid)
-            x = x + layer.cross(x, grid, memory, index)
+            x = x + self._drop(layer.attention(x, bias, grid))
+            x = x + self._drop(layer.cross(x, grid, memory, index))
             x = x + layer.feed_forward(x)
         return self.decoder_norm(x)
 
@@ -77,7 +88,7 @@ class Network(nn.Module):
         past = cache.copy()
         cache.clear()
         bias = self.decoder_bias(len(past[0]) + 1 if past else 1).to(self.dtype)[None, :, -1:]
-        x = F.embedding(tokens, self.embedding)
+        x = self._embed(tokens, torch.full_like(tokens[:1], bias.shape[-1] - 1))
         for index, layer in enumerate(self.decoder):
             update, kept = layer.attention.step(x, bias, past.pop(0) if past else None, parents)
             cache.append(kept)
@@ -88,8 +99,21 @@ class Network(nn.Module):
 
     def logits(self, states: Tensor, pieces: Tensor | None = None) -> Tensor:
         """Eq. 7, over the whole vocabulary or over some of its pieces."""
-        weight = self.output.weight if pieces is None else self.output.weight.index_select(0, pieces)
-        return F.linear((states * self.sizes.output_scale).to(self.dtype), weight).float()
+        weight: Tensor = self.output.weight
+        bias: Tensor | None = self.output_bias
+        if pieces is not None and len(pieces) < len(weight):
+            weight, bias = weight.index_select(0, pieces), None if bias is None else bias[pieces]
+        logits = F.linear((states * self.sizes.output_scale).to(self.dtype), weight.to(self.dtype)).float()
+        return logits if bias is None else logits + bias
+
+    def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        x = F.embedding(tokens, self.embedding)
+        if not self.sizes.from_scratch:
+            return x
+        return self._drop(x * self.sizes.width**0.5 + sinusoids(positions, self.sizes.width))
+
+    def _drop(self, x: Tensor) -> Tensor:
+        return dropout(x, self.sizes.dropout) if self.training and self.sizes.dropout else x
 
     def _padding(self, real: Tensor) -> Tensor:
         return torch.where(real, 0.0, -math.inf).to(self.dtype)[:, None, None, :]

@@ -1,35 +1,16 @@
 """The pretrained backbone: any T5 checkpoint, read into our network."""
 
-import hashlib
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from tokenizers import Tokenizer
 from torch import Tensor
 
 from qgcore import files, hub
 from qgcore.errors import InputError
+from qgcore.pivot.backbone import Backbone, read_tokenizer
 from qgcore.pivot.layers import Sizes
-
-
-@dataclass(frozen=True)
-class Backbone:
-    sizes: Sizes
-    weights: dict[str, Tensor]  # by Network's names
-    tokenizer: Tokenizer
-
-    def fingerprint(self) -> str:
-        """Tells one backbone's weights from another's, wherever they are stored: a digest of each tensor's corners."""
-        digest = hashlib.sha256()
-        for name, weight in sorted(self.weights.items()):
-            flat = weight.flatten()
-            digest.update(
-                f"{name}{tuple(weight.shape)}".encode() + torch.cat([flat[:256], flat[-256:]]).numpy().tobytes()
-            )
-        return digest.hexdigest()[:16]
 
 
 def load_backbone(model: hub.ModelRef) -> Backbone:
@@ -41,10 +22,7 @@ def load_backbone(model: hub.ModelRef) -> Backbone:
         )
     if not (folder / "tokenizer.json").exists():
         raise InputError(f"{model.name}: has no tokenizer.json; save its tokenizer there with transformers")
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    tokenizer.encode_special_tokens = True  # a "</s>" in a paragraph is text
+    tokenizer = read_tokenizer(str(folder / "tokenizer.json"))
     sizes = _sizes(config)
     try:
         stored = {name: w.float() for path in folder.glob("*.safetensors") for name, w in load_file(path).items()}

@@ -10,7 +10,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from qgcore.pivot.settings import AdapterShape
+from qgcore.pivot.settings import ModelShape
 from qgcore.text import sentence_starts, word_spans
 
 PAD, EOS, UNKNOWN = 0, 1, 2  # the same in every T5 vocabulary; PAD also starts the decoder
@@ -26,6 +26,23 @@ class Window:
     sentences: list[int]
     word_starts: list[int]  # where in the paragraph the first word that begins in this token begins
     word_ends: list[int]  # where the last word that ends in this token ends
+
+    @property
+    def characters(self) -> tuple[int, int]:
+        """From its first word to its last; (0, 0) if it has none."""
+        return next((at for at in self.word_starts if at >= 0), 0), max(0, *self.word_ends)
+
+    def words(self) -> list[Span]:
+        """The tokens of each word. Words that share a token count as one."""
+        spans: list[Span] = []
+        first = None
+        for token, (start, end) in enumerate(zip(self.word_starts, self.word_ends, strict=True)):
+            if first is None and start >= 0:
+                first = token
+            if first is not None and end >= 0:
+                spans.append((first, token))
+                first = None
+        return spans
 
     def span_of(self, start: int, end: int) -> Span | None:
         """The tokens of the words that the characters [start, end) touch, if this window holds them all."""
@@ -43,8 +60,11 @@ class Window:
         return first, last
 
 
-def cut(tokenizer: Tokenizer, text: str, shape: AdapterShape) -> list[Window]:
-    """Windows that cover the text without overlap, of about equal length, cut between sentences where possible."""
+def cut(tokenizer: Tokenizer, text: str, shape: ModelShape) -> list[Window]:
+    """Windows that cover the text without overlap, of about equal length, cut between sentences where possible.
+
+    For a model that reads sentences, no window holds more than one.
+    """
     encoding = tokenizer.encode(text, add_special_tokens=False)
     ids, offsets = encoding.ids, encoding.offsets
     if not ids:
@@ -63,17 +83,18 @@ def cut(tokenizer: Tokenizer, text: str, shape: AdapterShape) -> list[Window]:
     none = [-1] * len(instruction)
     windows, first = [], 0
     while first < len(ids):
-        last = _window_end(first, shape.window_tokens - len(instruction) - 1, sentences, word_starts)
+        stop = bisect_right(sentences, sentences[first]) if shape.context == "sentence" else len(ids)
+        last = _window_end(first, stop, shape.window_tokens - len(instruction) - 1, sentences, word_starts)
         marks = ([*none, *values[first:last], -1] for values in (sentences, word_starts, word_ends))
         windows.append(Window([*instruction, *ids[first:last], EOS], *marks))
         first = last
     return windows
 
 
-def _window_end(first: int, room: int, sentences: list[int], word_starts: list[int]) -> int:
-    left = len(sentences) - first
+def _window_end(first: int, stop: int, room: int, sentences: list[int], word_starts: list[int]) -> int:
+    left = stop - first
     if left <= room:
-        return len(sentences)
+        return stop
     even = first + left / math.ceil(left / room)
     places = range(first + room // 4 + 1, first + room + 1)
     between_sentences = [at for at in places if sentences[at] != sentences[at - 1]]

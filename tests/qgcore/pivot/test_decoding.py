@@ -82,6 +82,8 @@ def search(model, texts, counts, decoding, max_tokens, spans=None):
 @torch.inference_mode()
 def compare(folder, texts, counts, decoding, max_tokens):
     model = load_model(folder).place(CPU, merge=True)
+    if folder != record.SHIPPED:  # so that even a tiny model's questions differ by pivot
+        model.role_table.normal_(std=3, generator=torch.Generator().manual_seed(0))
     t5 = as_transformers(model, folder)
     windows, spans, found = search(model, texts, counts, decoding, max_tokens)
     expected = [

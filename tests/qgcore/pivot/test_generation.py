@@ -8,7 +8,7 @@ from qgcore.pivot import record
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.generation import generate
 from qgcore.pivot.proposals import balanced
-from qgcore.pivot.settings import AdapterShape, Decoding
+from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.pivot.spelling import spell
 from qgcore.pivot.windows import cut
 from qgcore.text import UNSPELLABLE, word_spans
@@ -58,7 +58,7 @@ def test_a_long_paragraph_is_asked_about_from_start_to_end(untrained, texts):
 
 
 def test_windows_cover_the_text_and_break_between_sentences(tokenizer, texts):
-    text, shape = " ".join(texts), AdapterShape()
+    text, shape = " ".join(texts), ModelShape()
     windows = cut(tokenizer, text, shape)
     assert max(len(window.tokens) for window in windows) <= shape.window_tokens
     inner = [t for w in windows for t, sentence in zip(w.tokens, w.sentences, strict=True) if sentence >= 0]
@@ -69,14 +69,14 @@ def test_windows_cover_the_text_and_break_between_sentences(tokenizer, texts):
 @pytest.mark.parametrize(("answer", "words"), [('"Old Mill"', "Old Mill"), ("1902.", "1902"), ("ill", "Mill")])
 def test_a_gold_answer_snaps_to_whole_words(tokenizer, answer, words):
     text = '"Old Mill" closed in 1902.'
-    (window,) = cut(tokenizer, text, AdapterShape())
+    (window,) = cut(tokenizer, text, ModelShape())
     first, last = window.span_of(text.index(answer), text.index(answer) + len(answer))
     assert text[window.word_starts[first] : window.word_ends[last]] == words
 
 
 def test_a_gold_answer_belongs_to_one_window_only(tokenizer, texts):
     text = " ".join(texts[:4])
-    windows = cut(tokenizer, text, AdapterShape())
+    windows = cut(tokenizer, text, ModelShape())
     assert all(sum(w.span_of(*span) is not None for w in windows) == 1 for span in word_spans(text)[::5])
 
 

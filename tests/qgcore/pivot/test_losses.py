@@ -11,7 +11,7 @@ from qgcore.pivot.losses import losses, span_loss, token_loss
 from qgcore.pivot.model import PivotModel
 from qgcore.pivot.pretrained import load_backbone
 from qgcore.pivot.roles import assign_roles
-from qgcore.pivot.settings import AdapterShape
+from qgcore.pivot.settings import ModelShape
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from qgcore.pivot.settings import AdapterShape
 def test_a_padded_batch_has_the_loss_that_transformers_gives_on_h_plus_z(make_t5, questions, options):
     folder = make_t5(**options)
     model, t5 = (
-        PivotModel(load_backbone(hub.pin(folder)), AdapterShape()),
+        PivotModel(load_backbone(hub.pin(folder)), ModelShape()),
         T5ForConditionalGeneration.from_pretrained(folder),
     )
     torch.nn.init.normal_(model.role_table)
@@ -34,7 +34,7 @@ def test_a_padded_batch_has_the_loss_that_transformers_gives_on_h_plus_z(make_t5
             roles = assign_roles(torch.tensor([[span]]), torch.tensor([window.sentences]), model.shape.distance_edges)
             loss = t5(encoder_outputs=(states + model.role_table[roles[0]],), labels=torch.tensor([target])).loss
             total, count = total + loss * len(target), count + len(target)
-    ours = losses(model, examples).question
+    ours = losses(model, examples)["question"]
     assert ours.item() == pytest.approx((total / count).item(), abs=1e-4)
     gradients = [torch.autograd.grad(loss, model.role_table)[0] for loss in (ours, total / count)]
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
@@ -54,25 +54,25 @@ def test_padding_does_not_change_the_span_loss(untrained, questions):
         build_examples(questions[:8], untrained.tokenizer, untrained.shape), key=lambda e: len(e.window.tokens)
     )
     short, long = (Example(e.window, [min(e.spans, key=lambda s: s[1] - s[0])], e.questions[:1]) for e in (short, long))
-    apart = (losses(untrained, [short]).span + losses(untrained, [long]).span) / 2
-    assert losses(untrained, [short, long]).span.item() == pytest.approx(apart.item(), abs=1e-4)
+    apart = (losses(untrained, [short])["span"] + losses(untrained, [long])["span"]) / 2
+    assert losses(untrained, [short, long])["span"].item() == pytest.approx(apart.item(), abs=1e-4)
 
 
 def test_merging_the_adapter_changes_no_loss(untrained, questions):
     examples = build_examples(questions[:4], untrained.tokenizer, untrained.shape)
-    plain = losses(untrained, examples).question.item()
+    plain = losses(untrained, examples)["question"].item()
     for name, weight in untrained.adapter().items():
         if name.endswith(".up"):
             torch.nn.init.normal_(weight, std=0.1)
-    adapted = losses(untrained, examples).question.item()
+    adapted = losses(untrained, examples)["question"].item()
     untrained.place(Hardware(torch.device("cpu"), torch.float32), merge=True)
     assert adapted != pytest.approx(plain, abs=1e-3)
-    assert losses(untrained, examples).question.item() == pytest.approx(adapted, abs=1e-4)
+    assert losses(untrained, examples)["question"].item() == pytest.approx(adapted, abs=1e-4)
 
 
 def test_training_in_bfloat16_gives_every_trained_weight_a_float32_gradient(untrained, questions):
     untrained.place(Hardware(torch.device("cpu"), torch.bfloat16), merge=False)
-    sum(losses(untrained, build_examples(questions[:8], untrained.tokenizer, untrained.shape))).backward()
+    sum(losses(untrained, build_examples(questions[:8], untrained.tokenizer, untrained.shape)).values()).backward()
     assert all(w.grad.dtype == torch.float32 and w.grad.isfinite().all() for w in untrained.adapter().values())
 
 

@@ -1,7 +1,7 @@
 import torch
 
 from qgcore.pivot.roles import assign_roles, role_count
-from qgcore.pivot.settings import AdapterShape
+from qgcore.pivot.settings import ModelShape
 
 
 def test_roles_give_the_signed_bucketed_distance_within_the_sentence():
@@ -12,4 +12,4 @@ def test_roles_give_the_signed_bucketed_distance_within_the_sentence():
 
 
 def test_there_are_18_roles_by_default():
-    assert role_count(AdapterShape().distance_edges) == 18
+    assert role_count(ModelShape().distance_edges) == 18

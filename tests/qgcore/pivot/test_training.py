@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 
 from qgcore import hub
 from qgcore.errors import InputError
-from qgcore.pivot import record, training
+from qgcore.pivot import fitting, record
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.examples import build_examples
 from qgcore.pivot.losses import losses
@@ -25,7 +25,7 @@ def train(cli, sample, tiny_t5):
 def test_training_lowers_every_loss(untrained, tiny_generator, questions):
     examples = build_examples(questions, untrained.tokenizer, untrained.shape)
     before, after = losses(untrained, examples), losses(load_model(tiny_generator), examples)
-    assert all(new < 0.9 * old for old, new in zip(before, after, strict=True))
+    assert all(new < 0.9 * old for old, new in zip(before.values(), after.values(), strict=True))
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeypatch):
@@ -38,8 +38,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeyp
             raise KeyboardInterrupt
         return losses(*args)
 
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(training, "losses", interrupted)
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(fitting, "losses", interrupted)
     assert train(tmp_path / "broken", "--epochs", 2, "--device", "cpu").status == 130
     assert not (tmp_path / "broken" / record.RECORD).exists()
     assert "resuming at step 2" in train(tmp_path / "broken", "--epochs", 2, "--device", "cpu").log
@@ -50,7 +50,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeyp
 
 def test_the_time_budget_ends_training(train, tmp_path, monkeypatch):
     clock = iter(range(0, 10**6, 10))
-    monkeypatch.setattr(training, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
+    monkeypatch.setattr(fitting, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
     assert train(tmp_path, "--epochs", 50, "--minutes", 0.5).result["steps"] == 3
 
 
@@ -89,3 +89,23 @@ def test_the_shipped_adapter_is_small_and_names_its_backbone_and_data():
     assert Path(record.SHIPPED, record.WEIGHTS).stat().st_size <= 12e6
     assert (about.backbone.name, len(about.backbone.revision)) == ("google/flan-t5-small", 40)
     assert about.training["excluded"] == ["du-test-titles.txt"]
+
+
+def test_training_goes_on_from_a_trained_model(cli, sample, tiny_generator, untrained, questions, tmp_path):
+    options = "--start", tiny_generator, "--epochs", 1, "--gold-limit", 4
+    assert cli("model", "train", sample / "dev.json", *options, "--output", tmp_path).status == 0
+    examples = build_examples(questions, untrained.tokenizer, untrained.shape)
+    start, further = (losses(load_model(str(at)), examples)["question"].item() for at in (tiny_generator, tmp_path))
+    assert further != start
+    assert further == pytest.approx(start, rel=0.05)
+
+
+def test_a_latent_pivot_trains_on_a_table_without_answers(train, cli, tiny_t5, questions, tmp_path):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rows = [{"context": question.context, "question": question.text} for question in questions[:6]]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "pairs.parquet")
+    options = "--backbone", tiny_t5, "--epochs", 1, "--output", tmp_path / "model"
+    assert "is missing" in cli("model", "train", tmp_path / "pairs.parquet", *options).error
+    assert cli("model", "train", tmp_path / "pairs.parquet", "--variant", "latent", *options).result["questions"] > 0

@@ -1,0 +1,84 @@
+"""pivotqa model eval | score"""
+
+import os
+
+from jobs import options
+from jobs.options import Args, Commands, Result
+from qgcore import files, hub
+from qgcore.corpus.settings import GenerateSettings
+from qgcore.errors import InputError, require_at_least
+from qgcore.evaluation import splits
+from qgcore.evaluation.answers import read_test_set
+from qgcore.evaluation.uncertainty import across_seeds
+from qgcore.pivot.record import SHIPPED_NAME, folder_of, read_record
+from qgcore.pivot.settings import Decoding
+from qgcore.squad import Question, with_right_offsets
+
+
+def register(group: Commands) -> None:
+    parser = group.add("eval", "judge a generator on gold questions; all scores are in percent", evaluate)
+    parser.add_argument("gold", metavar="GOLD", help="questions in SQuAD's format")
+    text = f"a folder written by `model train` (default: {SHIPPED_NAME}); repeat it to combine several seeds"
+    parser.add_argument("--model", action="append", metavar="M", help=text)
+    text = "what the model is told: the answer (the default), only its sentence, or neither"
+    parser.add_argument("--pivot", choices=["gold", "sentence", "free"], default="gold", help=text)
+    parser.add_argument("--half", choices=splits.HALVES, default="all", help="of the articles (default: all)")
+    parser.add_argument("--ids", metavar="FILE", help="score only the questions that it lists")
+    parser.add_argument("--limit", type=int, metavar="N", help="score a fixed sample of N questions")
+    parser.add_argument("--predictions", metavar="FILE", help="write the generated questions here, as JSON Lines")
+    parser.add_argument("--heat-map", metavar="FILE", help="write an HTML page of some paragraphs' pivots")
+    options.add_setting(parser, Decoding, "beams", int, "B", "1 is greedy")
+    options.add_setting(parser, Decoding, "per_paragraph", int, "K", "free pivots a paragraph")
+    options.add_setting(parser, GenerateSettings, "reader", str, "M", "for the round trip, or `none`")
+    options.add_device(parser)
+
+    parser = group.add("score", "give BLEU, METEOR and ROUGE-L of any generator's questions", score)
+    parser.add_argument("hypotheses", metavar="HYPOTHESES", help="a tokenized question a line")
+    parser.add_argument("references", metavar="REFERENCES", help="the gold question for each line")
+    parser.add_argument("--sources", metavar="FILE", help="the sentence of each line, for Du's protocol")
+
+
+def evaluate(args: Args) -> Result:
+    names, decoding, questions = args.model or [SHIPPED_NAME], options.settings_from(args, Decoding), _questions(args)
+    shapes = {name: read_record(folder_of(name)).shape for name in names}
+    for url in filter(None, (args.predictions, args.heat_map)):
+        if len(shapes) > 1:
+            raise InputError(f"{url}: would hold the output of one model only; give one --model")
+        files.require_writable(os.path.dirname(files.absolute(url)))
+    from jobs.pages.heat_map import write_heat_map
+    from qgcore import device
+    from qgcore.evaluation.generator import Judge, require_fit
+    from qgcore.pivot.checkpoints import load_model
+    from qgcore.reader.prediction import load_reader
+
+    for name, shape in shapes.items():
+        require_fit(name, shape, args.pivot)
+        if args.heat_map and not shape.has_pivot:
+            raise InputError(f"{name}: has no pivot to show; leave out --heat-map")
+    hardware = device.choose(args.device)
+    reader = None if args.reader == "none" else load_reader(hub.pin(args.reader), hardware)
+    judge, results = Judge(questions, args.pivot, decoding, reader), {}
+    for name in shapes:
+        model = load_model(folder_of(name)).place(hardware, merge=True)
+        results[name], rows = judge.judge(model)
+        if args.predictions:
+            files.write_json_lines(args.predictions, rows)
+        if args.heat_map:
+            write_heat_map(args.heat_map, model, questions)
+    scores = results[names[0]] if len(results) == 1 else {"models": results, **across_seeds(list(results.values()))}
+    return {**scores, "gold": judge.gold()}
+
+
+def _questions(args: Args) -> list[Question]:
+    require_at_least(1, limit=args.limit)
+    questions = read_test_set(args.gold)
+    questions = splits.half(splits.with_ids(questions, args.ids) if args.ids else questions, args.half)
+    if not (answered := [question for question in with_right_offsets(questions, args.gold) if question.answers]):
+        raise InputError(f"{args.ids or args.gold}: has no answerable question to score; give some")
+    return splits.whole_paragraphs(answered, args.limit)
+
+
+def score(args: Args) -> Result:
+    from qgcore.evaluation.overlap import score_lines
+
+    return score_lines(args.hypotheses, args.references, args.sources)

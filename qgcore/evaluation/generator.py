@@ -1,0 +1,112 @@
+"""Judging a generator on gold questions."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from qgcore.errors import InputError
+from qgcore.evaluation import kinds, pivots
+from qgcore.evaluation.answers import answer_tokens
+from qgcore.evaluation.overlap import overlap_scores, tokenized
+from qgcore.pivot import probing
+from qgcore.pivot.model import PivotModel
+from qgcore.pivot.probing import Cue, Reply
+from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.progress import Progress
+from qgcore.reader.model import Reader
+from qgcore.reader.prediction import predict
+from qgcore.squad import Question
+from qgcore.text import sentence_starts
+
+
+@dataclass(frozen=True)
+class Judge:
+    """`told` is what the model is given besides the paragraph: the gold answer, its sentence, or nothing (free)."""
+
+    questions: Sequence[Question]
+    told: str
+    decoding: Decoding
+    reader: Reader | None
+
+    def cue(self, question: Question) -> Cue:
+        answer = question.answers[0]
+        if self.told == "gold":
+            return Cue(question.context, answer.start, answer.end)
+        return sentence_of(question) if self.told == "sentence" else Cue(question.context, 0, len(question.context))
+
+    def gold(self) -> dict[str, Any]:
+        """The same figures for the set's own questions, and for a random pivot."""
+        result = self._pairs([(q.text, q.context, q.answers[0].text) for q in self.questions])
+        if self.told != "gold":
+            answers = self._answer_marks()
+            result["random_pivot"] = pivots.pivot_scores(pivots.random_pivots(answers), answers)
+        return result
+
+    def judge(self, model: PivotModel) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The scores, and the generated questions, each with the id of the first gold question of its cue."""
+        firsts: dict[Cue, Question] = {}
+        for question in self.questions:
+            firsts.setdefault(self.cue(question), question)
+        replies = dict(zip(firsts, self._ask(model, list(firsts)), strict=True))
+        rows = [
+            {
+                "id": firsts[cue].id,
+                "context": cue.context,
+                "question": question,
+                "answer": answer and cue.context[slice(*answer)],
+                "answer_start": answer and answer[0],
+            }
+            for cue, reply in replies.items()
+            for question, answer in reply.asked
+        ]
+        own = [replies[self.cue(question)] for question in self.questions]
+        result: dict[str, Any] = {}
+        if model.shape.asks:
+            sources = [self.cue(q) if self.told == "free" else sentence_of(q) for q in self.questions]
+            hypotheses = [tokenized(reply.asked[0][0]) if reply.asked else "" for reply in own]
+            result |= overlap_scores(hypotheses, [tokenized(q.text) for q in self.questions], sources)
+            result |= self._pairs([(row["question"], row["context"], row["answer"]) for row in rows])
+        if model.shape.has_pivot and self.told != "gold":
+            found = [self._marks(question, reply.pivot) for question, reply in zip(self.questions, own, strict=True)]
+            result["pivot"] = pivots.pivot_scores(found, self._answer_marks())
+            result["pivot"]["share_of_words"] = 100 * sum(map(sum, found)) / max(1, sum(map(len, found)))
+        return result, rows
+
+    def _ask(self, model: PivotModel, cues: list[Cue]) -> list[Reply]:
+        if self.told == "gold":
+            return probing.ask_about_answers(model, cues, self.decoding)
+        if not model.shape.scores_spans:
+            return probing.ask_induced(model, cues, self.decoding)
+        return (probing.ask_within if self.told == "sentence" else probing.ask_freely)(model, cues, self.decoding)
+
+    def _pairs(self, pairs: list[tuple[Any, Any, Any]]) -> dict[str, Any]:
+        """Of (question, context, answer or None). Round trip: how often the reader gives exactly that answer."""
+        answered = [pair for pair in pairs if pair[2]]
+        result: dict[str, Any] = {"questions": len(pairs)}
+        if self.reader and answered:
+            progress = Progress("answering", "questions", len(answered))
+            read = predict(self.reader, [pair[:2] for pair in answered], progress)
+            progress.finish()
+            agree = [answer_tokens(r.text) == answer_tokens(pair[2]) for r, pair in zip(read, answered, strict=True)]
+            result["round_trip"] = 100 * fmean(agree)
+        return result | kinds.mix([pair[0] for pair in pairs], [pair[2] for pair in answered])
+
+    def _marks(self, question: Question, spans: Sequence[tuple[int, int]]) -> list[bool]:
+        return pivots.marks(question.context, self.cue(question)[1:], spans)
+
+    def _answer_marks(self) -> list[list[bool]]:
+        return [self._marks(q, [(q.answers[0].start, q.answers[0].end)]) for q in self.questions]
+
+
+def sentence_of(question: Question) -> Cue:
+    """The sentence in which the answer begins."""
+    starts = [*sentence_starts(question.context), len(question.context)]
+    index = bisect_right(starts, question.answers[0].start)
+    return Cue(question.context, starts[index - 1], starts[index])
+
+
+def require_fit(name: str, shape: ModelShape, told: str) -> None:
+    if told == "gold" and not (shape.asks and shape.has_pivot):
+        raise InputError(f"{name}: is the {shape.variant} variant, which takes no answer; use --pivot sentence or free")

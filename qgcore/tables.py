@@ -1,0 +1,77 @@
+"""CSV and TSV files, as spreadsheets write and read them."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from qgcore import files
+from qgcore.errors import InputError
+
+_SEPARATORS = ",\t;|"
+_HEADER_LINES = 20  # a title and notes may stand above the header
+_MAX_CELL_CHARACTERS = 1 << 22
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def column_key(name: str) -> str:
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
+def read_table(
+    url: str, wanted: Sequence[Sequence[str]], on_bad_row: Callable[[int, str], None] | None = None
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's first line and its cells by `column_key`, less empty rows.
+
+    The header is the first line that has one name of each group in `wanted`. A row with more cells than it is an
+    InputError, unless `on_bad_row` takes it.
+    """
+    csv.field_size_limit(_MAX_CELL_CHARACTERS)
+    with files.open_text(url) as file:
+        head = list(islice(file, _HEADER_LINES))
+        above, separator, names = _find_header(url, head, wanted)
+        reader, line = csv.reader(chain(head[above + 1 :], file), delimiter=separator, strict=separator != "\t"), 0
+        try:
+            for cells in reader:
+                first, line = above + 2 + line, reader.line_num
+                if any(cell.strip() for cell in cells[len(names) :]):
+                    cause = f"it has {len(cells)} cells under {len(names)} headings"
+                    if on_bad_row is None:
+                        raise InputError(f"{url}: line {first}: {cause}; quote the cells that hold {separator!r}")
+                    on_bad_row(first, cause)
+                elif any(cell.strip() for cell in cells):
+                    yield first, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+        except csv.Error as error:
+            raise InputError(f"{url}: line {above + 2 + line} cannot be read ({error}); mend its quotes") from error
+
+
+def _find_header(url: str, head: list[str], wanted: Sequence[Sequence[str]]) -> tuple[int, str, list[str]]:
+    for index, line in enumerate(head):
+        splits = [(separator, next(csv.reader([line], delimiter=separator), [])) for separator in _SEPARATORS]
+        if files.suffix(url) == ".tsv":  # decides a header of one column
+            splits.sort(key=lambda split: split[0] != "\t")
+        for separator, cells in sorted(splits, key=lambda split: -len(split[1])):
+            names = [column_key(cell.strip().strip('"')) for cell in cells]
+            if all(set(group) & set(names) for group in wanted):
+                if twice := [name for name in chain(*wanted) if names.count(name) > 1]:
+                    raise InputError(f"{url}: has two columns named {twice[0]}; rename one")
+                return index, separator, names
+    columns = ", ".join(" or ".join(group) for group in wanted)
+    raise InputError(f"{url}: has no header row that names {columns}; add one")
+
+
+def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
+    """UTF-8 with the mark that Excel needs. Text that a spreadsheet would run gets an apostrophe in front."""
+    yield "\ufeff".encode()
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line).writerow(
+            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" \n").startswith(_FORMULA_STARTS) else cell
+            for cell in row
+        )
+        yield line.getvalue().encode()
+
+
+def plain_cell(cell: str) -> str:
+    """Less the apostrophe that `csv_lines` added, if the spreadsheet kept it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].lstrip(" \n").startswith(_FORMULA_STARTS) else cell
