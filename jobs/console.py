@@ -1,5 +1,6 @@
 """What the command line prints: progress on standard error, the result on standard output, and no library's chatter."""
 
+import gc
 import logging
 import math
 import os
@@ -44,6 +45,7 @@ def set_up() -> None:
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for torch: page faults cost a tenth of its time
+    gc.set_threshold(100_000)  # at the default, collections take a fifth of the time that imports do
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     if not logging.root.handlers:

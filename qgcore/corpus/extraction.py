@@ -21,7 +21,8 @@ from qgcore.wiki.errors import DamagedDump
 
 PHASE = "extract"
 BUCKETS = 16  # by an id's first hexadecimal digit
-PART_GROUPS = 50  # a part's row groups: only its keys and its packed text are held in memory
+PART_GROUPS = 10  # a part's row groups: only its keys and its packed text are held in memory
+_QUICK = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}  # a part is read once
 
 
 def extract_split(job: Job, split: Split) -> None:
@@ -50,7 +51,7 @@ def _wanted(job: Job, split: Split, tally: Tally, damage: list[str]) -> Iterator
 
 def _stage_part(store: Store, paragraphs: Iterator[Paragraph], seed: int) -> dict[str, Any] | None:
     sink, keys = pa.BufferOutputStream(), list[pa.Table]()
-    with pq.ParquetWriter(sink, schema.PARAGRAPHS, compression="zstd") as writer:
+    with pq.ParquetWriter(sink, schema.PARAGRAPHS, **_QUICK) as writer:
         while len(keys) < PART_GROUPS and (group := list(islice(paragraphs, parquet.ROW_GROUP_ROWS))):
             ids = [schema.paragraph_id(paragraph.text) for paragraph in group]
             table = pa.table([ids, *zip(*group, strict=True)], schema=schema.PARAGRAPHS)

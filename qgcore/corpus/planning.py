@@ -19,7 +19,7 @@ from qgcore.tally import Tally
 
 PHASE, NAME = "plan", "plan"
 
-_EXTRACT_SHARD = 20_000
+_EXTRACT_SHARD = 10_000
 # By default a small corpus still makes enough shards to share among workers.
 _FEWEST_SHARDS, _SMALLEST_SHARD, _LARGEST_SHARD = 16, 8, 2000
 

@@ -85,7 +85,7 @@ def read_split(
         from qgcore.wiki.articles import read_paragraphs  # the wikitext parser loads only for dumps
 
         for paragraph in read_paragraphs(split.dump, tally, on_bytes):
-            words = len(paragraph.text.split())
+            words = paragraph.text.count(" ") + 1  # the cleaner leaves single spaces
             if settings.min_words <= words <= settings.max_words:
                 yield paragraph
             else:

@@ -16,6 +16,7 @@ from qgcore.wiki.streams import compression, find_stream, open_bytes, serves_ran
 SPLIT_BYTES = 8 << 20
 _HEAD_BYTES = 1 << 20  # holds any siteinfo, and any first stream that pbzip2 writes
 _PAGE = b"<page>"  # text is escaped, so these bytes are always the tag
+_HEADER_END = b"</siteinfo>"
 _CODECS = (None, "bz2", "gzip", "xz", "lzma")
 _INDEX_NAME = re.compile(r"(?:^|[-_.])index\d*\.txt(?:-p\d+p\d+)?(?:\.\w+)?$", re.IGNORECASE)
 
@@ -48,7 +49,7 @@ def plan_splits(url: str, split_bytes: int = SPLIT_BYTES) -> list[DumpSplit]:
         size = fs.size(path)
         ranged = serves_ranges(url)
         with open_bytes(url, ranged) as file:
-            head = _read_head(file, codec)
+            head = _read_head(file, codec, _PAGE)
             _require_dump(head, url)
             divisible = ranged and size and size > split_bytes and codec in (None, "bz2") and _PAGE in head
             if not divisible or (codec == "bz2" and find_stream(file, 1, _HEAD_BYTES) is None):
@@ -70,7 +71,8 @@ def read_xml(split: DumpSplit, on_bytes: Callable[[int], None] | None = None) ->
     """
     codec = compression(split.url)
     with open_bytes(split.url, split.ranged) as file:
-        header = _read_head(file, codec).partition(_PAGE)[0] if split.start else b""
+        head = _read_head(file, codec, _HEADER_END, _PAGE) if split.start else b""
+        header = b"".join(head.partition(_PAGE)[0].partition(_HEADER_END)[:2])
         pieces = unpack(file, codec, split.start, split.end)
         whole = not split.start and split.end is None
         done = split.start
@@ -82,13 +84,13 @@ def read_xml(split: DumpSplit, on_bytes: Callable[[int], None] | None = None) ->
             yield piece
 
 
-def _read_head(file: IO[bytes], codec: str | None) -> bytes:
-    """The XML up to the first page, or somewhat more. Damage after the first bytes is left for the reader to meet."""
+def _read_head(file: IO[bytes], codec: str | None, *ends: bytes) -> bytes:
+    """The XML up to one of `ends`, or somewhat more. Damage after the first bytes is left for the reader to meet."""
     head = b""
     try:
         for piece, _ in unpack(file, codec):
             head += piece
-            if _PAGE in head or len(head) >= _HEAD_BYTES:
+            if any(end in head for end in ends) or len(head) >= _HEAD_BYTES:
                 break
     except BrokenBytes:
         if not head:
