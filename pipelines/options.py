@@ -1,18 +1,19 @@
 """Beam's options for a corpus job: the user's own, over defaults for a local run."""
 
 import argparse
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from apache_beam.options.pipeline_options import PipelineOptions
 
+from qgcore.cores import usable_cores
 from qgcore.corpus.job import Job
 from qgcore.errors import InputError, require_at_least
 
 # Not DirectRunner, which first tries to download another runner.
 _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 _MOST_WORKERS_BY_DEFAULT = 8  # each holds its own copy of the models
+_GPU_THREADS = 3  # they share one copy; while one tokenises or writes, another keeps the GPU busy
 
 
 class Execution(NamedTuple):
@@ -27,12 +28,15 @@ def choose_execution(job: Job, splits: int, workers: int | None, beam_args: Sequ
         if workers:
             raise InputError(f"--workers counts local processes; with {given.runner}, use that runner's own options")
         return Execution(PipelineOptions(list(beam_args)), None)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     if any(arg.startswith("--direct_num_workers") for arg in beam_args):
         workers = given.direct_num_workers or cores
-    default = _default_workers(job, splits, cores)  # also refuses a device that this machine lacks
-    workers = workers or default
-    mode = "multi_processing" if workers > 1 else "in_memory"
+    on_gpu = _on_gpu(job)
+    workers = workers or (
+        _GPU_THREADS if on_gpu else min(cores, _MOST_WORKERS_BY_DEFAULT if job.generation else splits)
+    )
+    workers = max(1, workers)
+    mode = "in_memory" if workers == 1 else "multi_threading" if on_gpu else "multi_processing"
     flags = [
         f"--direct_running_mode={mode}",
         *beam_args,
@@ -42,12 +46,13 @@ def choose_execution(job: Job, splits: int, workers: int | None, beam_args: Sequ
     return Execution(PipelineOptions(flags), max(1, cores // workers))
 
 
-def _default_workers(job: Job, splits: int, cores: int) -> int:
+def _on_gpu(job: Job) -> bool:
+    """Also refuses a device that this machine lacks."""
     if job.generation is None:
-        return max(1, min(cores, splits))
+        return False
     from qgcore.device import choose  # `extract` does without torch
 
-    return 1 if choose(job.generation.settings.device).device.type == "cuda" else min(cores, _MOST_WORKERS_BY_DEFAULT)
+    return choose(job.generation.settings.device).device.type == "cuda"
 
 
 def _parse(beam_args: Sequence[str]) -> argparse.Namespace:

@@ -1,10 +1,15 @@
 """Where the models run, and in what precision."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 
 from qgcore.errors import InputError, require_one_of
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -29,4 +34,20 @@ def choose(device: str = "auto") -> Hardware:
     if device == "cuda":
         raise InputError("device is cuda, but torch finds no GPU; install a CUDA build of torch, or use the CPU")
     native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    native = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # false if ONEDNN_MAX_CPU_ISA caps it
     return Hardware(torch.device("cpu"), torch.bfloat16 if native else torch.float32)
+
+
+def within_memory(
+    work: Callable[[Sequence[Item]], Result], batches: Iterable[Sequence[Item]]
+) -> Iterator[tuple[Sequence[Item], Result]]:
+    """Each batch with its result. One for which the GPU has no room is done in halves."""
+    for batch in batches:
+        try:
+            done = [(batch, work(batch))]
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise
+            done = []
+        # The retry waits until here, where the error no longer holds the failed attempt's tensors.
+        yield from done or within_memory(work, [batch[: len(batch) // 2], batch[len(batch) // 2 :]])

@@ -1,25 +1,15 @@
 """The speed and memory of `pivotqa extract`, beside wikiextractor and mwparserfromhell's `strip_code`."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow.parquet as pq
 
 from jobs.benchmarks.copies import read_pages, write_copies
-from qgcore.errors import InputError, PivotQAError, require_at_least
-
-_MB = 1e6
-_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
-
-
-class Usage(NamedTuple):
-    cpu_seconds: float  # of the process and all that it waited for, start-up included
-    peak_mb: float  # of the largest of them
+from jobs.benchmarks.measuring import MB, measure
+from qgcore.errors import InputError, require_at_least
 
 
 def run(dump: str, times: int = 10) -> dict[str, Any]:
@@ -32,7 +22,7 @@ def run(dump: str, times: int = 10) -> dict[str, Any]:
         folder = Path(name)
         small, large = folder / "small.xml.bz2", folder / "large.xml.bz2"
         write_copies(header, pages, 1, small)
-        xml_mb = write_copies(header, pages, times, large) / _MB
+        xml_mb = write_copies(header, pages, times, large) / MB
         once = measure("jobs", "extract", small, "--output", folder / "small", "--workers", "1")
         usages = {
             "pivotqa": measure("jobs", "extract", large, "--output", folder / "large", "--workers", "1"),
@@ -56,19 +46,6 @@ def run(dump: str, times: int = 10) -> dict[str, Any]:
         "peak_memory_mb": {"once": round(once.peak_mb), "repeated": round(ours.peak_mb)},
         "peak_memory_growth": round(ours.peak_mb / once.peak_mb, 2),
     }
-
-
-def measure(module: str, *arguments: str | Path) -> Usage:
-    """Run `python -m module` to its end. A tool that fails has no speed."""
-    with tempfile.TemporaryFile("w+", errors="replace") as log:
-        child = subprocess.Popen([sys.executable, "-m", module, *arguments], stdout=log, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)  # unlike getrusage, gives this child's own peak
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            log.seek(0)
-            last_line = log.read().strip().rpartition("\n")[2]
-            raise PivotQAError(f"python -m {module} exited with {child.returncode}: {last_line}")
-    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT / _MB)
 
 
 def _rows(corpus: Path) -> int:

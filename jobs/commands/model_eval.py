@@ -1,6 +1,7 @@
 """pivotqa model eval | score"""
 
 import os
+from dataclasses import replace
 
 from jobs import options
 from jobs.options import Args, Commands, Result
@@ -30,6 +31,7 @@ def register(group: Commands) -> None:
     options.add_setting(parser, Decoding, "beams", int, "B", "1 is greedy")
     options.add_setting(parser, Decoding, "per_paragraph", int, "K", "free pivots a paragraph")
     options.add_setting(parser, GenerateSettings, "reader", str, "M", "for the round trip, or `none`")
+    parser.add_argument("--reference", action="store_true", help="decode in float32, over the whole vocabulary")
     options.add_device(parser)
 
     parser = group.add("score", "give BLEU, METEOR and ROUGE-L of any generator's questions", score)
@@ -45,6 +47,8 @@ def evaluate(args: Args) -> Result:
         if len(shapes) > 1:
             raise InputError(f"{url}: would hold the output of one model only; give one --model")
         files.require_writable(os.path.dirname(files.absolute(url)))
+    import torch
+
     from jobs.pages.heat_map import write_heat_map
     from qgcore import device
     from qgcore.evaluation.generator import Judge, require_fit
@@ -59,7 +63,10 @@ def evaluate(args: Args) -> Result:
     reader = None if args.reader == "none" else load_reader(hub.pin(args.reader), hardware)
     judge, results = Judge(questions, args.pivot, decoding, reader), {}
     for name in shapes:
-        model = load_model(folder_of(name)).place(hardware, merge=True)
+        model = load_model(folder_of(name))
+        if args.reference:
+            model.common_pieces = torch.arange(model.network.sizes.vocabulary)
+        model.place(replace(hardware, dtype=torch.float32) if args.reference else hardware, merge=True)
         results[name], rows = judge.judge(model)
         if args.predictions:
             files.write_json_lines(args.predictions, rows)

@@ -4,12 +4,13 @@ Shapes: N paragraphs of T tokens, K pivots a paragraph, L rows a pivot (a questi
 decoding), R roles, h heads of width d.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from qgcore.device import Hardware
 from qgcore.pivot.layers import Linear, Norm, Sizes
 
 
@@ -44,6 +45,30 @@ class Memory(NamedTuple):
     roles: Tensor  # [N, K, T, R], one-hot
     padding: Tensor  # [N, 1, 1, T], 0 or -inf
 
+    def take(self, paragraphs: Tensor) -> "Memory":
+        layers = [own._replace(keys=own.keys[paragraphs], values=own.values[paragraphs]) for own in self.layers]
+        return Memory(layers, self.roles[paragraphs], self.padding[paragraphs])
+
+
+class Past:
+    """The decoder's own keys and values. They are only ever appended: when beams reorder, only `lineage` changes."""
+
+    def __init__(self, sizes: Sizes, rows: int, capacity: int, hardware: Hardware) -> None:
+        shape = sizes.decoder_layers, capacity, sizes.heads, sizes.head_width
+        self.keys = torch.empty(shape, device=hardware.device)  # float32, as they are multiplied element by element
+        self.values = torch.empty(shape, device=hardware.device, dtype=hardware.dtype)
+        self.lineage = torch.empty(rows, 0, device=hardware.device, dtype=torch.long)  # where each row's steps lie
+        self.newest = slice(0, 0)
+
+    def extend(self, parents: Tensor) -> Self:
+        """Make room for a step whose row i continues the last step's row `parents[i]`."""
+        self.newest = slice(self.newest.stop, self.newest.stop + parents.numel())
+        places = torch.arange(self.newest.start, self.newest.stop, device=parents.device)
+        self.lineage = torch.cat([self.lineage[parents.flatten()], places[:, None]], dim=1)
+        heads = torch.arange(self.keys.shape[2], device=parents.device)
+        self.by_head = (self.lineage[:, None] * len(heads) + heads[:, None]).flatten(0, 1)  # [rows * h, steps]
+        return self
+
 
 class SelfAttention(nn.Module):
     def __init__(self, sizes: Sizes, rank: int) -> None:
@@ -59,23 +84,22 @@ class SelfAttention(nn.Module):
         if grid is not None:
             qkv = grid.spread(qkv).flatten(0, 1)
         q, k, v = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if q.is_cpu and q.requires_grad:  # the fused kernel's backward pass is the slower one on a CPU
-            mixed = bias.add(q @ k.mT, alpha=self.scale).softmax(-1) @ v
+        if q.is_cpu:  # where the fused kernel is the slower one
+            mixed = ((q if self.scale == 1 else q * self.scale) @ k.mT).add_(bias).softmax(-1) @ v
         else:
             mixed = F.scaled_dot_product_attention(q, k, v, bias, scale=self.scale)
         mixed = mixed.transpose(1, 2).flatten(2)
         return self.out(mixed if grid is None else grid.gather(mixed))
 
-    def step(self, x: Tensor, bias: Tensor, past: Tensor | None, parents: Tensor) -> tuple[Tensor, Tensor]:
-        """One more token for each row of x, which continues row `parents[i]` of `past` [steps, rows, 2, h, d]."""
-        qkv = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1))
-        cache = qkv.new_empty(bias.shape[-1], *qkv[:, 1:].shape)
-        if past is not None:
-            torch.index_select(past, 1, parents, out=cache[:-1])
-        cache[-1] = qkv[:, 1:]
-        k, v = cache.permute(2, 1, 3, 0, 4)
-        mixed = F.scaled_dot_product_attention(qkv[:, 0, :, None], k, v, bias, scale=self.scale)
-        return self.out(mixed.flatten(1)), cache
+    def step(self, x: Tensor, bias: Tensor, past: Past, layer: int) -> Tensor:
+        """One more token for each row of x. `bias` is [h, steps]."""
+        q, k, v = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1)).unbind(1)
+        keys, values = past.keys[layer], past.values[layer]
+        keys[past.newest], values[past.newest] = k, v
+        own = keys.index_select(0, past.lineage.flatten()).unflatten(0, past.lineage.shape)  # [rows, steps, h, d]
+        weights = bias.add(own.mul_(q.float()[:, None]).sum(-1).mT, alpha=self.scale).softmax(-1).flatten(0, 1)
+        mixed = F.embedding_bag(past.by_head, values.flatten(0, 1), mode="sum", per_sample_weights=weights.to(v.dtype))
+        return self.out(mixed.view(len(x), -1))
 
 
 class CrossAttention(nn.Module):
@@ -99,7 +123,7 @@ class CrossAttention(nn.Module):
         q = grid.spread(self.query(self.norm(x))).unflatten(-1, (self.heads, -1))
         scores = torch.einsum("nklhd,nhtd->nhklt", q, keys)
         by_role = torch.einsum("nklhd,hrd->nklhr", q, role_keys)
-        scores = scores + torch.einsum("nklhr,nktr->nhklt", by_role, memory.roles)
+        scores += torch.einsum("nklhr,nktr->nhklt", by_role, memory.roles)
         weights = memory.padding[:, None].add(scores, alpha=self.scale).softmax(-1)
         role_weights = torch.einsum("nhklt,nktr->nklhr", weights, memory.roles)
         mixed = torch.einsum("nhklt,nhtd->nklhd", weights, values)

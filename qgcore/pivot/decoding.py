@@ -11,10 +11,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from qgcore.pivot.attention import Grid, Memory
+from qgcore.pivot.attention import Grid, Memory, Past
 from qgcore.pivot.network import Network
 from qgcore.pivot.settings import Decoding
+from qgcore.pivot.shortlist import Shortlist
 from qgcore.pivot.windows import EOS, PAD
+
+# Dropping the pivots that are done makes the host wait for the device; nothing else in a step does.
+STEPS_BETWEEN_DROPS = {"cpu": 1, "cuda": 6}
 
 
 class Hypothesis(NamedTuple):
@@ -24,45 +28,54 @@ class Hypothesis(NamedTuple):
 
 
 def beam_search(
-    network: Network, memory: Memory, used: Tensor, decoding: Decoding, max_tokens: int
+    network: Network, memory: Memory, shortlist: Shortlist, used: Tensor, decoding: Decoding, max_tokens: int
 ) -> list[Hypothesis]:
     """The best question of each pivot that `used` [N, K] marks, in that order."""
-    (count, pivots), beams, device = used.shape, decoding.beams, used.device
+    pivots, beams, device = used.shape[1], decoding.beams, used.device
     places = used.flatten().nonzero().squeeze(1)
     best_scores = torch.full((len(places),), -math.inf, device=device)
     best_tokens = torch.full((len(places), max_tokens), EOS, device=device)
-    finished = torch.ones(len(places), dtype=torch.bool, device=device)
+    past = Past(network.sizes, len(places), len(places) * beams * max_tokens, network.hardware)
 
     # A pivots are live, each with W beams. W is 1 at first, when all beams would be alike.
-    live = torch.arange(len(places), device=device)
+    live = parents = torch.arange(len(places), device=device)
+    going = torch.ones_like(live, dtype=torch.bool)
     tokens = torch.full((len(live), 1, 1), PAD, device=device)  # [A, W, steps]
     totals = torch.zeros(len(live), 1, device=device)  # [A, W]
-    parents, cache = live, list[Tensor]()
     for length in range(1, max_tokens + 1):
         if not len(live):
             break
         width, each = tokens.shape[1], torch.arange(len(live), device=device)
-        grid = Grid((count, pivots, width), (places[live, None] * width + torch.arange(width, device=device)).flatten())
-        logits = network.step(tokens[..., -1].flatten(), parents, cache, grid, memory)
-        candidates, choices = _extensions(logits, totals, beams + 1)  # a beam has one way to end, so one spare
+        rows = (places[:, None] * width + torch.arange(width, device=device)).flatten()
+        grid = Grid((len(memory.roles), pivots, width), rows)
+        logits = shortlist.logits(network.step(tokens[..., -1].flatten(), past.extend(parents), grid, memory), grid)
+        candidates, columns = _extensions(logits, totals, beams + 1)  # a beam has one way to end, so one spare
+        choices = shortlist.pieces[places[:, None] // pivots, columns]
         penalty = length**decoding.length_penalty
 
         top, where = candidates.topk(beams)
-        ended, which = top.masked_fill(choices.gather(1, where) != EOS, -math.inf).max(1)
-        better = ended / penalty > best_scores[live]
-        best_scores[live[better]] = ended[better] / penalty
-        best_tokens[live[better], : length - 1] = tokens[each, where[each, which] // (beams + 1), 1:][better]
+        ended, which = (top / penalty).masked_fill(choices.gather(1, where) != EOS, -math.inf).max(1)
+        better = going & (ended > best_scores[live])
+        best_scores[live] = ended.where(better, best_scores[live])
+        question = tokens[each, where[each, which] // (beams + 1), 1:]
+        best_tokens[live, : length - 1] = question.where(better[:, None], best_tokens[live, : length - 1])
 
         totals, where = candidates.masked_fill(choices == EOS, -math.inf).topk(beams)
         beam = where // (beams + 1)
         tokens = torch.cat([tokens[each[:, None], beam], choices.gather(1, where)[..., None]], dim=2)
-        going = totals[:, 0] / penalty > best_scores[live]
-        parents = (each[:, None] * width + beam)[going].flatten()
-        live, tokens, totals = live[going], tokens[going], totals[going]
+        parents = each[:, None] * width + beam
+        going &= totals[:, 0] / penalty > best_scores[live]
+        if length % STEPS_BETWEEN_DROPS[device.type] == 0:
+            live, places, tokens, totals, parents, going = (
+                x[going] for x in (live, places, tokens, totals, parents, going)
+            )
+            paragraphs, renumbered = (places // pivots).unique(return_inverse=True)
+            if 2 * len(paragraphs) <= len(memory.roles):  # attention runs over every paragraph that it is given
+                memory, shortlist = memory.take(paragraphs), shortlist.take(paragraphs)
+                places = renumbered * pivots + places % pivots
 
-    cut_off = best_scores[live].isinf()
-    if cut_off.any():
-        finished[live[cut_off]] = False
+    finished = best_scores.isfinite()
+    if (cut_off := ~finished[live]).any():
         best_tokens[live[cut_off]] = tokens[cut_off, 0, 1:]
         best_scores[live[cut_off]] = totals[cut_off, 0] / max_tokens**decoding.length_penalty
     return [
@@ -72,7 +85,6 @@ def beam_search(
 
 
 def _extensions(logits: Tensor, totals: Tensor, keep: int) -> tuple[Tensor, Tensor]:
-    """The total log-probability and the token of each beam's `keep` best extensions, both [A, W * keep]."""
-    top, choices = logits.topk(keep)
-    log_total = logits.sub_(top[:, :1]).exp_().sum(1, keepdim=True).log() + top[:, :1]  # in place: the logits are large
-    return (totals.view(-1, 1) + top - log_total).view(len(totals), -1), choices.view(len(totals), -1)
+    """The total log-probability and the column of each beam's `keep` best extensions, both [A, W * keep]."""
+    top, columns = logits.log_softmax(-1).topk(keep)
+    return (totals.view(-1, 1) + top).view(len(totals), -1), columns.view(len(totals), -1)

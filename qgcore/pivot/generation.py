@@ -1,21 +1,22 @@
 """Paragraphs in, questions with their answers out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from qgcore import batching
-from qgcore.pivot.decoding import beam_search
+from qgcore.device import within_memory
 from qgcore.pivot.model import PivotModel
 from qgcore.pivot.proposals import Pivot, propose, propose_runs
 from qgcore.pivot.settings import Decoding
 from qgcore.pivot.spelling import spell
 from qgcore.pivot.windows import Window, cut, stack, stack_spans
 
-_BATCH_TOKENS = {"cpu": 2048, "cuda": 32768}
-_TOKENS_PER_BEAM = 6  # a beam's logits take as much memory as this many paragraph tokens
+_BATCH_TOKENS = {"cpu": 4096, "cuda": 131_072}
+_TOKENS_PER_BEAM = 6  # a beam's keys and values take about as much memory as this many paragraph tokens
 
 
 class Candidate(NamedTuple):
@@ -51,8 +52,8 @@ def generate(model: PivotModel, texts: Sequence[str], decoding: Decoding) -> Ite
     def choose(task: Task, scores: Tensor) -> list[Pivot]:
         return proposer(scores, task.window, texts[task.paragraph], task.pivots)
 
-    for batch in in_batches(model, tasks, decoding):
-        found = ask(model, batch, texts, decoding, choose)
+    work = partial(ask, model, texts=texts, decoding=decoding, choose=choose)
+    for batch, found in within_memory(work, in_batches(model, tasks, decoding)):
         yield Batch(found, sum(task.pivots for task in batch) / decoding.per_paragraph)
 
 
@@ -72,7 +73,7 @@ def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> 
 
 @torch.inference_mode()
 def ask(
-    model: PivotModel, tasks: list[Task], texts: Sequence[str], decoding: Decoding, choose: Chooser
+    model: PivotModel, tasks: Sequence[Task], texts: Sequence[str], decoding: Decoding, choose: Chooser
 ) -> list[Candidate]:
     batch = stack([task.window for task in tasks], model.device)
     states = model.encode(batch)
@@ -82,8 +83,7 @@ def ask(
     if not asked:
         return []
     spans, used = stack_spans([[pivot.span for pivot in row] for row in pivots], model.device)
-    memory = model.remember(states, batch, spans)
-    found = beam_search(model.network, memory, used, decoding, model.shape.max_question_tokens)
+    found = model.search(batch, model.remember(states, batch, spans), used, decoding)
     return [
         Candidate(
             paragraph=index,

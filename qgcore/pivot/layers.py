@@ -8,6 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from qgcore.device import Hardware
+from qgcore.products import ACTIVATIONS, Product
+
 
 @dataclass(frozen=True)
 class Sizes:
@@ -76,14 +79,14 @@ class Linear(nn.Module):
             return F.linear(x, self.weight.to(self.dtype))
         return _LowRank.apply(x.flatten(0, -2), self.weight, self.down, self.up).unflatten(0, x.shape[:-1])
 
-    def prepare(self, dtype: torch.dtype, *, merge: bool) -> None:
-        """Set the precision of products. A matrix in training stays in float32; `merge` folds the update into it."""
-        weight, self.dtype = self.weight.detach(), dtype
-        if merge and self.down is not None and self.up is not None:
-            weight = weight + (self.up @ self.down).detach()
-            self.down = self.up = None
-        if merge or not self.weight.requires_grad:
-            self.weight = nn.Parameter(weight.to(dtype), requires_grad=False)
+    def prepare(self, dtype: torch.dtype) -> None:
+        """Set the precision of products. A matrix in training stays in float32."""
+        self.dtype = dtype
+        if not self.weight.requires_grad:
+            self.weight = nn.Parameter(self.weight.to(dtype), requires_grad=False)
+
+    def merged(self) -> Tensor:
+        return self.weight if self.down is None or self.up is None else self.weight + self.up @ self.down
 
 
 class Norm(nn.Module):
@@ -102,7 +105,7 @@ class FeedForward(nn.Module):
         self.norm = Norm(sizes)
         self.expand = Linear(sizes.width, sizes.feed_forward * (2 if sizes.gated else 1), rank)
         self.out = Linear(sizes.feed_forward, sizes.width, rank)
-        self.activation = {"relu": nn.ReLU(), "gelu": nn.GELU("tanh"), "silu": nn.SiLU()}[sizes.activation]
+        self.activation = ACTIVATIONS[sizes.activation][0]
         self.gated = sizes.gated
 
     def forward(self, x: Tensor) -> Tensor:
@@ -111,6 +114,22 @@ class FeedForward(nn.Module):
             return self.out(self.activation(hidden))
         gate, value = hidden.chunk(2, dim=-1)
         return self.out(self.activation(gate.contiguous()) * value)
+
+
+class MergedFeedForward(nn.Module):
+    """For inference, with the activation inside its product."""
+
+    def __init__(self, trained: FeedForward, sizes: Sizes, hardware: Hardware) -> None:
+        super().__init__()
+        gate, *value = trained.expand.merged().chunk(2 if sizes.gated else 1)
+        self.norm, self.dtype = trained.norm, hardware.dtype
+        self.gate = Product(gate, None, hardware, sizes.activation)
+        self.value = Product(value[0], None, hardware) if value else None
+        self.out = Product(trained.out.merged(), None, hardware)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.norm(x).to(self.dtype)
+        return self.out(self.gate(x).mul_(self.value(x)) if self.value else self.gate(x))
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from qgcore.device import Hardware
 from qgcore.pivot.attention import Grid
 from qgcore.pivot.examples import Example
 from qgcore.pivot.latent import auxiliary_loss, auxiliary_share, hard_pivot
@@ -49,7 +48,7 @@ def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
     if model.auxiliary:
         live = grid.spread(torch.ones_like(decoded[:, :1])).squeeze(-1) > 0  # [N, K, L]
         own, slot = live[..., 0].nonzero().T
-        with Hardware(model.device, model.network.dtype).autocast():
+        with model.network.hardware.autocast():
             logits = model.auxiliary(states[own], batch.real[own], grid.spread(decoded)[own, slot], live[own, slot])
         found["auxiliary"] = auxiliary_loss(logits, pivot[own], in_paragraph[own])
     return found

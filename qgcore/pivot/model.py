@@ -10,12 +10,14 @@ from torch.nn import functional as F
 from qgcore.device import Hardware
 from qgcore.pivot.attention import Memory
 from qgcore.pivot.backbone import Backbone
+from qgcore.pivot.decoding import Hypothesis, beam_search
 from qgcore.pivot.latent import AuxiliaryPredictor
 from qgcore.pivot.layers import Linear
 from qgcore.pivot.network import Network
 from qgcore.pivot.predictor import PivotPredictor
 from qgcore.pivot.roles import INSIDE, OUTSIDE, assign_roles, role_count
-from qgcore.pivot.settings import ModelShape
+from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.pivot.shortlist import shortlist
 from qgcore.pivot.windows import WindowBatch
 
 
@@ -49,9 +51,11 @@ class PivotModel(nn.Module):
 
     def place(self, hardware: Hardware, *, merge: bool) -> Self:
         """Move to the device, with the large matrices in its precision. A merged model can no longer be trained."""
+        if merge:
+            self.requires_grad_(False).network.merge(hardware)
         for module in self.network.modules():
             if isinstance(module, Linear):
-                module.prepare(hardware.dtype, merge=merge)
+                module.prepare(hardware.dtype)
         return self.to(hardware.device)
 
     def encode(self, batch: WindowBatch) -> Tensor:
@@ -70,6 +74,11 @@ class PivotModel(nn.Module):
         if self.shape.variant == "latent":  # its roles may swap, which must not touch the instruction
             roles = roles * (batch.sentences >= 0)[:, None, :, None]
         return self.network.remember(states, batch.real, self.role_table, roles)
+
+    def search(self, batch: WindowBatch, memory: Memory, used: Tensor, decoding: Decoding) -> list[Hypothesis]:
+        """The best question of each pivot that `used` [N, K] marks."""
+        allowed = shortlist(self.network, self.common_pieces, batch)
+        return beam_search(self.network, memory, allowed, used, decoding, self.shape.max_question_tokens)
 
     @torch.no_grad()
     def swap_roles(self) -> None:

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from qgcore.device import Hardware
 from qgcore.dropout import dropout
-from qgcore.pivot.attention import CrossAttention, Grid, Memory, SelfAttention
-from qgcore.pivot.layers import FeedForward, Linear, Norm, PositionBias, Sizes, frozen, sinusoids
+from qgcore.pivot.attention import CrossAttention, Grid, Memory, Past, SelfAttention
+from qgcore.pivot.layers import FeedForward, Linear, MergedFeedForward, Norm, PositionBias, Sizes, frozen, sinusoids
+from qgcore.products import Product
 
 Layer = TypeVar("Layer", bound=nn.Module)
 
@@ -19,7 +21,7 @@ class EncoderLayer(nn.Module):
     def __init__(self, sizes: Sizes, rank: int) -> None:
         super().__init__()
         self.attention = SelfAttention(sizes, rank)
-        self.feed_forward = FeedForward(sizes, rank)
+        self.feed_forward: nn.Module = FeedForward(sizes, rank)
 
 
 class DecoderLayer(EncoderLayer):
@@ -50,6 +52,19 @@ class Network(nn.Module):
     @property
     def dtype(self) -> torch.dtype:
         return self.output.dtype
+
+    @property
+    def hardware(self) -> Hardware:
+        return Hardware(self.embedding.device, self.dtype)
+
+    def merge(self, hardware: Hardware) -> None:
+        """Fold the low-rank updates into the layers' matrices, and lay those out for inference."""
+        for parent in [*self.encoder.modules(), *self.decoder.modules()]:  # type: ignore[attr-defined]
+            for name, child in parent.named_children():
+                if isinstance(child, FeedForward):
+                    setattr(parent, name, MergedFeedForward(child, self.sizes, hardware))
+                elif isinstance(child, Linear) and not isinstance(parent, FeedForward):
+                    setattr(parent, name, Product(child.merged(), None, hardware))
 
     def take(self, weights: dict[str, Tensor]) -> None:
         """Fill the places of the backbone's weights."""
@@ -83,28 +98,28 @@ class Network(nn.Module):
             x = x + layer.feed_forward(x)
         return self.decoder_norm(x)
 
-    def step(self, tokens: Tensor, parents: Tensor, cache: list[Tensor], grid: Grid, memory: Memory) -> Tensor:
-        """The logits after one more token a row. `cache`, empty at first, is brought up to date in place."""
-        past = cache.copy()
-        cache.clear()
-        bias = self.decoder_bias(len(past[0]) + 1 if past else 1).to(self.dtype)[None, :, -1:]
-        x = self._embed(tokens, torch.full_like(tokens[:1], bias.shape[-1] - 1))
+    def step(self, tokens: Tensor, past: Past, grid: Grid, memory: Memory) -> Tensor:
+        """The output layer's input after one more token a row."""
+        steps = past.lineage.shape[1]
+        bias = self.decoder_bias(steps)[:, -1]
+        x = self._embed(tokens, torch.full_like(tokens[:1], steps - 1))
         for index, layer in enumerate(self.decoder):
-            update, kept = layer.attention.step(x, bias, past.pop(0) if past else None, parents)
-            cache.append(kept)
-            x = x + update
-            x = x + layer.cross(x, grid, memory, index)
-            x = x + layer.feed_forward(x)
-        return self.logits(self.decoder_norm(x))
+            x += layer.attention.step(x, bias, past, index)
+            x += layer.cross(x, grid, memory, index)
+            x += layer.feed_forward(x)
+        return self._scaled(self.decoder_norm(x))
 
-    def logits(self, states: Tensor, pieces: Tensor | None = None) -> Tensor:
-        """Eq. 7, over the whole vocabulary or over some of its pieces."""
+    def logits(self, states: Tensor, pieces: Tensor) -> Tensor:
+        """Eq. 7 in training, over some of the vocabulary's pieces."""
         weight: Tensor = self.output.weight
         bias: Tensor | None = self.output_bias
-        if pieces is not None and len(pieces) < len(weight):
+        if len(pieces) < len(weight):
             weight, bias = weight.index_select(0, pieces), None if bias is None else bias[pieces]
-        logits = F.linear((states * self.sizes.output_scale).to(self.dtype), weight.to(self.dtype)).float()
+        logits = F.linear(self._scaled(states), weight.to(self.dtype)).float()
         return logits if bias is None else logits + bias
+
+    def _scaled(self, states: Tensor) -> Tensor:
+        return (states * self.sizes.output_scale).to(self.dtype)
 
     def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         x = F.embedding(tokens, self.embedding)

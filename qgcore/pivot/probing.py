@@ -6,7 +6,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from qgcore.pivot.decoding import beam_search
 from qgcore.pivot.generation import Task, ask, generate, in_batches
 from qgcore.pivot.latent import hard_pivot
 from qgcore.pivot.model import PivotModel
@@ -116,7 +115,7 @@ def ask_induced(model: PivotModel, cues: Sequence[Cue], decoding: Decoding) -> l
         questions: Sequence[list[int] | None] = [None] * len(batch)
         if model.shape.asks:
             memory = model.remember_marks(states, windows, hard_pivot(logits, windows.sentences >= 0)[:, None])
-            best = beam_search(model.network, memory, windows.real[:, :1], decoding, model.shape.max_question_tokens)
+            best = model.search(windows, memory, windows.real[:, :1], decoding)
             questions = [hypothesis.tokens for hypothesis in best]
         found |= dict(zip(map(id, batch), zip(logits.cpu(), questions, strict=True), strict=True))
         progress.advance(len(batch))

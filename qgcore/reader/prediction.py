@@ -13,6 +13,7 @@ from qgcore.errors import require_at_least
 from qgcore.evaluation.answers import has_unanswerable, read_test_set, score
 from qgcore.progress import Progress
 from qgcore.reader.model import Reader
+from qgcore.reader.tuning import use_cpu_attention, use_products
 from qgcore.reader.windows import Window
 from qgcore.squad import subset
 
@@ -29,6 +30,9 @@ class Prediction(NamedTuple):
 
 def load_reader(source: hub.ModelRef, hardware: device.Hardware) -> Reader:
     reader = Reader(source, trained=True)
+    if hardware.device.type == "cpu":
+        use_cpu_attention(reader.network)
+        use_products(reader.network, hardware)
     reader.network.to(hardware.device, hardware.dtype).eval()
     return reader
 
@@ -39,9 +43,12 @@ def predict(reader: Reader, pairs: Sequence[tuple[str, str]], progress: Progress
     windows = reader.cut(pairs)
     best = [Prediction()] * len(pairs)
     budget = _BATCH_TOKENS[reader.network.device.type]
-    for indices in batching.by_token_budget([len(window.tokens) for window in windows], budget):
-        batch = [windows[index] for index in indices]
-        starts, ends = (logits.cpu() for logits in reader.logits(batch))
+    batches = batching.by_token_budget([len(window.tokens) for window in windows], budget)
+
+    def logits(batch: Sequence[Window]) -> Tensor:
+        return torch.stack(reader.logits(batch)).cpu()
+
+    for batch, (starts, ends) in device.within_memory(logits, ([windows[at] for at in own] for own in batches)):
         for window, start, end in zip(batch, starts, ends, strict=True):
             found = best_span(window, start, end, pairs[window.source][1], reader.windowing.answer_tokens)
             known = best[window.source]

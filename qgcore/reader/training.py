@@ -13,9 +13,9 @@ from qgcore import batching, device, files, hub
 from qgcore.dropout import QuickDropout
 from qgcore.errors import InputError
 from qgcore.progress import Progress
-from qgcore.reader.attention import use_cpu_attention
 from qgcore.reader.model import RECORD, Reader
 from qgcore.reader.settings import ReaderSettings
+from qgcore.reader.tuning import use_cpu_attention
 from qgcore.schedule import set_rate
 from qgcore.squad import Question, read_questions, subset, with_right_offsets
 

@@ -108,3 +108,17 @@ def test_verify_names_the_faulty_file(generate, cli, tmp_path):
         harm(copy / name)
         failed = cli("verify", copy)
         assert (failed.status, failed.error) == (1, f"pivotqa: {copy / name}: {fault}")
+
+
+def test_on_a_gpu_the_workers_are_threads_that_share_one_model(generate, tmp_path, rows_of, monkeypatch):
+    from pipelines import inference, options
+
+    generate("one", *UNFILTERED)
+    made, maker = [], inference.PairMaker.__init__
+    monkeypatch.setattr(options, "_on_gpu", lambda _: True)
+    monkeypatch.setattr(inference.PairMaker, "__init__", lambda *args: made.append(maker(*args)))
+    generate("threads", "--filters", "none")
+    assert [row["id"] for row in rows_of(tmp_path / "threads", "pairs")] == [
+        row["id"] for row in rows_of(tmp_path / "one", "pairs")
+    ]
+    assert len(made) == 1

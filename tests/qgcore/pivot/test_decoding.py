@@ -1,14 +1,16 @@
 """Our beam search against a plain one: transformers' T5, a pivot at a time, on C = H + Z, with no cache."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from transformers import T5ForConditionalGeneration
 
 from qgcore import hub
 from qgcore.device import Hardware
+from qgcore.pivot import decoding as search_module
 from qgcore.pivot import record
 from qgcore.pivot.checkpoints import load_model
-from qgcore.pivot.decoding import beam_search
 from qgcore.pivot.proposals import propose
 from qgcore.pivot.roles import assign_roles
 from qgcore.pivot.settings import Decoding
@@ -18,7 +20,7 @@ CPU = Hardware(torch.device("cpu"), torch.float32)
 
 
 def as_transformers(model, folder):
-    """The merged model's weights in transformers' own T5."""
+    """The model's weights in transformers' own T5."""
     t5 = T5ForConditionalGeneration.from_pretrained(hub.fetch(record.read_record(folder).backbone)).eval()
     for ours, theirs in ((model.network.encoder, t5.encoder), (model.network.decoder, t5.decoder)):
         for layer, block in zip(ours, theirs.block, strict=True):
@@ -34,7 +36,7 @@ def as_transformers(model, folder):
                 fused += [(layer.cross.query, [cross.q]), (layer.cross.key_value, [cross.k, cross.v])]
                 fused += [(layer.cross.out, [cross.o])]
             for source, targets in fused:
-                for target, weight in zip(targets, source.weight.chunk(len(targets)), strict=True):
+                for target, weight in zip(targets, source.merged().chunk(len(targets)), strict=True):
                     target.weight.data = weight
     return t5
 
@@ -42,6 +44,8 @@ def as_transformers(model, folder):
 def plain_search(t5, model, window, span, decoding, max_tokens):
     roles = assign_roles(torch.tensor([[span]]), torch.tensor([window.sentences]), model.shape.distance_edges)
     memory = t5.encoder(torch.tensor([window.tokens])).last_hidden_state + model.role_table[roles[0]]
+    barred = torch.full((t5.config.vocab_size,), -torch.inf)
+    barred[[*model.common_pieces.tolist(), *window.tokens]] = 0
     beams, finished = [(0.0, [PAD])], []
     for length in range(1, max_tokens + 1):
         inputs = torch.tensor([tokens for _, tokens in beams])
@@ -50,7 +54,7 @@ def plain_search(t5, model, window, span, decoding, max_tokens):
         ).logits
         extended = [
             (total + log_probability, tokens, token)
-            for (total, tokens), row in zip(beams, logits[:, -1].log_softmax(-1).tolist(), strict=True)
+            for (total, tokens), row in zip(beams, (logits[:, -1] + barred).log_softmax(-1).tolist(), strict=True)
             for token, log_probability in enumerate(row)
         ]
         extended.sort(key=lambda item: -item[0])
@@ -72,19 +76,18 @@ def search(model, texts, counts, decoding, max_tokens, spans=None):
     scores = model.predictor(states, batch)[1].cpu()
     spans = spans or [[p.span for p in propose(*row)] for row in zip(scores, windows, texts, counts, strict=True)]
     stacked, used = stack_spans(spans, model.device)
-    return (
-        windows,
-        spans,
-        beam_search(model.network, model.remember(states, batch, stacked), used, decoding, max_tokens),
-    )
+    model.shape = replace(model.shape, max_question_tokens=max_tokens)
+    return windows, spans, model.search(batch, model.remember(states, batch, stacked), used, decoding)
 
 
 @torch.inference_mode()
 def compare(folder, texts, counts, decoding, max_tokens):
-    model = load_model(folder).place(CPU, merge=True)
+    model = load_model(folder)
     if folder != record.SHIPPED:  # so that even a tiny model's questions differ by pivot
         model.role_table.normal_(std=3, generator=torch.Generator().manual_seed(0))
+        model.common_pieces = model.common_pieces[::3]
     t5 = as_transformers(model, folder)
+    model.place(CPU, merge=True)
     windows, spans, found = search(model, texts, counts, decoding, max_tokens)
     expected = [
         plain_search(t5, model, window, span, decoding, max_tokens)
@@ -105,9 +108,15 @@ def test_gives_the_reference_tokens_for_a_ragged_batch(tiny_generator, texts, be
     assert len({tuple(h.tokens) for h in found}) > 1
 
 
+def test_a_gpus_rarer_drops_of_finished_pivots_change_nothing(tiny_generator, texts, monkeypatch):
+    monkeypatch.setitem(search_module.STEPS_BETWEEN_DROPS, "cpu", search_module.STEPS_BETWEEN_DROPS["cuda"])
+    found = compare(tiny_generator, texts[:4], [2, 1, 2, 1], Decoding(beams=2), 40)
+    assert len({len(h.tokens) for h in found}) > 1
+
+
 def test_marks_questions_that_reach_the_length_limit(tiny_generator, texts):
     found = compare(tiny_generator, texts[:2], [2, 2], Decoding(beams=2), 2)
-    assert [(len(h.tokens), h.finished) for h in found] == [(2, False)] * 4
+    assert {len(h.tokens) for h in found if not h.finished} == {2}
 
 
 @pytest.mark.hub

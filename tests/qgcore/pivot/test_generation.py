@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import pytest
+import torch
 
 from qgcore.pivot import record
 from qgcore.pivot.checkpoints import load_model
@@ -108,3 +109,16 @@ def test_the_shipped_model_asks_about_each_answer():
     asked = {text[c.start : c.end]: c.question for c in candidates(load_model(record.SHIPPED), [text])}
     assert asked["1889"].startswith(("When", "In what year", "What year"))
     assert asked["Gustave Eiffel"].startswith(("Who", "What firm", "Which firm", "What company"))
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved_and_loses_no_row(untrained, texts):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2)
+    whole, encode = candidates(untrained, texts[:7], beams=1), untrained.encode
+
+    def small_memory(batch):
+        if len(batch.tokens) > 2:
+            raise torch.OutOfMemoryError
+        return encode(batch)
+
+    untrained.encode = small_memory
+    assert [c[:4] for c in candidates(untrained, texts[:7], beams=1)] == [c[:4] for c in whole]

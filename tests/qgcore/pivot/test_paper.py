@@ -5,7 +5,6 @@ from safetensors.torch import load_file
 from qgcore.device import Hardware
 from qgcore.pivot import fitting, paper, record
 from qgcore.pivot.checkpoints import load_model
-from qgcore.pivot.decoding import beam_search
 from qgcore.pivot.examples import Example
 from qgcore.pivot.losses import losses
 from qgcore.pivot.proposals import propose_runs
@@ -49,9 +48,7 @@ def test_decoding_step_by_step_scores_a_question_as_teacher_forcing_does(paper_g
     states = model.encode(batch)
     pivot = (model.predictor(states, batch)[0] > 0) & (batch.sentences >= 0)
     memory = model.remember_marks(states, batch, pivot[:, None].float())
-    for window, found in zip(
-        windows, beam_search(model.network, memory, batch.real[:, :1], Decoding(), 30), strict=True
-    ):
+    for window, found in zip(windows, model.search(batch, memory, batch.real[:, :1], Decoding()), strict=True):
         target = [*found.tokens, EOS] if found.finished else found.tokens
         loss = losses(model, [Example(window, [(0, 0)], [target])])["question"].item()
         assert found.score == pytest.approx(-loss * len(target) ** 0.1, abs=1e-3)

@@ -1,16 +1,20 @@
-"""Attention for training on a CPU. With dropout, torch's fused kernel falls back to float32, at twice the cost."""
+"""Faster parts for transformers' BERT models on a CPU, where torch's fused attention costs twice the plain kind."""
 
 from typing import Any
 
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.activations import GELUActivation
 from transformers.masking_utils import eager_mask
 
+from qgcore.device import Hardware
 from qgcore.dropout import dropout as drop
+from qgcore.products import Product
 
 _NAME = "pivotqa_cpu"
 # Their attention is a plain softmax of dot products. Others, such as DeBERTa, keep their own.
 _PLAIN_MODELS = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
+_ACTIVATED_BY = {"dense": "intermediate_act_fn", "lin1": "activation"}  # BERT's names, and DistilBERT's
 
 
 def use_cpu_attention(network: Any) -> None:
@@ -18,6 +22,18 @@ def use_cpu_attention(network: Any) -> None:
         AttentionInterface.register(_NAME, _attend)
         AttentionMaskInterface.register(_NAME, eager_mask)
         network.set_attn_implementation(_NAME)
+
+
+def use_products(network: Any, hardware: Hardware) -> None:
+    """For inference only."""
+    if network.config.model_type not in _PLAIN_MODELS:
+        return
+    for parent in list(network.base_model.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                if fused := isinstance(getattr(parent, _ACTIVATED_BY.get(name, ""), None), GELUActivation):
+                    setattr(parent, _ACTIVATED_BY[name], nn.Identity())
+                setattr(parent, name, Product(child.weight, child.bias, hardware, "exact_gelu" if fused else "none"))
 
 
 def _attend(

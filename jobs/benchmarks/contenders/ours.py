@@ -1,0 +1,120 @@
+"""pivotqa's decoder, without Beam."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+
+from jobs.benchmarks.generate import BEAMS, PER_PARAGRAPH, STEPS, Course
+from jobs.benchmarks.measuring import own_peak_mb, seconds
+from qgcore import device, hub
+from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.generation import generate
+from qgcore.pivot.model import PivotModel
+from qgcore.pivot.pretrained import load_backbone
+from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.pivot.windows import EOS, cut
+from qgcore.products import Product
+
+_REPEATS = 3  # the best counts, as the best of three batch sizes does for a peer
+_STAGES = {"encode": "encoder", "remember": "keys_and_values", "search": "decoder"}
+
+
+def pivotqa(course: Course) -> dict[str, Any]:
+    model = _load(course)
+    model.shape = replace(model.shape, max_question_tokens=STEPS)
+    never_ends = torch.zeros(model.network.sizes.vocabulary, device=model.device)
+    never_ends[EOS] = -math.inf
+    model.network.output_bias = torch.nn.Parameter(never_ends, requires_grad=False)
+    rates = {
+        f"{beams} beams": {
+            f"{count} a paragraph": round(max(_rate(model, course, Decoding(count, beams)) for _ in range(_REPEATS)), 1)
+            for count in PER_PARAGRAPH
+        }
+        for beams in BEAMS
+    }
+    peak_mb, usual = own_peak_mb(), Decoding()
+    tokens = sum(len(w.tokens) for text in course.texts for w in cut(model.tokenizer, text, model.shape))
+    tokens_each = tokens / len(course.texts) / usual.per_paragraph
+    rate = rates[f"{usual.beams} beams"][f"{usual.per_paragraph} a paragraph"]
+    best = _product_rate(model.network.hardware)
+    return {
+        "hardware": str(model.network.hardware),
+        "tokens_a_paragraph": round(tokens / len(course.texts)),
+        "questions_per_second": rates,
+        "peak_memory_mb": peak_mb,
+        "percent_of_time": _stages(model, course, usual),
+        "product_rate_gflops": round(best / 1e9),
+        "percent_of_product_rate": round(100 * rate * _operations(model, tokens_each, usual.beams) / best),
+    }
+
+
+def bare_decoder(course: Course) -> float:
+    """Questions a second at the default settings and their natural lengths."""
+    return _rate(_load(course), course, Decoding())
+
+
+def _load(course: Course) -> PivotModel:
+    torch.set_num_threads(course.threads)
+    backbone = hub.pin(course.backbone)
+    model = (
+        load_model(course.adapter, backbone) if course.adapter else PivotModel(load_backbone(backbone), ModelShape())
+    )
+    model = model.eval().place(device.choose(course.device), merge=True)
+    list(generate(model, course.texts[:2], Decoding()))  # warms up
+    return model
+
+
+def _rate(model: PivotModel, course: Course, decoding: Decoding) -> float:
+    started = time.perf_counter()
+    questions = sum(len(batch.candidates) for batch in generate(model, course.texts, decoding))
+    return questions / (time.perf_counter() - started)
+
+
+def _stages(model: PivotModel, course: Course, decoding: Decoding) -> dict[str, int]:
+    spent: dict[str, float] = defaultdict(float)
+
+    def timed(stage: str, method: Callable[..., Any], *arguments: Any) -> Any:
+        started = _now(model.device)
+        result = method(*arguments)
+        spent[stage] += _now(model.device) - started
+        return result
+
+    for name, stage in _STAGES.items():
+        setattr(model, name, partial(timed, stage, getattr(model, name)))
+    total = seconds(lambda: _rate(model, course, decoding))
+    spent["pivots_and_text"] = total - sum(spent.values())
+    return {stage: round(100 * value / total) for stage, value in spent.items()}
+
+
+def _operations(model: PivotModel, tokens: float, beams: int) -> float:
+    """Those of one question's weight matrices, with its share of the paragraph's `tokens`."""
+    sizes = model.network.sizes
+    square, feed_forward = sizes.width * sizes.inner, sizes.width * sizes.feed_forward * (2 + sizes.gated)
+    a_token = sizes.encoder_layers * (4 * square + feed_forward) + sizes.decoder_layers * 2 * square
+    a_row = sizes.decoder_layers * (6 * square + feed_forward) + sizes.width * len(model.common_pieces)
+    return 2 * (tokens * a_token + (1 + (STEPS - 1) * beams) * a_row)
+
+
+@torch.inference_mode()
+def _product_rate(hardware: device.Hardware) -> float:
+    """Operations a second of one large product."""
+    size = 1024 if hardware.device.type == "cpu" else 8192
+    x = torch.randn(size, size).to(hardware.device, hardware.dtype)
+    product, best = Product(x, None, hardware), math.inf
+    for _ in range(20):
+        started = _now(hardware.device)
+        product(x)
+        best = min(best, _now(hardware.device) - started)
+    return 2 * size**3 / best
+
+
+def _now(place: torch.device) -> float:
+    if place.type == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()

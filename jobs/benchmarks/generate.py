@@ -1,0 +1,64 @@
+"""The generator's speed beside the usual ways to run a T5 of its size, which make a pass for each answer."""
+
+import tempfile
+from importlib.util import find_spec
+from itertools import cycle, islice
+from typing import Any, NamedTuple
+
+from jobs.benchmarks.measuring import apart
+from qgcore import hub
+from qgcore.errors import require_at_least
+from qgcore.pivot import record
+from qgcore.progress import log
+from qgcore.squad import read_questions
+
+PER_PARAGRAPH, BEAMS = (1, 4, 8), (1, 5)
+STEPS = 14  # every question is made this long: SQuAD's mean, with its end mark
+
+
+class Course(NamedTuple):
+    """What every contender runs on."""
+
+    backbone: str  # a folder
+    adapter: str | None  # None: an untrained one
+    texts: list[str]
+    threads: int
+    device: str
+
+
+def run(gold: str, paragraphs: int, threads: int, device: str, random_weights: bool) -> dict[str, Any]:
+    require_at_least(1, paragraphs=paragraphs, threads=threads)
+    contexts = list(dict.fromkeys(question.context for question in read_questions(gold)))
+    texts = list(islice(cycle(contexts[:: max(1, len(contexts) // paragraphs)]), paragraphs))
+    with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
+        if random_weights:
+            apart("peers:write_random_backbone", (folder, texts))
+            course = Course(folder, None, texts, threads, device)
+        else:
+            course = Course(shipped_backbone(), record.SHIPPED, texts, threads, device)
+        log.info("timing pivotqa")
+        (ours,) = apart("ours:pivotqa", [course])
+        peers = {}
+        for name in ("transformers_float32", "transformers_bfloat16", "ctranslate2_int8"):
+            library, _, precision = name.partition("_")
+            if find_spec(library) is None:
+                log.warning("%s is left out: install pivotqa with its 'bench' extra", library)
+            elif precision == "bfloat16" and "bfloat16" not in ours["hardware"]:
+                log.warning("%s is left out: this hardware only emulates that precision", name)
+            else:
+                log.info("timing %s", name)
+                (peers[name],) = apart(f"peers:{library}", [course, precision])
+    ratios = {
+        name: {
+            beams: {count: round(rate / peer["questions_per_second"][beams], 2) for count, rate in rates.items()}
+            for beams, rates in ours["questions_per_second"].items()
+        }
+        for name, peer in peers.items()
+    }
+    return {"paragraphs": paragraphs, "threads": threads, "pivotqa": ours, **peers, "times_as_fast_as": ratios}
+
+
+def shipped_backbone() -> str:
+    backbone = record.read_record(record.SHIPPED).backbone
+    assert backbone is not None
+    return str(hub.fetch(backbone))
