@@ -4,16 +4,16 @@ import json
 from collections.abc import Sequence
 
 from jobs import console
-from jobs.commands import bench, demo, extract, generate, model, reader, run, score, verify
+from jobs.commands import bench, dataflow, demo, export, extract, generate, model, reader, report, run, score, verify
 from jobs.options import Commands, Parser
-from qgcore.errors import InputError, PivotQAError
+from qgcore.errors import INTERRUPTED, InputError, PivotQAError
 from qgcore.progress import log
 
 
 def build_parser() -> Parser:
     parser = Parser(prog="pivotqa", description="Question-answer corpora from Wikipedia, and what they are worth.")
     commands = Commands(parser)
-    for command in (demo, extract, generate, run, verify, model, reader, score, bench):
+    for command in (demo, extract, generate, run, verify, report, export, model, reader, score, dataflow, bench):
         command.register(commands)
     return parser
 
@@ -32,8 +32,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except PivotQAError as error:
         log.error("pivotqa: %s", error)
         return 2 if isinstance(error, InputError) else 1
+    except OSError as error:
+        log.error(
+            "pivotqa: a disk, store or server failed (%s); the same command goes on from the last saved work", error
+        )
+        return 1
     except KeyboardInterrupt:
-        log.error("pivotqa: interrupted; the same command goes on from the last saved work")
+        log.error("pivotqa: %s", INTERRUPTED)
         return 130
     print(json.dumps(result, indent=1) if args.json else console.outline(result))
     return 0

@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""pivotqa's Beam transforms."""
+
+from pipelines.pairs import GeneratePairs
+
+__all__ = ["GeneratePairs"]

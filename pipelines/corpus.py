@@ -1,81 +1,137 @@
 """The one graph that builds a corpus. Only descriptors cross its shuffles; text and keys travel in files."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.metrics import Metrics
 
-from qgcore.corpus import extraction, manifest, planning, selection, shards
+from pipelines.options import Execution
+from pipelines.steps import attempt
+from qgcore.corpus import extraction, manifest, planning, previous, promotion, selection, shards
+from qgcore.corpus.buckets import BUCKETS
 from qgcore.corpus.job import Job
 from qgcore.corpus.shards import ShardTables
-from qgcore.corpus.sources import Split
-from qgcore.tally import Tally
+from qgcore.corpus.sources import Split, split_inputs
+from qgcore.wiki import mirror
+
+_DOWNLOADS_AT_ONCE = 2  # Wikimedia limits a client's connections
+_PARTITIONS = 64
 
 
 class BuildCorpus(beam.PTransform):
     """Extract, select, plan, generate and finish. Every step skips what is committed, so a rerun resumes."""
 
-    def __init__(self, job: Job, splits: Sequence[Split], threads: int | None = None) -> None:
+    def __init__(self, job: Job, splits: Sequence[Split], execution: Execution, describe: manifest.Describe) -> None:
         super().__init__()
-        self._job, self._splits, self._threads = job, splits, threads
+        self._job, self._splits, self._describe = job, splits, describe
+        self._threads, self._hints, self._pad = execution.threads, execution.inference_hints, execution.needs_padding
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
-        job = self._job
-        rows = (
-            begin
-            | "Splits" >> beam.Create(self._splits)
-            | "Extract" >> beam.Map(_step, extraction.extract_split, job)
-            | "Buckets" >> _WhenAllDone(_buckets, job)
-            | "Select" >> beam.Map(_step, selection.select_bucket, job)
-            | "Plan" >> _WhenAllDone(_open_shards, job)
-            | "Read" >> beam.FlatMap(_read, job)
+        job, pad = self._job, self._pad
+        if job.downloads:
+            copied = begin | "Lanes" >> beam.Create(range(_DOWNLOADS_AT_ONCE)) | "Copy" >> beam.Map(attempt, _copy, job)
+            inputs = copied | "Inputs" >> _WhenAllDone(_copied_inputs, job, pad)
+        else:
+            inputs = begin | "Inputs" >> beam.Create(_inputs(job, self._splits))
+        planned = (
+            inputs
+            | "Extract" >> beam.Map(attempt, _extract, job)
+            | "Buckets" >> _WhenAllDone(_buckets, job, pad)
+            | "Select" >> beam.Map(attempt, selection.select_bucket, job)
+            | "Plan" >> _WhenAllDone(_open_shards, job, pad)
+            | "Reuse" >> beam.FlatMap(attempt, _reuse, job)
+        )
+        # The shuffle keeps the steps before it off the workers that have a GPU.
+        rows = (planned | "New" >> beam.Reshuffle() if job.previous else planned) | "Read" >> beam.FlatMap(
+            attempt, _read, job
         )
         if job.generation:
             from pipelines.inference import generate_pairs  # RunInference imports torch, which `extract` does without
 
-            rows |= "Generate" >> generate_pairs(job.generation, job.store, self._threads)
+            inference = generate_pairs(job.generation, job.store, self._threads)
+            rows |= "Generate" >> inference.with_resource_hints(**self._hints)
         return (
             rows
-            | "Commit" >> beam.Map(_commit, job)
+            | "Commit" >> beam.Map(attempt, _commit, job)
             | "Committed" >> beam.combiners.Count.Globally()
-            | "Finish" >> beam.Map(_step, _finish, job)
+            | "Finish" >> beam.Map(attempt, _finish, job, self._describe)
         )
+
+
+class CheckCorpus(beam.PTransform):
+    """For a corpus that is already finished."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+
+    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
+        return begin | beam.Create([0]) | "Check" >> beam.Map(attempt, _promote, self._job)
 
 
 class _WhenAllDone(beam.PTransform):
     """Wait for the whole input, then spread the next phase's descriptors. A global count fires on no input too."""
 
-    def __init__(self, descriptors: Callable[[Job, int], Sequence[Any]], job: Job) -> None:
+    def __init__(self, descriptors: Callable[[Job, int], Iterable[Any]], job: Job, pad: bool) -> None:
         super().__init__()
-        self._descriptors, self._job = descriptors, job
+        self._descriptors, self._job, self._pad = descriptors, job, pad
 
     def expand(self, done: beam.PCollection) -> beam.PCollection:
-        listed = done | beam.combiners.Count.Globally() | "List" >> beam.FlatMap(_step, self._descriptors, self._job)
+        listed = done | beam.combiners.Count.Globally() | "List" >> beam.FlatMap(attempt, self._descriptors, self._job)
+        if self._pad:
+            empty = done.pipeline | beam.Create(range(_PARTITIONS), reshuffle=False) | beam.Filter(lambda _: False)
+            listed = (listed, empty) | beam.Flatten()
         return listed | beam.Reshuffle()
 
 
-def _step(element: Any, work: Callable[[Job, Any], Any], job: Job) -> Any:
-    with job.store.recording_failure():
-        return work(job, element)
+def _copy(job: Job, lane: int) -> None:
+    for file, source in list(zip(job.downloads, job.inputs, strict=True))[lane::_DOWNLOADS_AT_ONCE]:
+        mirror.copy(file, source.url)
+
+
+def _copied_inputs(job: Job, _: int) -> list[Split | range]:
+    return _inputs(job, split_inputs(job.inputs))
+
+
+def _inputs(job: Job, splits: Sequence[Split]) -> list[Split | range]:
+    return [*splits, *(previous.groups(job.previous) if job.previous else ())]
+
+
+def _extract(job: Job, part: Split | range) -> None:
+    if isinstance(part, Split):
+        extraction.extract_split(job, part)
+    elif job.previous:
+        previous.index_group(job.store, job.previous, part)
 
 
 def _buckets(job: Job, _: int) -> Sequence[int]:
     extraction.refuse_damage(job)
-    return range(extraction.BUCKETS)
+    return range(BUCKETS)
 
 
 def _open_shards(job: Job, _: int) -> list[planning.Shard]:
+    planning.commit_plan(job)
     done = set(job.store.names(shards.PHASE))
-    return [shard for shard in planning.plan_shards(job) if shard.name not in done]
+    return [shard for shard in planning.planned_shards(job) if shard.name not in done]
 
 
-def _read(shard: planning.Shard, job: Job) -> Iterator[ShardTables]:
-    if not job.store.committed(shards.PHASE, shard.name):  # a retried bundle repeats the shards that it finished
-        yield ShardTables(shard.name, {"paragraphs": shards.read_shard(job.store, shard)}, Tally())
+def _reuse(job: Job, shard: planning.Shard) -> list[planning.Shard]:
+    """Commit a shard whose pairs the previous corpus has, and pass on any other."""
+    if not shard.sources:
+        return [shard]
+    for tables in _read(job, shard):
+        _commit(job, shards.with_previous_pairs(job, shard, tables))
+    return []
 
 
-def _commit(shard: ShardTables, job: Job) -> str:
+def _read(job: Job, shard: planning.Shard) -> list[ShardTables]:
+    if job.store.committed(shards.PHASE, shard.name):  # a retried bundle repeats the shards that it finished
+        return []
+    return [ShardTables(shard.name, {"paragraphs": shards.read_shard(job.store, shard)})]
+
+
+def _commit(job: Job, shard: ShardTables) -> str:
     commit = shards.commit_shard(job.store, shard)
     for group, counts in commit["counts"].items():  # for a runner's console; the manifest counts from the commits
         for reason, count in counts.items():
@@ -83,5 +139,10 @@ def _commit(shard: ShardTables, job: Job) -> str:
     return shard.name
 
 
-def _finish(job: Job, _: int) -> None:
-    manifest.finish(job)
+def _finish(job: Job, _: int, describe: manifest.Describe) -> None:
+    manifest.finish(job, describe)
+    promotion.promote(job)
+
+
+def _promote(job: Job, _: int) -> None:
+    promotion.promote(job)

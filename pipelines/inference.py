@@ -7,12 +7,13 @@ import apache_beam as beam
 import torch
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
+from pipelines.steps import persistently
 from qgcore.corpus import shards
+from qgcore.corpus.generating import with_pairs
 from qgcore.corpus.job import Generation
 from qgcore.corpus.pairs import PairMaker
 from qgcore.corpus.shards import ShardTables
 from qgcore.corpus.store import Heartbeat, Store
-from qgcore.tally import Tally
 
 
 def generate_pairs(generation: Generation, store: Store, threads: int | None) -> beam.PTransform:
@@ -29,19 +30,14 @@ class _PairHandler(ModelHandler):
 
     def load_model(self) -> PairMaker:
         self._limit_threads()
-        with self._store.recording_failure():
-            return PairMaker(self._generation)
+        return persistently(self._store, lambda: PairMaker(self._generation))
 
     def run_inference(
         self, batch: Sequence[ShardTables], model: PairMaker, inference_args: dict[str, Any] | None = None
     ) -> Iterable[ShardTables]:
         self._limit_threads()
-        results = []
-        for shard in batch:
-            tally, heartbeat = Tally(), Heartbeat(self._store, shards.PHASE, shard.name)
-            made = model.make(shard.tables["paragraphs"], tally, heartbeat.advance)
-            results.append(ShardTables(shard.name, shard.tables | made, tally))
-        return results
+        with self._store.recording_failure():
+            return [with_pairs(one, model, Heartbeat(self._store, shards.PHASE, one.name).advance) for one in batch]
 
     def batch_elements_kwargs(self) -> dict[str, int]:
         return {"min_batch_size": 1, "max_batch_size": 1}

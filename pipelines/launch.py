@@ -1,56 +1,86 @@
-"""Running a corpus job to its end."""
+"""Running a corpus job to its end, or handing it to a service."""
 
-from collections.abc import Sequence
+import traceback
+from contextlib import nullcontext
 from typing import Any
 
 import apache_beam as beam
 
-from pipelines.corpus import BuildCorpus
-from pipelines.options import choose_execution
+from pipelines import processes
+from pipelines.corpus import BuildCorpus, CheckCorpus
+from pipelines.options import Execution, choose_execution
 from pipelines.watch import showing_progress
 from qgcore import hub
 from qgcore.corpus.folder import claim
 from qgcore.corpus.job import Job
+from qgcore.corpus.manifest import Describe
+from qgcore.corpus.promotion import promote
 from qgcore.corpus.reading import read_manifest
-from qgcore.corpus.sources import split_inputs
+from qgcore.corpus.settings import Launch
+from qgcore.corpus.sources import Split, split_inputs
+from qgcore.errors import PivotQAError
 from qgcore.progress import log
 
 
-def build_corpus(
-    job: Job, *, workers: int | None = None, overwrite: bool = False, beam_args: Sequence[str] = ()
-) -> dict[str, Any]:
+def build_corpus(job: Job, describe: Describe, launch: Launch) -> dict[str, Any]:
     """Build, resume or find finished the job's corpus, and return a summary of its manifest."""
-    splits = split_inputs(job.inputs)
-    execution = choose_execution(job, len(splits), workers, beam_args)
-    pipeline = beam.Pipeline(options=execution.options)
-    pipeline | BuildCorpus(job, splits, execution.threads)
+    splits = _splits(job)
+    execution = choose_execution(job, len(splits), launch)
+    pipeline = beam.Pipeline(processes.runner() if execution.own_processes else None, execution.options)
+    pipeline | BuildCorpus(job, splits, execution, describe)
     if job.generation and execution.threads:
-        for model in filter(None, (job.generation.backbone, job.generation.reader)):
+        for model in job.generation.downloads():
             hub.fetch(model)  # once, and not by every local worker at the same time
 
-    if claim(job, len(splits), overwrite=overwrite):
+    if claim(job, len(splits), overwrite=launch.overwrite):
         try:
-            with showing_progress(job, splits):
-                pipeline.run().wait_until_finish()
+            with processes.exiting_on_interrupt() if execution.own_processes else nullcontext():
+                _run(pipeline, job, splits)
         except Exception as error:
-            if failure := job.store.failure():
-                raise failure from error
-            raise
+            raise job.store.failure() or _unexplained(job, error) from error
     else:
         log.info("%s: is already finished", job.output)
+        promote(job)
     manifest = read_manifest(job.output)
     _warn(job, manifest)
     return {"corpus": job.output, "shards": len(manifest["shards"]), **manifest["counts"]}
+
+
+def submit(job: Job, describe: Describe, execution: Execution) -> Any:
+    """Start exactly one graph and do not wait, as a template's launcher must, even if there is nothing left to do."""
+    pipeline, splits = beam.Pipeline(options=execution.options), _splits(job)
+    unfinished = claim(job, len(splits), overwrite=False)
+    pipeline | (BuildCorpus(job, splits, execution, describe) if unfinished else CheckCorpus(job))
+    return pipeline.run()
+
+
+def _run(pipeline: beam.Pipeline, job: Job, splits: list[Split]) -> None:
+    with showing_progress(job, splits):
+        result = pipeline.run()
+        with getattr(result, "client", nullcontext()):  # Dask's runner leaves its client open
+            result.wait_until_finish()
+
+
+def _splits(job: Job) -> list[Split]:
+    """None of a dump that the graph has yet to copy."""
+    return [] if job.downloads else split_inputs(job.inputs)
+
+
+def _unexplained(job: Job, error: Exception) -> PivotQAError:
+    """A worker that could not leave its message, as on a full disk, has it at the end of the runner's."""
+    lines = "".join(traceback.format_exception_only(error)).strip().splitlines()
+    return PivotQAError(f"{job.output}: the job failed ({lines[-1][:400]}); the same command resumes it")
 
 
 def _warn(job: Job, manifest: dict[str, Any]) -> None:
     counts = manifest["counts"]
     for damage in manifest["partial"]:
         log.warning("the corpus is partial: %s", damage)
-    if bad := counts["paragraphs"].get("bad_row"):
-        log.warning("left out %d bad rows, the first of them at:", bad)
-        for example in manifest["examples"]["paragraphs/bad_row"][:5]:
-            log.warning("  %s", example)
+    for group, reason, what in (("paragraphs", "bad_row", "bad rows"), ("coverage", "failed", "failing paragraphs")):
+        if count := counts.get(group, {}).get(reason):
+            log.warning("left out %d %s, the first of them at:", count, what)
+            for example in manifest["examples"][f"{group}/{reason}"][:5]:
+                log.warning("  %s", example)
     if not counts["paragraphs"]["kept"]:
         no_articles = job.inputs[0].kind == "dump" and not counts.get("pages", {}).get("article")
         cause = "holds no articles" if no_articles else "gave no paragraph to keep"

@@ -1,49 +1,68 @@
 """Beam's options for a corpus job: the user's own, over defaults for a local run."""
 
 import argparse
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from qgcore.cores import usable_cores
 from qgcore.corpus.job import Job
-from qgcore.errors import InputError, require_at_least
+from qgcore.corpus.settings import Launch
+from qgcore.errors import InputError
 
 # Not DirectRunner, which first tries to download another runner.
 _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
+_DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"
 _MOST_WORKERS_BY_DEFAULT = 8  # each holds its own copy of the models
-_GPU_THREADS = 3  # they share one copy; while one tokenises or writes, another keeps the GPU busy
+GPU_THREADS = 3  # they share one copy; while one tokenises or writes, another keeps the GPU busy
 
 
 class Execution(NamedTuple):
     options: PipelineOptions
-    threads: int | None  # for each worker's torch; None where the workers are other machines
+    threads: int | None = None  # for each worker's torch; None where the workers are other machines
+    inference_hints: Mapping[str, str] = {}  # Beam's resource hints
+    needs_padding: bool = False  # Dask spreads a shuffle only over as many partitions as go into it
+    own_processes: bool = False
 
 
-def choose_execution(job: Job, splits: int, workers: int | None, beam_args: Sequence[str]) -> Execution:
-    require_at_least(1, workers=workers)
+def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
+    workers, beam_args = launch.workers, list(launch.beam_args)
+    if any("dask" in argument.lower() for argument in beam_args):
+        beam_args = _with_dask(beam_args)
     given = _parse(beam_args)
     if given.runner and given.runner.rpartition(".")[2].lower() not in ("fnapirunner", "directrunner", "direct"):
         if workers:
             raise InputError(f"--workers counts local processes; with {given.runner}, use that runner's own options")
-        return Execution(PipelineOptions(list(beam_args)), None)
+        return Execution(PipelineOptions(list(beam_args)), needs_padding="dask" in given.runner.lower())
     cores = usable_cores()
     if any(arg.startswith("--direct_num_workers") for arg in beam_args):
         workers = given.direct_num_workers or cores
     on_gpu = _on_gpu(job)
-    workers = workers or (
-        _GPU_THREADS if on_gpu else min(cores, _MOST_WORKERS_BY_DEFAULT if job.generation else splits)
-    )
-    workers = max(1, workers)
-    mode = "in_memory" if workers == 1 else "multi_threading" if on_gpu else "multi_processing"
+    parts = _MOST_WORKERS_BY_DEFAULT if job.generation else max(1, splits)
+    workers = workers or (GPU_THREADS if on_gpu else min(cores, parts))
+    mode = "multi_threading" if on_gpu and workers > 1 else "in_memory"
     flags = [
         f"--direct_running_mode={mode}",
         *beam_args,
         f"--runner={_LOCAL_RUNNER}",
         f"--direct_num_workers={workers}",
     ]
-    return Execution(PipelineOptions(flags), max(1, cores // workers))
+    own_processes = workers > 1 and not on_gpu and not any("direct_running_mode" in arg for arg in beam_args)
+    return Execution(PipelineOptions(flags), max(1, cores // workers), own_processes=own_processes)
+
+
+def _with_dask(beam_args: Sequence[str]) -> list[str]:
+    """Beam knows this runner only by its full name, and its options only once it is imported."""
+    if find_spec("distributed") is None:
+        raise InputError("Dask is not installed; install pivotqa with its 'dask' extra")
+    import_module(_DASK_RUNNER.rpartition(".")[0])
+    named = [re.sub(r"(?i)^(--runner=)?dask(runner)?$", rf"\g<1>{_DASK_RUNNER}", argument) for argument in beam_args]
+    sized = any(argument.startswith(("--dask_npartitions", "--dask_partition_size")) for argument in beam_args)
+    return named if sized else [*named, "--dask_partition_size=1"]  # an element here is minutes of work
 
 
 def _on_gpu(job: Job) -> bool:

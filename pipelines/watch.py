@@ -39,7 +39,7 @@ def showing_progress(job: Job, splits: Sequence[Split]) -> Iterator[None]:
         phases[-1].update()
         if len(phases) == 1 and (plan := job.store.committed(planning.PHASE, planning.NAME)):
             phases[0].progress.finish()
-            rows = {planning.shard_name(index): count for index, (_, _, count) in enumerate(plan["shards"])}
+            rows = {planning.shard_name(index): shard["rows"] for index, shard in enumerate(plan["shards"])}
             phases.append(_Phase(job, shards.PHASE, rows, "generating" if job.generation else "writing", "paragraphs"))
 
     def watch() -> None:
@@ -54,5 +54,6 @@ def showing_progress(job: Job, splits: Sequence[Split]) -> Iterator[None]:
     finally:
         stop.set()
         watcher.join()
-    poll()
+    with suppress(OSError):
+        poll()
     phases[-1].progress.finish()

@@ -1,5 +1,7 @@
 """The errors that pivotqa raises on purpose."""
 
+INTERRUPTED = "interrupted; the same command goes on from the last saved work"
+
 
 class PivotQAError(Exception):
     """Work could not be done, for a reason that the message gives in one line."""
@@ -20,3 +22,9 @@ def require_one_of(choices: tuple[str, ...], **settings: str) -> None:
     for name, value in settings.items():
         if value not in choices:
             raise InputError(f"{name} is {value!r}; give one of {', '.join(choices)}")
+
+
+def require_share(**settings: float | None) -> None:
+    for name, value in settings.items():
+        if value is not None and not 0 <= value <= 1:
+            raise InputError(f"{name} is {value}; give a number between 0 and 1")

@@ -147,9 +147,9 @@ def write_bytes(url: str, data: bytes) -> None:
         fs.pipe_file(path, data)
 
 
-def write_chunks(url: str, chunks: Iterable[bytes]) -> None:
-    """As `write_bytes`, in flat memory, and compressed if the name says so."""
-    (fs, path), codec = locate(url), infer_compression(url)
+def write_chunks(url: str, chunks: Iterable[bytes], *, pack: bool = True) -> None:
+    """As `write_bytes`, in flat memory. With `pack`, compressed if the name says so."""
+    (fs, path), codec = locate(url), infer_compression(url) if pack else None
     if isinstance(fs, LocalFileSystem):
         with _local_draft(path, chunks, codec) as draft:
             os.replace(draft, path)
@@ -168,10 +168,13 @@ def require_writable(folder: str) -> None:
 def move_once(source: str, target: str) -> None:
     """Move a file, unless it has been moved. The target appears whole."""
     (fs, old), (_, new) = locate(source), locate(target)
-    if isinstance(fs, LocalFileSystem):
-        os.makedirs(os.path.dirname(new), exist_ok=True)
     try:
-        fs.mv(old, new)
+        if isinstance(fs, LocalFileSystem):
+            os.makedirs(os.path.dirname(new), exist_ok=True)
+            os.replace(old, new)
+        else:  # every store can copy, and not every one can move
+            fs.cp_file(old, new)
+            fs.rm_file(old)
     except FileNotFoundError:
         if not exists(target):
             raise

@@ -1,5 +1,7 @@
-"""Format versions of the files that pivotqa stores."""
+"""Format versions of the files that pivotqa stores, and comparing the settings in them."""
 
+import hashlib
+import json
 from typing import Any
 
 from qgcore.errors import InputError
@@ -23,3 +25,14 @@ def first_difference(stored: Any, wanted: Any, path: str = "") -> str | None:
                 return found
         return None
     return None if stored == wanted else f"{path} was {stored!r} and is now {wanted!r}"
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def without_names(value: Any) -> Any:
+    """A fingerprint depends on what a model or file holds, not on where it lies."""
+    if isinstance(value, dict):
+        return {key: without_names(item) for key, item in value.items() if key != "name"}
+    return sorted(map(without_names, value), key=str) if isinstance(value, list) else value

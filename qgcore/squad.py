@@ -1,10 +1,10 @@
-"""Question-answer sets: SQuAD 1.1 and 2.0 JSON, and Hugging Face's `squad` layout in Parquet or JSON Lines."""
+"""Question-answer sets: SQuAD 1.1 and 2.0 JSON, Hugging Face's `squad` layout in Parquet or JSON Lines, and CSV."""
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from qgcore import files
+from qgcore import files, review
 from qgcore.errors import InputError
 from qgcore.progress import log
 
@@ -50,6 +50,8 @@ def _read_file(url: str, need_answers: bool) -> Iterator[Question]:
         from qgcore.parquet import read_rows  # pyarrow loads only for those who need it
 
         return (question_from_row(optional | row) for row in read_rows(url, COLUMNS))
+    if kind in review.SUFFIXES:
+        return map(question_from_row, review.read_rows(url, need_answers))
     if kind in files.JSON_LINES:
         return (question_from_row(optional | row) for _, row in files.read_json_lines(url))
     optional = {} if need_answers else {"id": "", "answers": []}

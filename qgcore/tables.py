@@ -12,6 +12,7 @@ _SEPARATORS = ",\t;|"
 _HEADER_LINES = 20  # a title and notes may stand above the header
 _MAX_CELL_CHARACTERS = 1 << 22
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+_YES, _NO = {"yes", "y", "true", "1", "1.0", "ok", "✓", "✔"}, {"no", "n", "false", "0", "0.0", "✗", "✘"}
 
 
 def column_key(name: str) -> str:
@@ -75,3 +76,9 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
 def plain_cell(cell: str) -> str:
     """Less the apostrophe that `csv_lines` added, if the spreadsheet kept it."""
     return cell[1:] if cell.startswith("'") and cell[1:].lstrip(" \n").startswith(_FORMULA_STARTS) else cell
+
+
+def yes_or_no(cell: str, place: str) -> bool:
+    if (word := cell.strip().casefold()) not in _YES | _NO:
+        raise InputError(f"{place} is {cell!r}; write yes or no")
+    return word in _YES

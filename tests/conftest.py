@@ -8,6 +8,7 @@ import lzma
 import os
 import random
 import socket
+import uuid
 from pathlib import Path
 from types import SimpleNamespace
 from xml.sax.saxutils import escape
@@ -19,6 +20,7 @@ from jobs.cli import main
 SAMPLE = Path(__file__).parent.parent / "jobs" / "sample"
 
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", HF_HUB_DISABLE_PROGRESS_BARS="1")
+os.environ.update(GCSFS_NO_TELEMETRY="1", GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT="false")
 
 
 @pytest.fixture(autouse=True)
@@ -222,3 +224,44 @@ def paper_generator(tmp_path_factory):
     settings = replace(PRESETS["paper"], layers=1, width=64, vocabulary=400, batch_questions=8, learning_rate=5e-3)
     train_generator(str(SAMPLE / "train.json"), folder, settings, device_name="cpu")
     return folder
+
+
+@pytest.fixture
+def generate(cli, write_jsonl, texts, tiny_generator, tmp_path):
+    source = write_jsonl({"text": text, "title": f"T{index // 2}"} for index, text in enumerate(texts[:12]))
+
+    def run(output, *options, source=source):
+        common = ["--model", tiny_generator, "--shard-size", 4, "--beams", 2, "--device", "cpu"]
+        return cli("generate", source, "--output", tmp_path / output, *common, *options)
+
+    return run
+
+
+@pytest.fixture
+def s3_bucket(monkeypatch):
+    import fsspec
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
+    server.start()
+    options = {"endpoint_url": f"http://127.0.0.1:{server.get_host_and_port()[1]}", "key": "test", "secret": "test"}
+    monkeypatch.setitem(fsspec.config.conf, "s3", options)
+    fsspec.filesystem("s3").mkdir(name := f"bucket-{uuid.uuid4().hex}")
+    yield f"s3://{name}"
+    server.stop()
+
+
+@pytest.fixture
+def gcs_bucket(monkeypatch):
+    import fsspec
+    from gcp_storage_emulator.server import create_server
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    server = create_server("127.0.0.1", port, in_memory=True, default_bucket="bucket")
+    server.start()
+    options = {"endpoint_url": f"http://127.0.0.1:{port}", "token": "anon", "project": "test"}
+    for protocol in ("gs", "gcs"):
+        monkeypatch.setitem(fsspec.config.conf, protocol, options)
+    yield "gs://bucket"
+    server.stop()

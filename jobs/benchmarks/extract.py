@@ -11,6 +11,8 @@ from jobs.benchmarks.copies import read_pages, write_copies
 from jobs.benchmarks.measuring import MB, measure
 from qgcore.errors import InputError, require_at_least
 
+_ROUNDS = 3  # the two close rivals take turns, and the best of each counts: on a shared host, bz2's speed swings
+
 
 def run(dump: str, times: int = 10) -> dict[str, Any]:
     """Give each tool the same file, `times` copies of the dump, one tool at a time."""
@@ -24,14 +26,15 @@ def run(dump: str, times: int = 10) -> dict[str, Any]:
         write_copies(header, pages, 1, small)
         xml_mb = write_copies(header, pages, times, large) / MB
         once = measure("jobs", "extract", small, "--output", folder / "small", "--workers", "1")
+        own_command = "jobs", "extract", large, "--output", folder / "large", "--workers", "1", "--overwrite"
+        # Its fastest setting: it makes no first pass for template definitions.
+        peer = "wikiextractor.WikiExtractor", large, "-o", folder / "peer", "--no-templates", "--processes", "1", "-q"
+        rounds = [(measure(*own_command), measure(*peer)) for _ in range(_ROUNDS)]
         usages = {
-            "pivotqa": measure("jobs", "extract", large, "--output", folder / "large", "--workers", "1"),
-            # Its fastest setting: it makes no first pass for template definitions.
-            "wikiextractor": measure(
-                "wikiextractor.WikiExtractor", large, "-o", folder / "peer", "--no-templates", "--processes", "1", "-q"
-            ),
-            "strip_code": measure("jobs.benchmarks.strip_code", large, folder / "stripped.txt"),
+            tool: min(own, key=lambda usage: usage.cpu_seconds)
+            for tool, own in zip(("pivotqa", "wikiextractor"), zip(*rounds, strict=True), strict=True)
         }
+        usages["strip_code"] = measure("jobs.benchmarks.strip_code", large, folder / "stripped.txt")
         paragraphs = {"once": _rows(folder / "small"), "repeated": _rows(folder / "large")}
     ours = usages["pivotqa"]
     return {

@@ -1,4 +1,4 @@
-"""pivotqa bench extract | prose | generate | job"""
+"""pivotqa bench extract | prose | generate | job | plan"""
 
 from pathlib import Path
 
@@ -28,6 +28,7 @@ def register(commands: Commands) -> None:
     parser = group.add("job", "time the whole of `generate` on this machine's cores", job)
     parser.add_argument("source", metavar="INPUT", help="as for `generate`")
     parser.add_argument("--paragraphs", type=int, default=5000, metavar="N", help="default: %(default)s")
+    group.add("plan", "time the planning of a simulated English Wikipedia", plan)
 
 
 def extract(args: Args) -> Result:
@@ -52,3 +53,9 @@ def job(args: Args) -> Result:
     from jobs.benchmarks.job import run
 
     return run(args.source, args.paragraphs)
+
+
+def plan(_: Args) -> Result:
+    from jobs.benchmarks.plan import run
+
+    return run()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from qgcore.corpus.settings import Launch
 
 CONFIG = str(Path(__file__).parent.parent / "sample" / "demo.toml")
 
@@ -24,7 +25,7 @@ def demo(args: Args) -> Result:
     from qgcore.squad import subset
 
     config = replace(read_config(CONFIG), output=args.output)
-    result = run_chain(config, workers=args.workers, overwrite=args.overwrite, beam_args=args.beam_args)
+    result = run_chain(config, options.settings_from(args, Launch))
     pairs = subset(read_pairs(result["outputs"]["corpus"]), _SHOWN_PAIRS, seed=0)
     return {
         "counts": result["counts"],

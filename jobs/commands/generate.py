@@ -3,14 +3,15 @@
 from jobs import options
 from jobs.commands.extract import add_corpus_options, extract
 from jobs.options import Args, Commands, Result
-from qgcore.corpus.settings import ExtractSettings, GenerateSettings
+from qgcore.corpus.settings import ExtractSettings, GenerateSettings, Guards
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("generate", "turn dumps or paragraphs into question-answer pairs", generate)
-    text = "a dump, a folder written by `extract`, or JSON Lines of text and title"
+    text = "a dump, a folder written by `extract`, a table of paragraphs, or text, Markdown or HTML documents"
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help=text)
     add_corpus_options(parser)
+    options.add_setting(parser, ExtractSettings, "text_column", str, "NAME", "of a table (default: text or context)")
     options.add_setting(parser, GenerateSettings, "model", str, "M", "a folder written by `model train`")
     options.add_setting(parser, GenerateSettings, "backbone", str, "M", "a copy of the model's T5, if not on the hub")
     options.add_setting(parser, GenerateSettings, "per_paragraph", int, "K", "questions to ask of a paragraph")
@@ -20,6 +21,10 @@ def register(commands: Commands) -> None:
     options.add_setting(parser, GenerateSettings, "min_round_trip", float, "F1", "of that reader's answer, 0 to 1")
     options.add_setting(parser, ExtractSettings, "shard_size", int, "N", "paragraphs a shard (default: up to 2000)")
     options.add_device(parser)
+    options.add_setting(parser, Guards, "previous", str, "DIR", "reuse this corpus's pairs; may be a latest.json")
+    parser.add_argument("--force-previous", action="store_true", help="even if another model or decoding made them")
+    options.add_setting(parser, Guards, "max_new_paragraphs", int, "N", "stop before inference if more need it")
+    parser.add_argument("--dry-run", action="store_true", help="time a small sample, and print what the run would take")
 
 
 def _filters(text: str) -> tuple[str, ...]:

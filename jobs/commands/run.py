@@ -2,6 +2,7 @@
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from qgcore.corpus.settings import Launch
 
 
 def register(commands: Commands) -> None:
@@ -14,4 +15,4 @@ def run(args: Args) -> Result:
     from jobs.chain import run_chain
     from jobs.config import read_config
 
-    return run_chain(read_config(args.config), workers=args.workers, overwrite=args.overwrite, beam_args=args.beam_args)
+    return run_chain(read_config(args.config), options.settings_from(args, Launch))

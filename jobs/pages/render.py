@@ -1,5 +1,6 @@
 """Filling a page's template. Every value is escaped, so users' text stays text."""
 
+import re
 from typing import Any
 
 import jinja2
@@ -8,6 +9,17 @@ from qgcore import files
 
 
 def write_page(url: str, template: str, **values: Any) -> None:
-    loader = jinja2.PackageLoader("jobs.pages")
-    pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("jobs.pages"),
+        autoescape=jinja2.select_autoescape(),
+        finalize=_as_markdown_text if template.endswith(".md") else None,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.filters["number"] = "{:,}".format
     files.write_bytes(url, pages.get_template(template).render(**values).encode(errors="replace"))
+
+
+def _as_markdown_text(value: Any) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~#!]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))

@@ -1,6 +1,6 @@
 """Phase 1. Each split of the input gives staged parts: a file of paragraphs, and a file of their keys."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from qgcore import parquet
-from qgcore.corpus import schema
+from qgcore.corpus import buckets, schema
 from qgcore.corpus.exclusion import load_exclusions
 from qgcore.corpus.job import Job
 from qgcore.corpus.settings import MAX_PARAGRAPH_CHARACTERS
@@ -20,7 +20,6 @@ from qgcore.tally import Tally
 from qgcore.wiki.errors import DamagedDump
 
 PHASE = "extract"
-BUCKETS = 16  # by an id's first hexadecimal digit
 PART_GROUPS = 10  # a part's row groups: only its keys and its packed text are held in memory
 _QUICK = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}  # a part is read once
 
@@ -30,21 +29,27 @@ def extract_split(job: Job, split: Split) -> None:
     if store.committed(PHASE, split.name):
         return
     tally, damage, parts = Tally(), list[str](), []
-    paragraphs = _wanted(job, split, tally, damage)
+    paragraphs = _up_to_damage(
+        wanted_paragraphs(job, split, tally, Heartbeat(store, PHASE, split.name).advance), damage
+    )
     while part := _stage_part(store, paragraphs, job.extraction.seed):
         parts.append(part)
     store.commit(PHASE, split.name, {"parts": parts, "damage": damage, **tally.to_json()})
 
 
-def _wanted(job: Job, split: Split, tally: Tally, damage: list[str]) -> Iterator[Paragraph]:
+def wanted_paragraphs(job: Job, split: Split, tally: Tally, on_bytes: Callable[[int], None]) -> Iterator[Paragraph]:
     exclusions = load_exclusions(job.excluded)
+    for paragraph in read_split(split, job.extraction, tally, on_bytes):
+        too_long = len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS
+        if reason := "too_long" if too_long else exclusions.reason(paragraph.title, paragraph.text):
+            tally.add("paragraphs", reason)
+        else:
+            yield paragraph
+
+
+def _up_to_damage(paragraphs: Iterator[Paragraph], damage: list[str]) -> Iterator[Paragraph]:
     try:
-        for paragraph in read_split(split, job.extraction, tally, Heartbeat(job.store, PHASE, split.name).advance):
-            too_long = len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS
-            if reason := "too_long" if too_long else exclusions.reason(paragraph.title, paragraph.text):
-                tally.add("paragraphs", reason)
-            else:
-                yield paragraph
+        yield from paragraphs
     except DamagedDump as error:  # what came before it is committed, so that --allow-partial need not read it again
         damage.append(str(error))
 
@@ -61,20 +66,9 @@ def _stage_part(store: Store, paragraphs: Iterator[Paragraph], seed: int) -> dic
     if not keys:
         return None
     table = pa.concat_tables(keys)
+    table = table.append_column("row", pa.array(range(len(table)), pa.int64()))
     paragraph_file = store.stage(sink.getvalue().to_pybytes())
-    return {"rows": len(table), "paragraphs": paragraph_file, "keys": store.stage(_by_bucket(table))}
-
-
-def _by_bucket(keys: pa.Table) -> bytes:
-    """Row group b holds bucket b's keys, so that a bucket reads only its own."""
-    rows: list[list[int]] = [[] for _ in range(BUCKETS)]
-    for row, id_ in enumerate(keys["id"].to_pylist()):
-        rows[int(id_[0], 16)].append(row)
-    sink, empty = pa.BufferOutputStream(), keys.schema.append(pa.field("row", pa.int64()))
-    with pq.ParquetWriter(sink, empty, compression="zstd") as writer:
-        for own in (pa.array(bucket, pa.int64()) for bucket in rows):
-            writer.write_table(keys.take(own).append_column("row", own))
-    return sink.getvalue().to_pybytes()
+    return {"rows": len(table), "paragraphs": paragraph_file, "keys": store.stage(buckets.to_bytes(table))}
 
 
 def staged_parts(store: Store) -> list[Commit]:

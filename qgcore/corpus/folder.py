@@ -4,7 +4,7 @@ import re
 
 from qgcore import files, formats
 from qgcore.corpus.job import Job
-from qgcore.corpus.reading import MANIFEST, read_manifest
+from qgcore.corpus.reading import DATA_CARD, MANIFEST, REPORT, read_manifest
 from qgcore.corpus.schema import FORMAT_VERSION, TABLES
 from qgcore.corpus.store import WORK
 from qgcore.errors import InputError
@@ -19,6 +19,7 @@ def claim(job: Job, splits: int, *, overwrite: bool) -> bool:
     """
     store, identity = job.store, job.identity()
     run = {"format_version": FORMAT_VERSION, **identity, "splits": splits, "shard_size": job.extraction.shard_size}
+    run["previous"] = job.previous and job.previous.stamp
     finished, started = files.exists(f"{job.output}/{MANIFEST}"), files.exists(store.url("run.json"))
     if finished:
         manifest = read_manifest(job.output)
@@ -33,6 +34,8 @@ def claim(job: Job, splits: int, *, overwrite: bool) -> bool:
         difference = None
         if taken := [table for table in TABLES if files.names_in(f"{job.output}/{table}")]:
             raise InputError(f"{job.output}: holds a {taken[0]} folder that is not pivotqa's; choose another output")
+        if taken := [name for name in (REPORT, DATA_CARD) if files.exists(f"{job.output}/{name}")]:
+            raise InputError(f"{job.output}: holds a {taken[0]} that is not pivotqa's; choose another output")
 
     if overwrite:
         _clear(job)
@@ -48,7 +51,8 @@ def claim(job: Job, splits: int, *, overwrite: bool) -> bool:
 def _clear(job: Job) -> None:
     """Remove only what pivotqa wrote, in an order that a kill cannot turn into a corpus with holes."""
     files.write_json(job.store.url("run.json"), {"format_version": FORMAT_VERSION, "state": "being overwritten"})
-    files.remove(f"{job.output}/{MANIFEST}")
+    for name in (MANIFEST, REPORT, DATA_CARD):
+        files.remove(f"{job.output}/{name}")
     for table in TABLES:
         for name in filter(_OWN_FILE.fullmatch, files.names_in(f"{job.output}/{table}")):
             files.remove(f"{job.output}/{table}/{name}")

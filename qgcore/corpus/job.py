@@ -1,19 +1,20 @@
 """A corpus job: everything that its workers need, checked and pinned before any work starts."""
 
-import hashlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from qgcore import files, hub
-from qgcore.corpus.settings import FILTERS, ExtractSettings, GenerateSettings
+from qgcore import files, formats, hub
+from qgcore.corpus.previous import Previous, open_previous
+from qgcore.corpus.settings import FILTERS, ExtractSettings, GenerateSettings, Guards
 from qgcore.corpus.sources import Input, find_inputs
 from qgcore.corpus.store import Store
 from qgcore.errors import InputError
 from qgcore.pivot import record
 from qgcore.titles import read_articles
+from qgcore.wiki.mirror import DumpFile
 from qgcore.wiki.version import CLEANER_VERSION
 
 GENERATOR_VERSION = 1  # raised when the same models and settings would give other candidates
@@ -28,6 +29,9 @@ class Generation:
     backbone: hub.ModelRef | None  # None: the model's folder holds all of its weights
     reader: hub.ModelRef | None
 
+    def downloads(self) -> list[hub.ModelRef]:
+        return list(filter(None, (self.backbone, self.reader)))
+
 
 @dataclass(frozen=True)
 class Job:
@@ -36,6 +40,9 @@ class Job:
     extraction: ExtractSettings
     excluded: tuple[tuple[str, str], ...]  # each file's URL, and a digest of its articles
     generation: Generation | None  # None for `extract`
+    guards: Guards
+    previous: Previous | None = None
+    downloads: tuple[DumpFile, ...] = ()  # what the graph first copies to the place of each input
 
     @property
     def store(self) -> Store:
@@ -47,7 +54,8 @@ class Job:
         return json.loads(json.dumps(described))
 
     def _recipe(self) -> dict[str, Any]:
-        limits = {name: getattr(self.extraction, name) for name in ("min_words", "max_words", "sample", "seed")}
+        names = "min_words", "max_words", "text_column", "sample", "seed"
+        limits = {name: getattr(self.extraction, name) for name in names}
         exclude = [{"name": os.path.basename(url), "revision": digest} for url, digest in self.excluded]
         parts: dict[str, dict[str, Any]] = {"extraction": {"version": CLEANER_VERSION, **limits, "exclude": exclude}}
         if self.generation:
@@ -57,25 +65,44 @@ class Job:
                 "model": asdict(self.generation.model),
                 "backbone": asdict(self.generation.backbone) if self.generation.backbone else None,
                 "reader": asdict(reader) if reader else None,
+                "scores_malformed": "malformed" not in settings.filters,
                 **{name: getattr(settings, name) for name in ("per_paragraph", "beams", "length_penalty")},
             }
             filters = [name for name in FILTERS if name in settings.filters]
             parts["selection"] = {"filters": filters, "min_round_trip": settings.min_round_trip if reader else None}
-        return {name: {**part, "fingerprint": _digest(_without_names(part))} for name, part in parts.items()}
+        return {
+            name: {**part, "fingerprint": formats.digest(formats.without_names(part))} for name, part in parts.items()
+        }
 
 
 def prepare(
-    inputs: Sequence[str], output: str, extraction: ExtractSettings, generation: GenerateSettings | None
+    inputs: Sequence[str],
+    output: str,
+    extraction: ExtractSettings,
+    generation: GenerateSettings | None,
+    guards: Guards,
+    downloads: Sequence[DumpFile] = (),
 ) -> Job:
     """Refuse what can be refused without reading the inputs through. Nothing is written."""
-    found = find_inputs(inputs, dumps_only=generation is None)
     output = files.absolute(output)
-    for source in found:
-        if source.url == output:
-            raise InputError(f"{output}: is both an input and the output; choose another output folder")
+    if downloads:
+        found = [Input(url, "dump", f"SHA-1 {file.sha1}") for url, file in zip(inputs, downloads, strict=True)]
+    else:
+        found = find_inputs(inputs, output, dumps_only=generation is None)
     urls = sorted({url for pattern in extraction.exclude for url in files.expand(pattern)})
-    excluded = tuple((url, _digest([sorted(part) for part in read_articles(url)])) for url in urls)
-    return Job(output, tuple(found), extraction, excluded, pin_models(generation) if generation else None)
+    excluded = tuple((url, formats.digest([sorted(part) for part in read_articles(url)])) for url in urls)
+    latest, earlier = (url and files.absolute(url) for url in (guards.latest, guards.previous))
+    guards = replace(guards, latest=latest, previous=earlier)
+    models = pin_models(generation) if generation else None
+    job = Job(output, tuple(found), extraction, excluded, models, guards, downloads=tuple(downloads))
+    if not guards.previous or (guards.previous == guards.latest and not files.exists(guards.previous)):  # a first run
+        return job
+    previous = open_previous(guards.previous, job.identity()["recipe"]["generation"], insist=guards.force_previous)
+    if previous.url != output:
+        return replace(job, previous=previous)
+    if guards.previous == output:
+        raise InputError(f"{output}: is both the previous corpus and the output; choose another output folder")
+    return job  # the pointer has already moved to this very corpus
 
 
 def pin_models(settings: GenerateSettings) -> Generation:
@@ -90,14 +117,3 @@ def pin_models(settings: GenerateSettings) -> Generation:
         backbone=hub.pin(settings.backbone) if settings.backbone and about.backbone else about.backbone,
         reader=hub.pin(settings.reader) if "round_trip" in settings.filters else None,
     )
-
-
-def _without_names(value: Any) -> Any:
-    """A fingerprint depends on what a model or file holds, not on where it lies."""
-    if isinstance(value, dict):
-        return {key: _without_names(item) for key, item in value.items() if key != "name"}
-    return sorted(map(_without_names, value), key=str) if isinstance(value, list) else value
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

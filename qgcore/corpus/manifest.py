@@ -1,20 +1,29 @@
 """Phase 5. Add up the commits, and write the manifest last."""
 
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import chain, islice
+from typing import Any
 
 from qgcore import files
 from qgcore.corpus import extraction, planning, selection, shards
 from qgcore.corpus.job import Job
-from qgcore.corpus.reading import MANIFEST
+from qgcore.corpus.reading import MANIFEST, read_manifest
 from qgcore.corpus.schema import FORMAT_VERSION
+from qgcore.corpus.store import Commit
 from qgcore.errors import PivotQAError
 from qgcore.tally import Tally
 
 _LISTED_TEMPLATES = 1000
+WIKIPEDIA_LICENCE = "CC BY-SA 4.0"
+
+# Writes a corpus's report and data card, given its folder and its manifest.
+Describe = Callable[[str, dict[str, Any]], None]
 
 
-def finish(job: Job) -> None:
+def finish(job: Job, describe: Describe) -> None:
     store, url = job.store, f"{job.output}/{MANIFEST}"
     if files.exists(url):
         return
@@ -30,17 +39,39 @@ def finish(job: Job) -> None:
         tally.counts["pairs"]["kept"] = 0
     for commit in chain(store.commits(extraction.PHASE), store.commits(selection.PHASE), [plan], commits):
         tally.merge(commit)
+    if job.previous:
+        reuse = tally.counts["reuse"]
+        reuse.update({"new": 0, "reused": 0, "dropped": job.previous.paragraphs - reuse["reused"]})
+    else:
+        tally.counts.pop("reuse", None)
     totals = tally.to_json()
     templates = totals["counts"].pop("unknown_templates", {})
     manifest = {
         "format_version": FORMAT_VERSION,
         "pivotqa": version("pivotqa"),
+        "finished": datetime.now(UTC).isoformat(timespec="microseconds"),
         **job.identity(),
+        "previous": job.previous and asdict(job.previous),
+        **_licence(job, commits),
         "partial": extraction.damage(store),
         **totals,
         "unknown_templates": dict(islice(templates.items(), _LISTED_TEMPLATES)),
         "shard_size": plan["shard_size"],
-        "shards": [{"name": c["name"], **{kind: file["entry"] for kind, file in c["files"].items()}} for c in commits],
+        "shards": list(map(_entry, commits)),
     }
+    describe(job.output, manifest)
     files.write_json(url, manifest)
     files.remove(store.url("staged"))  # the commit records stay, so that a late retry finds its step done
+
+
+def _entry(commit: Commit) -> dict[str, Any]:
+    tables = {kind: file["entry"] for kind, file in commit["files"].items()}
+    return {"name": commit["name"], **tables, **({"failed": commit["failed"]} if commit["failed"] else {})}
+
+
+def _licence(job: Job, commits: list[Commit]) -> dict[str, Any]:
+    """Wikipedia's share-alike terms hold for its text whatever the user chooses for the rest."""
+    from_wikipedia = any(commit["from_wikipedia"] for commit in commits)
+    inherited = [read_manifest(source.url)["licence"] for source in job.inputs if source.kind == "corpus"]
+    licences = [WIKIPEDIA_LICENCE if from_wikipedia else None, job.extraction.licence, *inherited]
+    return {"from_wikipedia": from_wikipedia, "licence": " and ".join(dict.fromkeys(filter(None, licences))) or None}

@@ -1,20 +1,14 @@
-"""From paragraphs to kept and rejected pairs: the generator, then the reader, then the filters."""
+"""From paragraphs to scored candidate pairs: the generator, then the reader."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
-
-import pyarrow as pa
+from collections.abc import Callable, Sequence
 
 from qgcore import device
 from qgcore.corpus import filters, schema
 from qgcore.corpus.job import Generation
+from qgcore.corpus.judging import Row, draft_of, provenance
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.generation import Candidate, generate
 from qgcore.pivot.record import folder_of
-from qgcore.tally import Tally
-
-Row = dict[str, Any]
 
 
 class PairMaker:
@@ -30,64 +24,36 @@ class PairMaker:
 
             self.reader = load_reader(generation.reader, hardware)
 
-    def make(self, paragraphs: pa.Table, tally: Tally, on_progress: Callable[[float], None]) -> dict[str, pa.Table]:
-        """The `pairs` and `rejected` tables, in the order of the paragraphs and of the answers within each."""
-        rows, texts = paragraphs.to_pylist(), paragraphs["text"].to_pylist()
-        found = defaultdict(list)
-        for batch in generate(self.model, texts, self.settings):
-            drafts = [
-                filters.Draft(c.question, texts[c.paragraph][c.start : c.end], c.finished) for c in batch.candidates
-            ]
-            confidences = self._read(drafts, [texts[c.paragraph] for c in batch.candidates])
-            for index, (candidate, draft) in enumerate(zip(batch.candidates, drafts, strict=True)):
-                pair = _pair(rows[candidate.paragraph], candidate, draft, confidences.get(index))
-                found[candidate.paragraph].append((draft, pair))
+    def candidates(
+        self, paragraphs: Sequence[Row], on_progress: Callable[[float], None] = lambda _: None
+    ) -> list[list[Row]]:
+        """Each paragraph's, not yet judged."""
+        found: list[list[Row]] = [[] for _ in paragraphs]
+        for batch in generate(self.model, [paragraph["text"] for paragraph in paragraphs], self.settings):
+            rows = [_row(paragraphs[candidate.paragraph], candidate) for candidate in batch.candidates]
+            self._score([row for row in rows if filters.is_well_formed(draft_of(row), self.settings)])
+            for candidate, row in zip(batch.candidates, rows, strict=True):
+                found[candidate.paragraph].append(row)
             on_progress(batch.paragraphs)
+        return found
 
-        kept: list[Row] = []
-        rejected: list[Row] = []
-        for index in sorted(found):
-            reasons = filters.judge([draft for draft, _ in found[index]], self.settings)  # likeliest pivot first
-            judged = zip((pair for _, pair in found[index]), reasons, strict=True)
-            for pair, reason in sorted(judged, key=lambda item: item[0]["answers"]["answer_start"]):
-                (rejected if reason else kept).append({**pair, "reason": reason})
-                tally.add("pairs", reason or "kept")
-        with_pairs = len({pair["paragraph_id"] for pair in kept})
-        tally.add("coverage", "with_pairs", with_pairs)
-        tally.add("coverage", "all_rejected", len(found) - with_pairs)
-        tally.add("coverage", "no_pivot", len(rows) - len(found))
-        return {
-            "pairs": pa.Table.from_pylist(kept, schema.PAIRS),
-            "rejected": pa.Table.from_pylist(rejected, schema.REJECTED),
-        }
+    def _score(self, rows: list[Row]) -> None:
+        if self.reader:
+            from qgcore.reader.prediction import predict
 
-    def _read(self, drafts: list[filters.Draft], contexts: list[str]) -> dict[int, float]:
-        """Set each well-formed draft's round trip, and return the reader's confidence by the draft's index."""
-        if self.reader is None:
-            return {}
-        from qgcore.reader.prediction import predict
-
-        scored = [index for index, draft in enumerate(drafts) if filters.is_well_formed(draft, self.settings)]
-        answers = predict(self.reader, [(drafts[index].question, contexts[index]) for index in scored])
-        for index, answer in zip(scored, answers, strict=True):
-            drafts[index].round_trip = filters.round_trip_f1(drafts[index].answer, answer.text)
-        return {index: answer.confidence for index, answer in zip(scored, answers, strict=True)}
+            answers = predict(self.reader, [(row["question"], row["context"]) for row in rows])
+            for row, answer in zip(rows, answers, strict=True):
+                agreement = filters.round_trip_f1(row["answers"]["text"][0], answer.text)
+                row["scores"] |= {"round_trip": agreement, "reader_confidence": answer.confidence}
 
 
-def _pair(paragraph: Row, candidate: Candidate, draft: filters.Draft, confidence: float | None) -> Row:
+def _row(paragraph: Row, candidate: Candidate) -> Row:
+    own_scores = {"pivot": candidate.pivot_probability, "question": candidate.question_score}
     return {
         "id": schema.pair_id(paragraph["id"], candidate.start, candidate.end, candidate.question),
-        "title": paragraph["title"],
-        "context": paragraph["text"],
         "question": candidate.question,
-        "answers": {"text": [draft.answer], "answer_start": [candidate.start]},
-        "paragraph_id": paragraph["id"],
-        "document_id": paragraph["document_id"],
-        "url": paragraph["url"],
-        "scores": {
-            "pivot": candidate.pivot_probability,
-            "question": candidate.question_score,
-            "round_trip": draft.round_trip,
-            "reader_confidence": confidence,
-        },
+        "answers": {"text": [paragraph["text"][candidate.start : candidate.end]], "answer_start": [candidate.start]},
+        **provenance(paragraph),
+        "scores": dict.fromkeys(schema.SCORES) | own_scores,
+        "reason": None if candidate.finished else "cut_off",
     }

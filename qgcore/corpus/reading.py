@@ -1,5 +1,6 @@
 """Reading a finished corpus. Its manifest, and not the folder's listing, says which files are its own."""
 
+import posixpath
 from typing import Any
 
 from qgcore import files, formats
@@ -8,7 +9,23 @@ from qgcore.errors import InputError
 from qgcore.parquet import read_rows
 from qgcore.squad import COLUMNS, Question, question_from_row
 
-MANIFEST = "manifest.json"
+MANIFEST, REPORT, DATA_CARD = "manifest.json", "report.html", "DATACARD.md"
+LATEST_VERSION = 1
+
+
+def read_latest(url: str) -> dict[str, Any]:
+    pointer = formats.checked(files.read_json(url), LATEST_VERSION, url)
+    if not pointer.keys() >= {"corpus", "finished"}:
+        raise InputError(f"{url}: points to no corpus; give a corpus's folder, or a latest.json")
+    return pointer
+
+
+def find_corpus(url: str) -> str:
+    """The folder itself, or the one that a latest.json points to."""
+    if files.suffix(url) != ".json":
+        return files.absolute(url)
+    place = read_latest(url)["corpus"]
+    return place if "://" in place else posixpath.join(posixpath.dirname(files.absolute(url)), place)
 
 
 def read_manifest(folder: str) -> dict[str, Any]:

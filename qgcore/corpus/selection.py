@@ -1,10 +1,14 @@
-"""Phase 2. Within a bucket of ids, keep one of each duplicate, and only those that the sample could take."""
+"""Phase 2. Within a bucket of ids, keep one of each duplicate, and only those that the sample could take.
+
+Each is marked with where a previous corpus has it.
+"""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from qgcore import parquet
+from qgcore.corpus import buckets, previous
 from qgcore.corpus.extraction import staged_parts
 from qgcore.corpus.job import Job
 from qgcore.tally import Tally
@@ -18,13 +22,18 @@ def select_bucket(job: Job, bucket: int) -> None:
         return
     tables = []
     for part in staged_parts(store):
-        with parquet.open_parquet(store.url(part["keys"])) as file:
-            keys = file.read_row_group(bucket, use_threads=False)
+        keys = buckets.read(store.url(part["keys"]), bucket)
         tables.append(keys.drop_columns("row").append_column("row", pc.add(keys["row"], part["first"])))
     tally, path = Tally(), None
     if total := sum(map(len, tables)):
         distinct = _first_of_each(pa.concat_tables(tables))
-        kept = distinct.select(["row", "rank"]).sort_by("rank").slice(0, job.extraction.sample)
+        sources = pa.array(previous.locate(store, bucket, distinct["id"]))
+        kept = (
+            distinct.select(["row", "rank"])
+            .append_column("source", sources)
+            .sort_by("rank")
+            .slice(0, job.extraction.sample)
+        )
         tally.add("paragraphs", "duplicate", total - len(distinct))
         tally.add("paragraphs", "not_sampled", len(distinct) - len(kept))
         path = store.stage(parquet.to_bytes(kept))

@@ -1,31 +1,42 @@
-"""What decides a corpus's content. This file loads without torch, Arrow or Beam."""
+"""The settings of corpus jobs. This file loads without torch, Arrow or Beam."""
 
+import math
 from dataclasses import dataclass
 
-from qgcore.errors import InputError, require_at_least
+from qgcore.errors import InputError, require_at_least, require_one_of, require_share
 from qgcore.pivot.record import SHIPPED_NAME
 from qgcore.pivot.settings import Decoding
 
 FILTERS = ("malformed", "given_away", "round_trip", "duplicate")  # in the order in which they judge
 MAX_PARAGRAPH_CHARACTERS = 20_000
+DUMP_WORDS, DOCUMENT_WORDS = (20, 500), (5, math.inf)
+FORMATS = ("squad", "jsonl", "beir", "csv")
 
 
 @dataclass(frozen=True)
 class ExtractSettings:
-    """Which paragraphs a corpus holds. The word limits are for dumps; other inputs are already the user's choice."""
+    """Which paragraphs a corpus holds."""
 
-    min_words: int = 20
-    max_words: int = 500
+    min_words: int | None = None  # None: by the kind of input
+    max_words: int | None = None
+    text_column: str | None = None
     exclude: tuple[str, ...] = ()
     sample: int | None = None
     seed: int = 0
     allow_partial: bool = False
     shard_size: int | None = None  # None: from the number of paragraphs
+    licence: str | None = None  # of the text, for the data card
 
     def __post_init__(self) -> None:
         require_at_least(0, min_words=self.min_words, seed=self.seed)
-        require_at_least(max(1, self.min_words), max_words=self.max_words)
+        require_at_least(max(1, self.min_words or 0), max_words=self.max_words)
         require_at_least(1, sample=self.sample, shard_size=self.shard_size)
+
+    def word_limits(self, kind: str) -> tuple[float, float]:
+        """Rows of a table, and an extracted folder, are already the user's choice."""
+        fewest, most = {"dump": DUMP_WORDS, "document": DOCUMENT_WORDS}.get(kind, (0, math.inf))
+        fewest = min(fewest, self.max_words or fewest) if self.min_words is None else self.min_words
+        return fewest, self.max_words or (most if most >= fewest else math.inf)
 
 
 @dataclass(frozen=True)
@@ -41,5 +52,48 @@ class GenerateSettings(Decoding):
         super().__post_init__()
         if unknown := [name for name in self.filters if name not in FILTERS]:
             raise InputError(f"filters names {unknown[0]!r}; give some of {', '.join(FILTERS)}, or none")
-        if not 0 <= self.min_round_trip <= 1:
-            raise InputError(f"min_round_trip is {self.min_round_trip}; give an F1 between 0 and 1")
+        require_share(min_round_trip=self.min_round_trip)
+
+
+@dataclass(frozen=True)
+class Guards:
+    """What a run reuses, and what stops it. None of it decides a corpus's content."""
+
+    previous: str | None = None  # a corpus, or a latest.json
+    force_previous: bool = False
+    max_new_paragraphs: int | None = None
+    least_pairs: int | None = None
+    least_keep_rate: float | None = None
+    most_change: float | None = None  # in the number of pairs, as a share of the previous corpus's
+    latest: str | None = None  # the file that points to the corpus once it has passed
+
+    def __post_init__(self) -> None:
+        require_at_least(0, max_new_paragraphs=self.max_new_paragraphs, least_pairs=self.least_pairs)
+        require_at_least(0, most_change=self.most_change)
+        require_share(least_keep_rate=self.least_keep_rate)
+
+
+@dataclass(frozen=True)
+class Launch:
+    workers: int | None = None  # local processes
+    overwrite: bool = False
+    beam_args: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_at_least(1, workers=self.workers)
+
+
+@dataclass(frozen=True)
+class ExportSettings:
+    format: str = FORMATS[0]
+    min_round_trip: float | None = None  # None: as the corpus was built
+    hold_out: float = 0.0  # the share of documents whose pairs go to a file of their own
+    sample: int | None = None
+
+    def __post_init__(self) -> None:
+        require_one_of(FORMATS, format=self.format)
+        require_share(hold_out=self.hold_out, **self.thresholds())
+        require_at_least(1, sample=self.sample)
+
+    def thresholds(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if name.startswith("min_") and value is not None}

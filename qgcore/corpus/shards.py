@@ -1,17 +1,23 @@
 """Phase 4. Read a shard's paragraphs; commit and publish its tables."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from qgcore import files, parquet
+from qgcore.corpus import previous
+from qgcore.corpus.job import Job
+from qgcore.corpus.judging import pair_tables
 from qgcore.corpus.planning import Shard
 from qgcore.corpus.store import Commit, Store
 from qgcore.tally import Tally
 
 PHASE = "shards"
+
+_WIKIPEDIA = r"^https?://[\w.-]+\.wikipedia\.org/"
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,8 @@ class ShardTables:
 
     name: str
     tables: dict[str, pa.Table]
-    tally: Tally
+    tally: Tally = field(default_factory=Tally)
+    failed: tuple[str, ...] = ()  # the ids of the paragraphs on which a model raised
 
 
 def read_shard(store: Store, shard: Shard) -> pa.Table:
@@ -42,6 +49,16 @@ def read_shard(store: Store, shard: Shard) -> pa.Table:
     return pa.concat_tables(tables)
 
 
+def with_previous_pairs(job: Job, shard: Shard, read: ShardTables) -> ShardTables:
+    """They are judged again, since the thresholds may have changed."""
+    assert job.previous
+    assert job.generation
+    paragraphs, tally = read.tables["paragraphs"].to_pylist(), Tally()
+    tables = pair_tables(previous.candidates(job.previous, shard.sources, paragraphs), job.generation.settings, tally)
+    tally.add("reuse", "reused", len(paragraphs))
+    return replace(read, tables=read.tables | tables, tally=tally)
+
+
 def commit_shard(store: Store, shard: ShardTables) -> Commit:
     """A table without rows gets no file: some loaders fail on one."""
     name, staged = shard.name, {}
@@ -52,7 +69,9 @@ def commit_shard(store: Store, shard: ShardTables) -> Commit:
             staged[kind] = {"staged": store.stage(data), "entry": entry}
     tally = Tally().merge(shard.tally.to_json())
     tally.add("paragraphs", "kept", len(shard.tables["paragraphs"]))
-    commit = store.commit(PHASE, name, {"name": name, "files": staged, **tally.to_json()})
+    links = pc.match_substring_regex(shard.tables["paragraphs"]["url"], _WIKIPEDIA)
+    about = {"name": name, "failed": shard.failed, "from_wikipedia": bool(pc.any(links).as_py())}
+    commit = store.commit(PHASE, name, {**about, "files": staged, **tally.to_json()})
     publish(store, commit)
     return commit
 

@@ -7,7 +7,7 @@ record wins and names its files, so attempts may repeat and overlap.
 import time
 import uuid
 from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,7 +54,9 @@ class Store:
         try:
             yield
         except PivotQAError as error:
-            files.write_json(self.url("failure.json"), {"message": str(error), "input": isinstance(error, InputError)})
+            failure = {"message": str(error), "input": isinstance(error, InputError)}
+            with suppress(OSError):
+                files.write_json(self.url("failure.json"), failure)
             raise
 
     def failure(self) -> PivotQAError | None:
@@ -83,5 +85,6 @@ class Heartbeat:
     def advance(self, amount: float) -> None:
         self._done += amount
         if time.monotonic() - self._written >= _HEARTBEAT_SECONDS:
-            files.write_json(self._url, self._done)
+            with suppress(OSError):  # it only shows progress
+                files.write_json(self._url, self._done)
             self._written = time.monotonic()

@@ -35,7 +35,7 @@ class PivotModel(nn.Module):
         self.auxiliary = None
         if shape.induces_pivot:
             self.auxiliary = AuxiliaryPredictor(sizes.width, sizes.width // math.gcd(sizes.width, 64))
-        self.common_pieces = nn.Buffer(torch.arange(min(shape.common_pieces, sizes.vocabulary)))
+        self.common_pieces: Tensor = nn.Buffer(torch.arange(min(shape.common_pieces, sizes.vocabulary)))
 
     @property
     def device(self) -> torch.device:

@@ -1,7 +1,5 @@
 """From a file of questions to a trained generator's folder."""
 
-import hashlib
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -9,7 +7,7 @@ from typing import Any
 
 import torch
 
-from qgcore import device, files, hub
+from qgcore import device, files, formats, hub
 from qgcore.errors import InputError
 from qgcore.pivot import checkpoints, record
 from qgcore.pivot.backbone import read_tokenizer
@@ -40,7 +38,7 @@ def train_generator(
     if not settings.start:
         model.common_pieces.copy_(torch.tensor(commonest_pieces(examples, len(model.common_pieces))))
 
-    data = hashlib.sha256(json.dumps(questions).encode()).hexdigest()[:16]
+    data = formats.digest(questions)
     run = asdict(settings) | {"backbone": about.backbone_fingerprint or PAPER_BACKBONE, "data": data}
     log.info("training on %s: %s questions", hardware, f"{total:,}")
     state = fit(model, examples, settings, output, run)

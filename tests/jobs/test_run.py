@@ -54,6 +54,8 @@ def test_the_gold_and_test_sets_are_always_excluded(write_config, tmp_path):
         ("[reader]", "[Reader]", "did you mean reader?"),
         ("sample = 6", 'sample = "6"', "corpus.sample is '6'; give a whole number"),
         ("sample = 6", "sample 6", "is not valid TOML"),
+        ('inputs = "dump.xml"', "", "give exactly one"),
+        ("[reader]", "[checks]\nleast_keep_rate = 50\n[reader]", "least_keep_rate is 50.0; give a number between"),
         ('gold = "train.json"', "", "reader.gold is missing"),
         ("dev.json", "gone.json", "gone.json: no such file"),
         ("dump.xml", "gone.xml", "gone.xml: no such file"),

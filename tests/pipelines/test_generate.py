@@ -6,18 +6,6 @@ import pytest
 from qgcore.corpus import shards
 from qgcore.corpus.schema import PAIRS
 
-
-@pytest.fixture
-def generate(cli, write_jsonl, texts, tiny_generator, tmp_path):
-    source = write_jsonl({"text": text, "title": f"T{index // 2}"} for index, text in enumerate(texts[:12]))
-
-    def run(output, *options, source=source):
-        common = ["--model", tiny_generator, "--shard-size", 4, "--beams", 2, "--device", "cpu"]
-        return cli("generate", source, "--output", tmp_path / output, *common, *options)
-
-    return run
-
-
 UNFILTERED = ("--filters", "none", "--workers", 1)
 
 
@@ -48,12 +36,12 @@ def test_a_failed_run_resumes_without_redoing_a_shard(generate, tmp_path, rows_o
     def fail_once(store, shard):
         seen.append(shard.name)
         if len(seen) == 3:
-            raise OSError("the disk went away")
+            raise PermissionError("the disk went away")
         return read(store, shard)
 
     monkeypatch.setattr(shards, "read_shard", fail_once)
-    with pytest.raises((OSError, RuntimeError), match="the disk went away"):
-        generate("broken", *UNFILTERED)
+    failed = generate("broken", *UNFILTERED)
+    assert (failed.status, "the disk went away" in failed.error) == (1, True)
     assert not (tmp_path / "broken" / "manifest.json").exists()
     committed = {path.stem for path in (tmp_path / "broken" / "paragraphs").iterdir()}
     assert generate("broken", *UNFILTERED).status == 0
@@ -122,3 +110,35 @@ def test_on_a_gpu_the_workers_are_threads_that_share_one_model(generate, tmp_pat
         row["id"] for row in rows_of(tmp_path / "one", "pairs")
     ]
     assert len(made) == 1
+
+
+def fail_on(monkeypatch, texts):
+    from qgcore.pivot import generation
+
+    cut = generation.cut
+    monkeypatch.setattr(generation, "cut", lambda *args: 1 / 0 if args[1] in texts else cut(*args))
+
+
+def test_a_paragraph_on_which_the_model_raises_costs_only_itself(generate, texts, tmp_path, rows_of, monkeypatch):
+    with monkeypatch.context() as patch:
+        fail_on(patch, [texts[5]])
+        run = generate("first", *UNFILTERED)
+    assert (run.result["coverage"]["failed"], "T2: ZeroDivisionError" in run.log) == (1, True)
+    asked = {row["context"] for table in ("pairs", "rejected") for row in rows_of(tmp_path / "first", table)}
+    assert asked == set(texts[:12]) - {texts[5]}
+    assert generate("next", *UNFILTERED, "--previous", tmp_path / "first").result["reuse"]["new"] == 1
+
+
+def test_too_many_failing_paragraphs_fail_the_job(generate, texts, tmp_path, monkeypatch):
+    fail_on(monkeypatch, texts[4:6])
+    run = generate("out", *UNFILTERED)
+    assert (run.status, "shard-000001: the model failed on over 1%" in run.error) == (1, True)
+    assert not (tmp_path / "out/manifest.json").exists()
+
+
+def test_a_dry_run_foretells_the_corpus_and_writes_nothing(generate, write_jsonl, texts, tmp_path):
+    made = generate("first", *UNFILTERED, source=write_jsonl([{"text": text} for text in texts[:9]], "old.jsonl"))
+    told = generate("next", *UNFILTERED, "--previous", tmp_path / "first", "--dry-run").result
+    assert (told["paragraphs"], told["new_paragraphs"], (tmp_path / "next").exists()) == (12, 3, False)
+    assert told["pairs"] == pytest.approx(made.result["pairs"]["kept"] * 12 / 9, rel=0.2)
+    assert min(told["bytes"], told["worker_hours"]["generating"]) > 0

@@ -73,7 +73,7 @@ def write_random_backbone(folder: str, texts: Sequence[str]) -> None:
     from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGeneration
 
     options = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False, "decoder_start_token_id": PAD}
-    T5ForConditionalGeneration(T5Config(**_FLAN_T5_SMALL, **options)).save_pretrained(folder)  # type: ignore[arg-type]
+    T5ForConditionalGeneration(T5Config(**_FLAN_T5_SMALL, **options)).save_pretrained(folder)
     special = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
     tokenizer = Tokenizer(models.WordLevel(unk_token="<unk>"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()

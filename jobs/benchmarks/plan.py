@@ -1,0 +1,66 @@
+"""The time and memory of planning an input as large as English Wikipedia, which is simulated."""
+
+import bz2
+import os
+import sys
+import tempfile
+from typing import Any
+
+from jobs.benchmarks.measuring import measure
+from qgcore.corpus import extraction, planning, selection
+from qgcore.corpus.buckets import BUCKETS
+from qgcore.corpus.job import Job, prepare
+from qgcore.corpus.settings import ExtractSettings, Guards
+from qgcore.corpus.sources import split_inputs
+
+STREAMS, STREAM_BYTES, PARAGRAPHS = 250_000, 108_000, 40_000_000
+
+
+def run() -> dict[str, Any]:
+    with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
+        measure(__name__, "simulate", folder)
+        usage = measure(__name__, "plan", folder)
+        (plan,) = _job(folder).store.commits(planning.PHASE)
+        counts = {"splits": len(_job(folder).store.names(extraction.PHASE)), "shards": len(plan["shards"])}
+    figures = {"seconds": round(usage.seconds, 1), "peak_memory_mb": round(usage.peak_mb)}
+    return {"streams": STREAMS, "paragraphs": PARAGRAPHS, **counts, **figures}
+
+
+def _job(folder: str) -> Job:
+    return prepare([f"{folder}/dump.xml.bz2"], f"{folder}/corpus", ExtractSettings(shard_size=2000), None, Guards())
+
+
+def _simulate(folder: str) -> None:
+    """A sparse file of the dump's size, and the commits that extraction and selection would leave."""
+    import numpy as np
+    import pyarrow as pa
+
+    from qgcore import parquet
+
+    with open(f"{folder}/dump.xml.bz2", "wb") as file:
+        file.write(bz2.compress(b"<mediawiki><siteinfo></siteinfo>") + bz2.compress(b"<page></page>"))
+    os.truncate(f"{folder}/dump.xml.bz2", STREAMS * STREAM_BYTES)
+    job, rng = _job(folder), np.random.default_rng(0)
+    store, splits = job.store, split_inputs(job.inputs)
+    for split in splits:
+        part = {"rows": PARAGRAPHS // len(splits) + 1, "paragraphs": f"staged/{split.name}"}
+        store.commit(extraction.PHASE, split.name, {"parts": [part]})
+    for bucket in range(BUCKETS):
+        rows = rng.permutation(np.arange(bucket, PARAGRAPHS, BUCKETS))
+        kept = {
+            "row": rows,
+            "rank": rng.integers(2**63, size=len(rows), dtype=np.uint64),
+            "source": -np.ones_like(rows),
+        }
+        store.commit(selection.PHASE, f"{bucket:03}", {"kept": store.stage(parquet.to_bytes(pa.table(kept)))})
+
+
+def _plan(folder: str) -> None:
+    job = _job(folder)
+    split_inputs(job.inputs)
+    planning.commit_plan(job)
+    list(planning.planned_shards(job))
+
+
+if __name__ == "__main__":
+    {"simulate": _simulate, "plan": _plan}[sys.argv[1]](sys.argv[2])

@@ -1,0 +1,50 @@
+"""pivotqa dataflow template | submit | schedule"""
+
+import shlex
+import shutil
+import subprocess
+import sys
+
+from jobs.options import Args, Commands, Result
+from qgcore import files
+from qgcore.errors import InputError, PivotQAError
+
+_ACTIONS = {
+    "template": "write the Flex Template for the config's image",
+    "submit": "launch the template once",
+    "schedule": "create the Cloud Scheduler job that launches it",
+}
+
+
+def register(commands: Commands) -> None:
+    group = commands.group("dataflow", "build a corpus on Google Cloud Dataflow, through gcloud")
+    for action, summary in _ACTIONS.items():
+        parser = group.add(action, summary, send)
+        parser.set_defaults(action=action)
+        parser.add_argument("config", metavar="CONFIG.toml", help="see docs/dataflow.md")
+        parser.add_argument("--dry-run", action="store_true", help="print the commands, and send nothing")
+    parser.add_argument("--update", action="store_true", help="change the job that is already there")
+
+
+def send(args: Args) -> Result:
+    from jobs.config import read_config
+    from jobs.deployment import gcloud
+
+    config, url = read_config(args.config), files.absolute(args.config)
+    cloud = gcloud.settings_of(config, url)
+    gcloud.require_reachable(config, url)
+    if args.action == "schedule":
+        if config.schedule is None:
+            raise InputError(f"{url}: has no [schedule] table, so every launch would find its corpus done; add one")
+        commands = gcloud.schedule(cloud, url, update=args.update)
+    else:
+        commands = gcloud.submit(cloud, url) if args.action == "submit" else gcloud.template(cloud)
+    if not args.dry_run:
+        if not (program := shutil.which("gcloud")):
+            raise InputError("gcloud is not on the PATH; install the Google Cloud CLI, or pass --dry-run")
+        for command in commands:
+            if (done := subprocess.run([program, *command[1:]], stdout=subprocess.PIPE, text=True)).returncode:
+                raise PivotQAError(f"`{shlex.join(command[:4])}` failed; its own message is above")
+            sys.stderr.write(done.stdout)
+    numbered = {str(number): shlex.join(command) for number, command in enumerate(commands, 1)}
+    return {"would_send" if args.dry_run else "sent": numbered}

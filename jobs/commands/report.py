@@ -1,0 +1,19 @@
+"""pivotqa report"""
+
+from jobs.options import Args, Commands, Result
+from qgcore import files
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("report", "write a corpus's report.html and data card again", report)
+    parser.add_argument("corpus", metavar="DIR", help="a folder written by `extract` or `generate`")
+    parser.add_argument("--gold", metavar="SQUAD", help="set the pairs beside these questions")
+
+
+def report(args: Args) -> Result:
+    from jobs.pages.report import describe
+    from qgcore.corpus.reading import DATA_CARD, REPORT, read_manifest
+
+    folder = files.absolute(args.corpus)
+    describe(folder, read_manifest(folder), args.gold)
+    return {"report": f"{folder}/{REPORT}", "data_card": f"{folder}/{DATA_CARD}"}

@@ -1,0 +1,93 @@
+"""The gcloud commands that build the template, launch it and schedule it."""
+
+import json
+from pathlib import Path
+
+from jobs.config import Dataflow, RunConfig
+from qgcore.errors import InputError
+from qgcore.pivot.record import SHIPPED_NAME
+
+METADATA = str(Path(__file__).parent / "metadata.json")
+
+Command = list[str]
+
+
+def settings_of(config: RunConfig, url: str) -> Dataflow:
+    if config.dataflow is None:
+        raise InputError(f"{url}: has no [dataflow] table; add one, as docs/dataflow.md shows")
+    return config.dataflow
+
+
+def require_reachable(config: RunConfig, url: str) -> None:
+    """Workers see nothing of this machine, and a relative path would mean another place to them."""
+    generation, guards = config.generation, config.guards
+    folders = [name for name in (generation.reader, generation.backbone) if name and name.startswith(("/", "~"))]
+    models = [*folders, *{generation.model} - {SHIPPED_NAME}]
+    for place in (config.output, *config.inputs, *config.extraction.exclude, guards.previous, guards.latest, *models):
+        if place and "://" not in place:
+            raise InputError(f"{url}: {place} is on this machine; copy it to a bucket, and give its gs:// URL")
+
+
+def template(cloud: Dataflow) -> list[Command]:
+    options = f"--image={cloud.image}", "--sdk-language=PYTHON", f"--metadata-file={METADATA}"
+    return [["gcloud", "dataflow", "flex-template", "build", _template_url(cloud), *options, _project(cloud)]]
+
+
+def submit(cloud: Dataflow, config: str) -> list[Command]:
+    options = [
+        f"--template-file-gcs-location={_template_url(cloud)}",
+        f"--parameters=config={_config_url(cloud)}",
+        f"--region={cloud.region}",
+        f"--temp-location={cloud.staging}/temp",
+        f"--staging-location={cloud.staging}/staging",
+        f"--service-account-email={cloud.service_account}",
+        f"--max-workers={cloud.max_workers}",
+    ]
+    return [
+        _upload(cloud, config),
+        ["gcloud", "dataflow", "flex-template", "run", cloud.name, *options, _project(cloud)],
+    ]
+
+
+def schedule(cloud: Dataflow, config: str, *, update: bool) -> list[Command]:
+    """The body is fixed, so the launcher works out the date. The job's fixed name keeps two runs from overlapping."""
+    environment = {
+        "tempLocation": f"{cloud.staging}/temp",
+        "stagingLocation": f"{cloud.staging}/staging",
+        "serviceAccountEmail": cloud.service_account,
+        "maxWorkers": cloud.max_workers,
+    }
+    launch = {
+        "jobName": cloud.name,
+        "containerSpecGcsPath": _template_url(cloud),
+        "parameters": {"config": _config_url(cloud)},
+        "environment": environment,
+    }
+    place = f"projects/{cloud.project}/locations/{cloud.region}"
+    options = [
+        f"--location={cloud.region}",
+        f"--schedule={cloud.cron}",
+        f"--uri=https://dataflow.googleapis.com/v1b3/{place}/flexTemplates:launch",
+        "--http-method=POST",
+        f"--{'update-' * update}headers=Content-Type=application/json",
+        f"--message-body={json.dumps({'launchParameter': launch})}",
+        f"--oauth-service-account-email={cloud.service_account}",
+    ]
+    job = ["gcloud", "scheduler", "jobs", "update" if update else "create", "http", cloud.name]
+    return [_upload(cloud, config), [*job, *options, _project(cloud)]]
+
+
+def _upload(cloud: Dataflow, config: str) -> Command:
+    return ["gcloud", "storage", "cp", config, _config_url(cloud), _project(cloud)]
+
+
+def _config_url(cloud: Dataflow) -> str:
+    return f"{cloud.staging}/{cloud.name}.toml"
+
+
+def _template_url(cloud: Dataflow) -> str:
+    return f"{cloud.staging}/{cloud.name}-template.json"
+
+
+def _project(cloud: Dataflow) -> str:
+    return f"--project={cloud.project}"

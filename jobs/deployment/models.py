@@ -1,0 +1,11 @@
+"""Run while the image is built: puts the default models, and any that are named, in the hub's cache."""
+
+import sys
+
+from qgcore import hub
+from qgcore.corpus.job import pin_models
+from qgcore.corpus.settings import GenerateSettings
+
+if __name__ == "__main__":
+    for model in [*pin_models(GenerateSettings()).downloads(), *map(hub.pin, sys.argv[1:])]:
+        print(hub.fetch(model))

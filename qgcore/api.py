@@ -1,0 +1,72 @@
+"""Pairs from Python, without Beam. This file loads without torch."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from qgcore.corpus.settings import MAX_PARAGRAPH_CHARACTERS, GenerateSettings
+from qgcore.errors import InputError
+
+
+class Generator:
+    """The question generator and its filters. The arguments are `pivotqa generate`'s flags of the same names."""
+
+    def __init__(
+        self,
+        *,
+        model: str = GenerateSettings.model,
+        per_paragraph: int = GenerateSettings.per_paragraph,
+        beams: int = GenerateSettings.beams,
+        filters: Sequence[str] = GenerateSettings.filters,
+        reader: str = GenerateSettings.reader,
+        min_round_trip: float = GenerateSettings.min_round_trip,
+        device: str = GenerateSettings.device,
+    ) -> None:
+        from qgcore.corpus.job import pin_models
+
+        names = (filters,) if isinstance(filters, str) else tuple(filters)
+        options: dict[str, Any] = {"reader": reader, "min_round_trip": min_round_trip, "device": device}
+        self._generation = pin_models(GenerateSettings(per_paragraph, beams, model=model, filters=names, **options))
+        self._maker: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_generation": self._generation, "_maker": None}  # a worker loads the models for itself
+
+    def pairs(self, paragraphs: Iterable[str | Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """The kept pairs, as rows of a corpus. A paragraph is a text, or has `text` and maybe `title`, `id` and `url`.
+
+        Where it has neither id nor title, `document_id` is its index. A blank one gives no pair.
+        """
+        if isinstance(paragraphs, str | Mapping):
+            raise InputError("paragraphs is one paragraph; give a list of them")
+        return pairs_of(self, enumerate(paragraphs))
+
+
+def loaded(generator: Generator) -> Generator:
+    from qgcore.corpus.pairs import PairMaker
+
+    generator._maker = generator._maker or PairMaker(generator._generation)
+    return generator
+
+
+def pairs_of(generator: Generator, named: Iterable[tuple[object, str | Mapping[str, Any]]]) -> list[dict[str, Any]]:
+    """Each paragraph comes with what stands in for its document's id."""
+    from qgcore.corpus import schema
+    from qgcore.corpus.judging import judged
+
+    rows = [_row(str(name), given) for name, given in named if not isinstance(given, str) or given.strip()]
+    maker = loaded(generator)._maker
+    found = maker.candidates([row | {"id": schema.paragraph_id(row["text"])} for row in rows])
+    kept = (row for candidates in found for row in judged(candidates, maker.settings) if not row["reason"])
+    return [{name: row[name] for name in schema.PAIRS.names} for row in kept]
+
+
+def _row(number: str, given: str | Mapping[str, Any]) -> dict[str, Any]:
+    from qgcore.inputs.rows import paragraph_of
+
+    try:
+        paragraph = paragraph_of(dict(given) if isinstance(given, Mapping) else {"text": given}, number)
+    except InputError as error:
+        raise InputError(f"paragraph {number}: {error}; give a string, or a dict with a text") from error
+    if len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS:
+        raise InputError(f"paragraph {number}: has over {MAX_PARAGRAPH_CHARACTERS:,} characters; split it")
+    return paragraph._asdict()

@@ -1,0 +1,73 @@
+"""Wikimedia's dump site: the newest complete dump of a wiki, and copying its files against their checksums."""
+
+import hashlib
+import json
+import re
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import IO
+
+from qgcore import files
+from qgcore.errors import InputError
+from qgcore.wiki.splits import is_index
+
+MIRROR = "https://dumps.wikimedia.org"
+
+_JOB = "articlesmultistreamdump"
+_DATE_LINK = re.compile(r'href="(?:\./)?(\d{8})/?"')
+_TIMEOUT_SECONDS = 120
+_CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class DumpFile:
+    url: str
+    size: int
+    sha1: str
+
+
+def newest_dump(mirror: str, wiki: str) -> tuple[str, list[DumpFile]]:
+    """The date and the files of the newest dump whose articles are all there."""
+    site = f"{mirror.rstrip('/')}/{wiki}"
+    for date in sorted(set(_DATE_LINK.findall(_page(f"{site}/"))), reverse=True):
+        job = json.loads(_page(f"{site}/{date}/dumpstatus.json") or "{}").get("jobs", {}).get(_JOB, {})
+        listed = {name: file for name, file in job.get("files", {}).items() if not is_index(name)}
+        if job.get("status") == "done" and listed and all("sha1" in file for file in listed.values()):
+            names = sorted(listed, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
+            return date, [DumpFile(f"{site}/{date}/{n}", listed[n]["size"], listed[n]["sha1"]) for n in names]
+    raise InputError(f"{site}/: lists no complete dump; check the wiki's name, such as enwiki, and the mirror")
+
+
+def copy(file: DumpFile, target: str) -> None:
+    """The copy appears only once it matches its checksum, so one that is there is not fetched again."""
+    if not files.exists(target):
+        files.write_chunks(target, _checked_chunks(file), pack=False)
+
+
+def _checked_chunks(file: DumpFile) -> Iterator[bytes]:
+    digest = hashlib.sha1()
+    with _open(file.url) as response:
+        while chunk := response.read(_CHUNK_BYTES):
+            digest.update(chunk)
+            yield chunk
+    if digest.hexdigest() != file.sha1:
+        raise OSError(f"{file.url}: the download does not match its published checksum")
+
+
+def _page(url: str) -> str:
+    """Empty if there is no such page."""
+    try:
+        with _open(url) as response:
+            return response.read().decode()
+    except urllib.error.HTTPError as error:
+        if error.code != 404:
+            raise
+        return ""
+
+
+def _open(url: str) -> IO[bytes]:
+    request = urllib.request.Request(url, headers={"User-Agent": f"pivotqa/{version('pivotqa')}"})  # the site wants one
+    return urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS)

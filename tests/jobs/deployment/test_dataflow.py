@@ -1,0 +1,119 @@
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from jobs.deployment import gcloud, launcher
+from qgcore import files
+
+ROOT = Path(__file__).parents[3]
+CLOUD = """
+[dataflow]
+project = "test-project"
+region = "us-central1"
+staging = "gs://bucket/staging/"
+image = "registry.example/pivotqa:1"
+service_account = "runner@test-project.example"
+"""
+SERVICE_FLAGS = [
+    "--runner=DataflowRunner",
+    "--dry_run=true",
+    "--no_auth",
+    "--project=test-project",
+    "--region=us-central1",
+    "--job_name=given",
+    "--temp_location=gs://bucket/temp",
+    "--staging_location=gs://bucket/staging",
+]
+
+
+@pytest.fixture
+def config(tmp_path):
+    def write(top='output = "gs://bucket/corpora"\n[schedule]\nwiki = "enwiki"'):
+        (tmp_path / "my config; echo.toml").write_text(top + CLOUD)
+        return tmp_path / "my config; echo.toml"
+
+    return write
+
+
+@pytest.mark.parametrize("action", ["template", "submit", "schedule"])
+def test_a_dry_run_prints_exactly_what_is_sent(cli, config, tmp_path, monkeypatch, action):
+    record = f"import json, sys; print(json.dumps(sys.argv[1:]), file=open({str(tmp_path / 'calls')!r}, 'a'))"
+    (tmp_path / "gcloud").write_text(f"#!{sys.executable}\n{record}\n")
+    (tmp_path / "gcloud").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    printed = cli("dataflow", action, config(), "--dry-run").result["would_send"].values()
+    assert not (tmp_path / "calls").exists()
+    assert cli("dataflow", action, config()).status == 0
+    assert [shlex.split(line)[1:] for line in printed] == list(
+        map(json.loads, (tmp_path / "calls").read_text().splitlines())
+    )
+
+
+def test_the_scheduler_launches_the_template_with_the_uploaded_config(cli, config):
+    upload, create = map(shlex.split, cli("dataflow", "schedule", config(), "--dry-run").result["would_send"].values())
+    (build,) = map(shlex.split, cli("dataflow", "template", config(), "--dry-run").result["would_send"].values())
+    options = dict(word.split("=", 1) for word in create if "=" in word)
+    launch = json.loads(options["--message-body"])["launchParameter"]
+    assert options["--uri"].endswith("/v1b3/projects/test-project/locations/us-central1/flexTemplates:launch")
+    assert (launch["containerSpecGcsPath"], launch["parameters"]) == (build[4], {"config": upload[4]})
+    assert [parameter["name"] for parameter in files.read_json(gcloud.METADATA)["parameters"]] == ["config"]
+
+
+def test_a_path_that_workers_cannot_see_is_refused(cli, config):
+    failed = cli("dataflow", "submit", config('output = "gs://bucket/c"\n[corpus]\ninputs = "dump.xml"'), "--dry-run")
+    assert (failed.status, "dump.xml is on this machine" in failed.error) == (2, True)
+
+
+@pytest.fixture
+def scheduled(config, dump_site, articles, tiny_generator):
+    dump_site.publish("20260101", dict(list(articles.items())[:3]))
+    corpus = f'[corpus]\nmodel = "{tiny_generator}"\nfilters = "none"\nbeams = 1'
+    return config(f'output = "out"\n{corpus}\n[schedule]\nwiki = "testwiki"\nmirror = "{dump_site.url}"')
+
+
+def test_dataflow_translates_the_graph_with_a_gpu_for_inference_alone(scheduled, dump_site):
+    job = launcher.main(["--config", str(scheduled), *SERVICE_FLAGS]).job
+    graph = job.proto_pipeline.components
+    hinted = {
+        step.unique_name.split("/")[1]
+        for step in graph.transforms.values()
+        if step.environment_id and not step.subtransforms
+        for urn in graph.environments[step.environment_id].resource_hints
+        if "accelerator" in urn
+    }
+    assert (hinted, dump_site.fetched) == ({"Generate"}, [])
+    assert all(b"registry.example/pivotqa:1" in place.payload for place in graph.environments.values())
+    assert job.options.get_all_options()["job_name"] == "given"
+
+
+def test_the_launcher_and_its_workers_run_from_the_wheel_alone(scheduled, tmp_path, cli):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "tests", "build", "shared", "*-demo"))
+    subprocess.run([sys.executable, "-m", "build", "-qwn", "-o", tmp_path, source], check=True, capture_output=True)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "installed", "zip")
+    scheduled.write_text(scheduled.read_text() + 'accelerator = ""')
+    # Without the site module, the checkout's editable install is out of reach.
+    paths = [str(tmp_path / "installed"), *(path for path in sys.path if path.endswith("site-packages"))]
+    (tmp_path / "python").write_text(f'#!/bin/sh\nPYTHONPATH={":".join(paths)} exec {sys.executable} -S "$@"\n')
+    (tmp_path / "python").chmod(0o755)
+    script = f"import sys; sys.executable = {str(tmp_path / 'python')!r}; from jobs.deployment.launcher import main"
+    flags = (
+        "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner",
+        "--direct_running_mode=multi_processing",
+    )
+    command = [tmp_path / "python", "-c", f"{script}; main(sys.argv[1:])", "--config", scheduled, *flags]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert cli("verify", tmp_path / "out/20260101").result["paragraphs"] == 6
+    assert (tmp_path / "installed/jobs/deployment/metadata.json").exists()
+
+
+def test_the_image_has_the_beam_that_the_constraints_pin():
+    assert re.search(r"beam_python3\.11_sdk:(\S+)", (ROOT / "Dockerfile").read_text())[1] == version("apache-beam")

@@ -1,0 +1,41 @@
+import re
+
+from markdown_it import MarkdownIt
+
+UNFILTERED = ("--filters", "none", "--workers", 1)
+
+
+def test_a_users_text_stays_text_in_the_report_and_the_card(generate, write_jsonl, texts, tmp_path):
+    markup = "<img src=x onerror=alert(1)> </script> {{ 7 * 7 }} [a](http://a.example) | *b*"
+    source = write_jsonl([{"text": f"{markup} {texts[0]}", "title": markup, "url": "javascript:alert(1)"}], "<b>.jsonl")
+    generate("out", *UNFILTERED, "--licence", markup, source=source)
+    page = (tmp_path / "out/report.html").read_text()
+    assert ("<img" in page, page.count("</script>"), "href" in page, "{{ 7 * 7 }}" in page) == (False, 1, False, True)
+    card = MarkdownIt().enable("table").render((tmp_path / "out/DATACARD.md").read_text())
+    assert not re.search("<(img|a|b|em)[ >]", card)
+    assert "[a](http://a.example) | *b*" in card
+
+
+def test_the_report_has_the_funnel_the_answers_and_the_gold_set(generate, cli, sample, tmp_path, rows_of):
+    counts = generate("out", *UNFILTERED, "--sample", 4, source=sample / "dump.xml").result
+    cli("report", tmp_path / "out", "--gold", sample / "dev.json")
+    page = (tmp_path / "out/report.html").read_text()
+    for reason, count in counts["paragraphs"].items():
+        assert re.search(rf'<td>{reason}</td>.*"count">{count}</td>', page)
+    assert (page.count("<mark>"), "dev.json" in page) == (sum(counts["pairs"].values()), True)
+    assert not re.search(r"\bsrc=|<link", page)
+
+
+def test_wikipedias_licence_follows_its_text_through_an_extracted_folder(generate, cli, write_dump, articles, tmp_path):
+    cli("extract", write_dump(articles), "--sample", 2, "--output", tmp_path / "extracted")
+    generate("wiki", *UNFILTERED, source=tmp_path / "extracted")
+    generate("own", *UNFILTERED, "--sample", 1)
+    assert "Licence: CC BY-SA 4.0." in (tmp_path / "wiki/DATACARD.md").read_text()
+    assert "Licence: not stated" in (tmp_path / "own/DATACARD.md").read_text()
+
+
+def test_a_users_own_report_is_not_overwritten(generate, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/report.html").write_text("mine")
+    assert generate("out", *UNFILTERED, "--overwrite").status == 2
+    assert (tmp_path / "out/report.html").read_text() == "mine"

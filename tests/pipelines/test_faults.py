@@ -1,0 +1,126 @@
+"""Real processes that are killed, interrupted or refused their writes."""
+
+import errno
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from pipelines import steps
+from qgcore import files
+from qgcore.corpus import shards
+from qgcore.corpus.store import Store
+
+UNFILTERED = ("--filters", "none", "--workers", 1)
+
+
+@pytest.fixture
+def unbroken(generate, rows_of, tmp_path):
+    generate("unbroken", *UNFILTERED)
+    return rows_of(tmp_path / "unbroken", "pairs")
+
+
+@pytest.fixture
+def arguments(generate, tiny_generator, tmp_path):
+    """Those of the `generate` fixture."""
+    options = "--model", tiny_generator, "--shard-size", 4, "--beams", 2, "--device", "cpu", "--filters", "none"
+    return lambda output, *more: list(
+        map(str, ["generate", tmp_path / "input.jsonl", "--output", tmp_path / output, *options, *more])
+    )
+
+
+def run_with_faults(runs):
+    driver = Path(__file__).with_name("faulty_process.py")
+    done = subprocess.run([sys.executable, driver], input=json.dumps(runs), capture_output=True, text=True, check=True)
+    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith('{"status"')]
+
+
+def visible(folder):
+    """Each file's identity on disk. A half-written one would not read."""
+    paths = [path for table in ("paragraphs", "pairs", "rejected") for path in folder.glob(f"{table}/*")]
+    assert all(len(pq.read_table(path, use_threads=False)) for path in paths)
+    return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in paths}
+
+
+def test_a_run_killed_at_any_moment_resumes_to_the_same_rows(generate, arguments, unbroken, cli, rows_of, tmp_path):
+    (whole,) = run_with_faults([{"arguments": arguments("counted", "--workers", 1)}])
+    rng, total = random.Random(0), whole["operations"]
+    # Most operations are selection's; the last are the shards' commits and the finish.
+    moments = [*rng.sample(range(1, total), 8), *rng.sample(range(total - 60, total - 2), 12)]
+    runs = [
+        {"arguments": arguments(f"at{moment}-{n}", "--workers", 1), "kill_at": moment}
+        for n, moment in enumerate(moments)
+    ]
+    assert [run["status"] for run in run_with_faults(runs)] == [-signal.SIGKILL] * 20
+    left = set()
+    for n, moment in enumerate(moments):
+        folder = tmp_path / f"at{moment}-{n}"
+        before = visible(folder)
+        left.add(len(before))
+        assert generate(folder.name, *UNFILTERED).status == cli("verify", folder).status == 0
+        assert rows_of(folder, "pairs") == unbroken
+        assert visible(folder).items() >= before.items()
+    assert len(left) > 2
+
+
+def test_a_full_disk_is_one_line_and_the_run_resumes(generate, arguments, unbroken, rows_of, tmp_path):
+    (full,) = run_with_faults([{"arguments": arguments("out", "--workers", 1), "file_limit": 5000}])
+    assert (full["status"], os.strerror(errno.EFBIG) in full["error"], "Traceback" in full["log"]) == (1, True, False)
+    visible(tmp_path / "out")
+    generate("out", *UNFILTERED)
+    assert rows_of(tmp_path / "out", "pairs") == unbroken
+
+
+def test_a_store_that_fails_now_and_then_loses_nothing(generate, unbroken, rows_of, tmp_path, monkeypatch):
+    rng, locate, failures = random.Random(0), files.locate, []
+
+    def unsteady(url):
+        within_a_step = (tmp_path / "out/.pivotqa/extract").exists() and not (tmp_path / "out/manifest.json").exists()
+        if within_a_step and rng.random() < 0.02:
+            failures.append(url)
+            raise ConnectionResetError
+        return locate(url)
+
+    monkeypatch.setattr(files, "locate", unsteady)
+    monkeypatch.setattr(steps, "RETRY_SECONDS", [0] * 20)
+    assert generate("out", *UNFILTERED).status == 0
+    assert (rows_of(tmp_path / "out", "pairs"), len(failures) > 2) == (unbroken, True)
+
+
+def test_of_attempts_that_commit_a_shard_at_once_one_wins_whole(tmp_path):
+    def commit(attempt):
+        table = pa.table({"url": [str(attempt)]})
+        return shards.commit_shard(Store(str(tmp_path)), shards.ShardTables("s", {"paragraphs": table, "pairs": table}))
+
+    with ThreadPoolExecutor(8) as pool:
+        commits = list(pool.map(commit, range(8)))
+    assert commits == commits[:1] * 8
+    assert (tmp_path / "pairs/s.parquet").read_bytes() == (tmp_path / "paragraphs/s.parquet").read_bytes()
+
+
+def test_two_launches_of_one_run_at_once_double_nothing(arguments, unbroken, cli, rows_of, tmp_path):
+    runs = run_with_faults([{"arguments": arguments("out", "--workers", 1), "wait": wait} for wait in (False, True)])
+    assert 0 in [run["status"] for run in runs]
+    assert (cli("verify", tmp_path / "out").status, rows_of(tmp_path / "out", "pairs")) == (0, unbroken)
+
+
+@pytest.mark.parametrize("send", [os.killpg, os.kill])
+def test_ctrl_c_stops_the_workers_and_says_how_to_resume(arguments, tmp_path, send):
+    command = [sys.executable, "-m", "jobs", *arguments("out", "--workers", 2)]
+    launcher = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    while not (tmp_path / "out/.pivotqa/extract").exists() and launcher.poll() is None:
+        time.sleep(0.05)
+    send(launcher.pid, signal.SIGINT)
+    log = launcher.communicate(timeout=120)[1]  # the pipe closes only once every worker is gone
+    assert (launcher.returncode, "Traceback" in log) == (130, False)
+    assert not (tmp_path / "out/manifest.json").exists()
+    assert log.splitlines()[-1].endswith("the same command goes on from the last saved work")

@@ -1,0 +1,61 @@
+import json
+import random
+
+import pytest
+
+from qgcore.corpus import pairs
+
+UNFILTERED = ("--filters", "none", "--workers", 1)
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The paragraphs that the model has been given."""
+    seen, generate = [], pairs.generate
+    monkeypatch.setattr(
+        pairs, "generate", lambda model, texts, decoding: seen.extend(texts) or generate(model, texts, decoding)
+    )
+    return seen
+
+
+def test_unchanged_paragraphs_keep_their_pairs_however_the_shards_fall(
+    generate, cli, write_jsonl, texts, tmp_path, rows_of, asked
+):
+    old = [*texts[:11], "?! …"]  # the last gives no pair
+    generate("old", *UNFILTERED, source=write_jsonl([{"text": text, "id": "old"} for text in old], "old.jsonl"))
+    rows = [
+        {"text": text, "id": "new", "title": "Moved", "url": "https://a.example"} for text in [*old[2:], *texts[11:14]]
+    ]
+    random.Random(0).shuffle(rows)
+    asked.clear()
+    options = "--previous", tmp_path / "old", "--shard-size", 3
+    result = generate("new", *UNFILTERED, *options, source=write_jsonl(rows, "new.jsonl")).result
+    assert (result["reuse"], sorted(asked)) == ({"reused": 10, "new": 3, "dropped": 2}, sorted(texts[11:14]))
+    before, after = ({row["id"]: row for row in rows_of(tmp_path / name, "pairs")} for name in ("old", "new"))
+    moved = {"document_id": "new", "title": "Moved", "url": "https://a.example"}
+    expected = {id_: row | moved for id_, row in before.items() if row["context"] in old[2:]}
+    assert {id_: row for id_, row in after.items() if row["context"] in old} == expected
+    assert cli("verify", tmp_path / "new").status == 0
+
+
+def test_a_new_threshold_needs_no_inference(generate, tiny_reader, tmp_path, rows_of, asked):
+    options = "--reader", tiny_reader, "--filters", "round_trip", "--workers", 1, "--min-round-trip"
+    assert generate("strict", *options, 1).result["pairs"] != generate("fresh", *options, 0.01).result["pairs"]
+    asked.clear()
+    generate("again", *options, 0.01, "--previous", tmp_path / "strict", "--max-new-paragraphs", 0)
+    assert (rows_of(tmp_path / "again", "pairs"), asked) == (rows_of(tmp_path / "fresh", "pairs"), [])
+
+
+def test_pairs_generated_otherwise_are_reused_only_on_insistence(generate, tmp_path):
+    generate("old", *UNFILTERED, "--per-paragraph", 1)
+    refused = generate("new", *UNFILTERED, "--previous", tmp_path / "old")
+    assert (refused.status, "per_paragraph was 1 and is now 4" in refused.error) == (2, True)
+    assert generate("new", *UNFILTERED, "--previous", tmp_path / "old", "--force-previous").result["reuse"]["new"] == 0
+    generate("later", *UNFILTERED, "--previous", tmp_path / "new")
+    assert len(json.loads((tmp_path / "later/manifest.json").read_text())["previous"]["other_recipes"]) == 1
+
+
+def test_too_many_new_paragraphs_stop_the_run_before_inference(generate, asked):
+    stopped = generate("out", *UNFILTERED, "--max-new-paragraphs", 11)
+    assert (stopped.status, "12 paragraphs are new" in stopped.error, asked) == (1, True, [])
+    assert generate("out", *UNFILTERED, "--max-new-paragraphs", 12).status == 0

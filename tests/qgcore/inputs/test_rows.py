@@ -1,0 +1,59 @@
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from qgcore.errors import InputError
+from qgcore.inputs import rows
+from qgcore.tally import Tally
+
+
+def read_paragraphs(url, tally, column=None):
+    return rows.read_paragraphs(url, "name", column, tally)
+
+
+def test_rows_as_people_save_them_read_alike(tmp_path):
+    (tmp_path / "a.jsonl").write_text(
+        '{"text": "One.", "title": "A", "id": 7}\n{"text": "Two.", "title": "A", "id": 7}'
+    )
+    (tmp_path / "b.jsonl").write_bytes(
+        b'\xef\xbb\xbf{"Text": "One.", "TITLE": "A", "id": "7"}\r\n\r\n{"context": "Two.", "title": "A", "id": 7}\r\n'
+    )
+    clean, saved = (list(read_paragraphs(str(tmp_path / name), Tally())) for name in ("a.jsonl", "b.jsonl"))
+    assert clean == saved
+    assert [(p.document_id, p.position) for p in clean] == [("7", 0), ("7", 1)]
+
+
+def test_a_bad_row_is_counted_with_its_line(tmp_path):
+    path, tally = tmp_path / "a.jsonl", Tally()
+    path.write_text('{"text": "One."}\n{"text": \n[1]\n{"title": "A"}\n{"text": "\\ud800"}\n')
+    assert [p.text for p in read_paragraphs(str(path), tally)] == ["One."]
+    assert [example.split(", ")[1][:6] for example in tally.examples["paragraphs/bad_row"]] == [
+        f"line {number}" for number in (2, 3, 4, 5)
+    ]
+
+
+def test_a_file_with_no_usable_row_is_refused(write_jsonl):
+    with pytest.raises(InputError, match="line 1: no text in a text or context field"):
+        list(read_paragraphs(str(write_jsonl([{"body": "One."}])), Tally()))
+
+
+def test_every_kind_of_table_gives_the_same_paragraphs(tmp_path):
+    table = [{"title": "A", "context": "One, two."}, {"title": "A", "context": 'Say "three".'}]
+    (tmp_path / "a.csv").write_bytes(b'Export\r\nTitle;Context\r\nA;One, two. \r\n;\r\nA;"Say ""three""."\r\n')
+    (tmp_path / "a.tsv").write_text('title\ttext\nA\tOne, two.\nA\tSay "three".\n')
+    (tmp_path / "list.json").write_text(json.dumps(table))
+    (tmp_path / "squad.json").write_text(json.dumps({"data": [{"title": "A", "paragraphs": table}]}))
+    pq.write_table(pa.Table.from_pylist(table), tmp_path / "a.parquet")
+    for path in tmp_path.iterdir():
+        found = [(p.text, p.document_id, p.position) for p in read_paragraphs(str(path), Tally())]
+        assert found == [("One, two.", "A", 0), ('Say "three".', "A", 1)], path
+
+
+def test_the_text_column_can_be_named_and_a_bare_row_is_known_by_its_line(tmp_path):
+    (tmp_path / "a.csv").write_text("text,Body Text\nno,One.\nno,\nno,Two.\n")
+    tally = Tally()
+    found = list(read_paragraphs(str(tmp_path / "a.csv"), tally, "body-text"))
+    assert [(p.text, p.document_id) for p in found] == [("One.", "name:2"), ("Two.", "name:4")]
+    assert "line 3: no text in a body_text field" in tally.examples["paragraphs/bad_row"][0]

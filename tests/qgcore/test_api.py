@@ -1,0 +1,37 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from qgcore import Generator, InputError
+
+
+@pytest.fixture
+def generator(tiny_generator):
+    return Generator(model=tiny_generator, filters=[], beams=2, device="cpu")
+
+
+def test_strings_give_the_rows_that_the_job_gives(generator, generate, texts, tmp_path, rows_of):
+    generate("out", "--filters", "none", "--workers", 1)
+    given = [{"text": text, "title": f"T{index // 2}"} for index, text in enumerate(texts[:4])]
+    assert generator.pairs(given) == [row for row in rows_of(tmp_path / "out", "pairs") if row["context"] in texts[:4]]
+    assert {row["document_id"] for row in generator.pairs([texts[0], " ", texts[1]])} == {"0", "2"}
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [("One text.", "give a list"), ([None], "paragraph 0: no text"), (["a", "b " * 20_000], "paragraph 1: has over")],
+)
+def test_bad_paragraphs_are_refused(generator, given, cause):
+    with pytest.raises(InputError, match=cause):
+        generator.pairs(given)
+
+
+@pytest.mark.hub
+def test_the_documented_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {})
+    assert "1889" in capsys.readouterr().out
+    assert "1889" in "".join(path.read_text() for path in tmp_path.glob("pairs*"))
