@@ -1,20 +1,22 @@
 """The `pivotqa` command."""
 
+import importlib
 import json
 from collections.abc import Sequence
 
 from jobs import console
-from jobs.commands import bench, dataflow, demo, export, extract, generate, model, reader, report, run, score, verify
 from jobs.options import Commands, Parser
 from qgcore.errors import INTERRUPTED, InputError, PivotQAError
 from qgcore.progress import log
+
+_COMMANDS = "demo extract generate run verify report export model reader score transfer gate answer dataflow bench"
 
 
 def build_parser() -> Parser:
     parser = Parser(prog="pivotqa", description="Question-answer corpora from Wikipedia, and what they are worth.")
     commands = Commands(parser)
-    for command in (demo, extract, generate, run, verify, report, export, model, reader, score, dataflow, bench):
-        command.register(commands)
+    for name in _COMMANDS.split():
+        importlib.import_module(f"jobs.commands.{name}").register(commands)
     return parser
 
 
@@ -40,5 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         log.error("pivotqa: %s", INTERRUPTED)
         return 130
-    print(json.dumps(result, indent=1) if args.json else console.outline(result))
+    if isinstance(result, list):
+        print("\n".join(map(json.dumps, result)))
+    else:
+        print(json.dumps(result, indent=1) if args.json else console.outline(result))
     return 0

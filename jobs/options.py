@@ -29,7 +29,7 @@ class Commands:
     def group(self, name: str, summary: str) -> "Commands":
         return Commands(self._parsers.add_parser(name, help=summary, description=summary))
 
-    def add(self, name: str, summary: str, run: Callable[[Args], Result]) -> argparse.ArgumentParser:
+    def add(self, name: str, summary: str, run: Callable[[Args], Result | list[Result]]) -> argparse.ArgumentParser:
         parser = self._parsers.add_parser(name, help=summary, description=summary)
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
         parser.set_defaults(run=run)

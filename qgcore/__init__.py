@@ -1,6 +1,6 @@
 """The pivotqa library. It never imports Beam."""
 
-from qgcore.api import Generator
+from qgcore.api import Generator, answer
 from qgcore.errors import InputError, PivotQAError
 
-__all__ = ["Generator", "InputError", "PivotQAError"]
+__all__ = ["Generator", "InputError", "PivotQAError", "answer"]

@@ -1,10 +1,12 @@
-"""Pairs from Python, without Beam. This file loads without torch."""
+"""Pairs and direct answers from Python, without Beam. This file loads without torch."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from qgcore.corpus.settings import MAX_PARAGRAPH_CHARACTERS, GenerateSettings
 from qgcore.errors import InputError
+from qgcore.gate.settings import MIN_CONFIDENCE
 
 
 class Generator:
@@ -39,6 +41,34 @@ class Generator:
         if isinstance(paragraphs, str | Mapping):
             raise InputError("paragraphs is one paragraph; give a list of them")
         return pairs_of(self, enumerate(paragraphs))
+
+
+def answer(
+    query: str,
+    passages: Sequence[str],
+    *,
+    reader: str = GenerateSettings.reader,
+    gate: str = GenerateSettings.gate,
+    min_confidence: float = MIN_CONFIDENCE,
+    device: str = GenerateSettings.device,
+) -> dict[str, Any]:
+    """What `pivotqa answer` gives: `answer` with its `passage` and `confidence`, or None and the `reason`.
+
+    The models stay loaded for the next call.
+    """
+    from qgcore.gate.queries import query_of
+
+    asked = query_of(
+        {"query": query, "passages": [passages] if isinstance(passages, str) else list(passages)}, "answer"
+    )
+    return _answerer(reader, gate, device).answers([asked], min_confidence)[0]
+
+
+@lru_cache(maxsize=1)
+def _answerer(reader: str, gate: str, device: str) -> Any:
+    from qgcore.gate.answering import Answerer
+
+    return Answerer(reader, gate, device)
 
 
 def loaded(generator: Generator) -> Generator:

@@ -43,10 +43,10 @@ def pin(name: str, revision: str | None = None) -> ModelRef:
 
 def fetch(model: ModelRef) -> Path:
     """A local folder with the model's files, downloaded once."""
-    from huggingface_hub import constants, snapshot_download
+    from huggingface_hub import snapshot_download
 
     if "://" in model.name:
-        folder = Path(constants.HF_HOME, "pivotqa", model.revision)
+        folder = own_cache() / model.revision
         for path in _model_files(model.name)[1]:
             if not (copy := folder / os.path.basename(path)).exists():
                 files.write_bytes(str(copy), files.read_bytes(f"{model.name}/{copy.name}"))
@@ -61,6 +61,13 @@ def fetch(model: ModelRef) -> Path:
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"{model.name}: has no weights in safetensors format; convert them, as pickles are not loaded")
     return folder
+
+
+def own_cache() -> Path:
+    """For what pivotqa downloads from elsewhere than the hub."""
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HOME, "pivotqa")
 
 
 def _model_files(folder: str) -> tuple[files.FileSystem, list[str]]:

@@ -21,12 +21,11 @@ def register(commands: Commands) -> None:
 def demo(args: Args) -> Result:
     from jobs.chain import run_chain
     from jobs.config import read_config
-    from qgcore.corpus.reading import read_pairs
-    from qgcore.squad import subset
+    from qgcore.reader.examples import Streamed
 
     config = replace(read_config(CONFIG), output=args.output)
     result = run_chain(config, options.settings_from(args, Launch))
-    pairs = subset(read_pairs(result["outputs"]["corpus"]), _SHOWN_PAIRS, seed=0)
+    pairs = Streamed(result["outputs"]["corpus"], _SHOWN_PAIRS)
     return {
         "counts": result["counts"],
         "scores": result["scores"],

@@ -4,8 +4,8 @@ import sys
 
 from qgcore import hub
 from qgcore.corpus.job import pin_models
-from qgcore.corpus.settings import GenerateSettings
+from qgcore.corpus.settings import FILTERS, GenerateSettings
 
 if __name__ == "__main__":
-    for model in [*pin_models(GenerateSettings()).downloads(), *map(hub.pin, sys.argv[1:])]:
+    for model in [*pin_models(GenerateSettings(filters=FILTERS)).downloads(), *map(hub.pin, sys.argv[1:])]:
         print(hub.fetch(model))

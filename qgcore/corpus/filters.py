@@ -19,6 +19,7 @@ class Draft:
     answer: str
     finished: bool
     round_trip: float | None = None
+    standalone: float | None = None
 
 
 def round_trip_f1(answer: str, read: str) -> float:
@@ -53,12 +54,17 @@ def round_trip(draft: Draft, settings: GenerateSettings, *_: object) -> str | No
     return "round_trip" if draft.round_trip is None or draft.round_trip < settings.min_round_trip else None
 
 
+def standalone(draft: Draft, settings: GenerateSettings, *_: object) -> str | None:
+    """The question makes sense only beside its paragraph."""
+    return "standalone" if draft.standalone is None or draft.standalone < (settings.min_standalone or 0) else None
+
+
 def duplicate(draft: Draft, _: GenerateSettings, kept: Sequence[Draft]) -> str | None:
     return "duplicate" if any(words(other.question) == words(draft.question) for other in kept) else None
 
 
 _FILTERS: dict[str, Callable[[Draft, GenerateSettings, Sequence[Draft]], str | None]] = {
-    judge.__name__: judge for judge in (malformed, given_away, round_trip, duplicate)
+    judge.__name__: judge for judge in (malformed, given_away, round_trip, standalone, duplicate)
 }
 
 

@@ -8,10 +8,11 @@ from typing import Any
 
 from qgcore import files, formats, hub
 from qgcore.corpus.previous import Previous, open_previous
-from qgcore.corpus.settings import FILTERS, ExtractSettings, GenerateSettings, Guards
+from qgcore.corpus.settings import FILTERS, MODELS, ExtractSettings, GenerateSettings, Guards
 from qgcore.corpus.sources import Input, find_inputs
 from qgcore.corpus.store import Store
 from qgcore.errors import InputError
+from qgcore.gate import record as gate_record
 from qgcore.pivot import record
 from qgcore.titles import read_articles
 from qgcore.wiki.mirror import DumpFile
@@ -28,9 +29,12 @@ class Generation:
     model: hub.ModelRef
     backbone: hub.ModelRef | None  # None: the model's folder holds all of its weights
     reader: hub.ModelRef | None
+    tagger: hub.ModelRef | None
+    gate: hub.ModelRef | None
 
     def downloads(self) -> list[hub.ModelRef]:
-        return list(filter(None, (self.backbone, self.reader)))
+        encoder = gate_record.read_record(self.gate.name).encoder if self.gate else None
+        return list(filter(None, (self.backbone, self.reader, self.tagger, encoder)))
 
 
 @dataclass(frozen=True)
@@ -62,14 +66,16 @@ class Job:
             settings, reader = self.generation.settings, self.generation.reader
             parts["generation"] = {
                 "version": GENERATOR_VERSION,
-                "model": asdict(self.generation.model),
-                "backbone": asdict(self.generation.backbone) if self.generation.backbone else None,
-                "reader": asdict(reader) if reader else None,
+                **{name: (model := vars(self.generation)[name]) and asdict(model) for name in MODELS},
                 "scores_malformed": "malformed" not in settings.filters,
                 **{name: getattr(settings, name) for name in ("per_paragraph", "beams", "length_penalty")},
             }
             filters = [name for name in FILTERS if name in settings.filters]
-            parts["selection"] = {"filters": filters, "min_round_trip": settings.min_round_trip if reader else None}
+            parts["selection"] = {
+                "filters": filters,
+                "min_round_trip": settings.min_round_trip if reader else None,
+                "min_standalone": settings.min_standalone,
+            }
         return {
             name: {**part, "fingerprint": formats.digest(formats.without_names(part))} for name, part in parts.items()
         }
@@ -106,14 +112,28 @@ def prepare(
 
 
 def pin_models(settings: GenerateSettings) -> Generation:
-    folder = files.absolute(record.folder_of(settings.model))
-    about, model = record.read_record(folder), hub.pin(folder)
+    about = record.read_record(files.absolute(record.folder_of(settings.model)))
     if not (about.shape.asks and about.shape.has_pivot):
         lack = "answers" if about.shape.asks else "questions"
         raise InputError(f"{settings.model}: is the {about.shape.variant} variant, which gives no {lack}; use another")
+    gate = None
+    if "standalone" in settings.filters:
+        if (judge := gate_record.read_record(settings.gate)).uses_passages:
+            raise InputError(f"{settings.gate}: was trained with passages, which a pair lacks; use another gate")
+        gate = _pin_folder(settings.gate, gate_record.folder_of(settings.gate))
+        if settings.min_standalone is None:
+            settings = replace(settings, min_standalone=judge.threshold)
     return Generation(
         settings,
-        model=hub.ModelRef(settings.model, model.revision) if settings.model == record.SHIPPED_NAME else model,
+        model=_pin_folder(settings.model, record.folder_of(settings.model)),
         backbone=hub.pin(settings.backbone) if settings.backbone and about.backbone else about.backbone,
         reader=hub.pin(settings.reader) if "round_trip" in settings.filters else None,
+        tagger=hub.pin(settings.tagger) if settings.tagger else None,
+        gate=gate,
     )
+
+
+def _pin_folder(name: str, folder: str) -> hub.ModelRef:
+    """A shipped model keeps that name, since each worker has it in a place of its own."""
+    pinned = hub.pin(files.absolute(folder))
+    return replace(pinned, name=name) if name == record.SHIPPED_NAME else pinned

@@ -17,7 +17,8 @@ Row = dict[str, Any]
 def draft_of(candidate: Row) -> filters.Draft:
     """Of a row whose `reason` is "cut_off" if its question was."""
     finished, scores = candidate.get("reason") != "cut_off", candidate["scores"]
-    return filters.Draft(candidate["question"], candidate["answers"]["text"][0], finished, scores.get("round_trip"))
+    judged_by = scores.get("round_trip"), scores.get("standalone")
+    return filters.Draft(candidate["question"], candidate["answers"]["text"][0], finished, *judged_by)
 
 
 def judged(candidates: Iterable[Row], settings: GenerateSettings) -> list[Row]:

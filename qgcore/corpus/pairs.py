@@ -1,4 +1,4 @@
-"""From paragraphs to scored candidate pairs: the generator, then the reader."""
+"""From paragraphs to scored candidate pairs: the generator, then the reader and the gate."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,6 +6,7 @@ from qgcore import device
 from qgcore.corpus import filters, schema
 from qgcore.corpus.job import Generation
 from qgcore.corpus.judging import Row, draft_of, provenance
+from qgcore.gate.queries import Query
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.generation import Candidate, generate
 from qgcore.pivot.record import folder_of
@@ -18,18 +19,27 @@ class PairMaker:
         self.settings = generation.settings
         hardware = device.choose(self.settings.device)
         self.model = load_model(folder_of(generation.model.name), generation.backbone).place(hardware, merge=True)
-        self.reader = None
+        self.reader, self.tagger, self.gate = None, None, None
         if generation.reader:
             from qgcore.reader.prediction import load_reader  # transformers takes seconds to import
 
             self.reader = load_reader(generation.reader, hardware)
+        if generation.tagger:
+            from qgcore.pivot.entities import Tagger
+
+            self.tagger = Tagger(generation.tagger, hardware)
+        if generation.gate:
+            from qgcore.gate.model import Gate
+
+            self.gate = Gate(generation.gate.name, hardware)
 
     def candidates(
         self, paragraphs: Sequence[Row], on_progress: Callable[[float], None] = lambda _: None
     ) -> list[list[Row]]:
         """Each paragraph's, not yet judged."""
         found: list[list[Row]] = [[] for _ in paragraphs]
-        for batch in generate(self.model, [paragraph["text"] for paragraph in paragraphs], self.settings):
+        texts = [paragraph["text"] for paragraph in paragraphs]
+        for batch in generate(self.model, texts, self.settings, self.tagger.entities(texts) if self.tagger else None):
             rows = [_row(paragraphs[candidate.paragraph], candidate) for candidate in batch.candidates]
             self._score([row for row in rows if filters.is_well_formed(draft_of(row), self.settings)])
             for candidate, row in zip(batch.candidates, rows, strict=True):
@@ -45,6 +55,9 @@ class PairMaker:
             for row, answer in zip(rows, answers, strict=True):
                 agreement = filters.round_trip_f1(row["answers"]["text"][0], answer.text)
                 row["scores"] |= {"round_trip": agreement, "reader_confidence": answer.confidence}
+        if self.gate:
+            for row, score in zip(rows, self.gate.scores([Query(row["question"]) for row in rows]), strict=True):
+                row["scores"]["standalone"] = score
 
 
 def _row(paragraph: Row, candidate: Candidate) -> Row:

@@ -38,7 +38,7 @@ def open_previous(url: str, generation: dict[str, Any], *, insist: bool) -> Prev
         raise InputError(f"{folder}: holds no pairs to reuse; give a corpus written by `generate`")
     if old["fingerprint"] != generation["fingerprint"]:
         difference = formats.first_difference(*(formats.without_names(part) for part in (old, generation)))
-        if any(generation[scorer] and not old[scorer] for scorer in ("reader",)):
+        if any(generation[scorer] and not old.get(scorer) for scorer in ("reader", "gate")):
             raise InputError(f"{folder}: lacks a score that the filters need ({difference}); leave out --previous")
         if not insist:
             remedy = "leave out --previous, or reuse its pairs all the same with --force-previous"

@@ -6,8 +6,6 @@ from typing import Any
 from qgcore import files, formats
 from qgcore.corpus.schema import FORMAT_VERSION
 from qgcore.errors import InputError
-from qgcore.parquet import read_rows
-from qgcore.squad import COLUMNS, Question, question_from_row
 
 MANIFEST, REPORT, DATA_CARD = "manifest.json", "report.html", "DATACARD.md"
 LATEST_VERSION = 1
@@ -43,10 +41,3 @@ def table_urls(folder: str, table: str) -> list[str]:
     if missing := set(paths) - {f"{table}/{name}" for name in files.names_in(f"{folder}/{table}")}:
         raise InputError(f"{folder}: lacks {min(missing)}, which its manifest lists; copy the whole corpus again")
     return [f"{folder}/{path}" for path in paths]
-
-
-def read_pairs(folder: str) -> list[Question]:
-    pairs = [question_from_row(row) for url in table_urls(folder, "pairs") for row in read_rows(url, COLUMNS)]
-    if not pairs:
-        raise InputError(f"{folder}: holds no pairs; give a corpus in which `generate` kept some")
-    return pairs

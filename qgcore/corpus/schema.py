@@ -18,7 +18,7 @@ PARAGRAPHS = pa.schema(
         "url": pa.string(),
     }
 )
-SCORES = ("pivot", "question", "round_trip", "reader_confidence")
+SCORES = ("pivot", "question", "round_trip", "reader_confidence", "standalone")
 PAIRS = pa.schema(
     {
         "id": pa.string(),

@@ -7,7 +7,8 @@ from qgcore.errors import InputError, require_at_least, require_one_of, require_
 from qgcore.pivot.record import SHIPPED_NAME
 from qgcore.pivot.settings import Decoding
 
-FILTERS = ("malformed", "given_away", "round_trip", "duplicate")  # in the order in which they judge
+FILTERS = ("malformed", "given_away", "round_trip", "standalone", "duplicate")  # in the order in which they judge
+MODELS = ("model", "backbone", "reader", "tagger", "gate")  # the settings that name one
 MAX_PARAGRAPH_CHARACTERS = 20_000
 DUMP_WORDS, DOCUMENT_WORDS = (20, 500), (5, math.inf)
 FORMATS = ("squad", "jsonl", "beir", "csv")
@@ -43,16 +44,21 @@ class ExtractSettings:
 class GenerateSettings(Decoding):
     model: str = SHIPPED_NAME
     backbone: str | None = None  # None: from where the model's record says
-    filters: tuple[str, ...] = FILTERS
+    tagger: str | None = None  # of named entities, which then are the answers
+    filters: tuple[str, ...] = tuple(name for name in FILTERS if name != "standalone")
     reader: str = "distilbert/distilbert-base-cased-distilled-squad"
     min_round_trip: float = 0.8
+    gate: str = SHIPPED_NAME
+    min_standalone: float | None = None  # None: the gate's own threshold
     device: str = "auto"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if unknown := [name for name in self.filters if name not in FILTERS]:
             raise InputError(f"filters names {unknown[0]!r}; give some of {', '.join(FILTERS)}, or none")
-        require_share(min_round_trip=self.min_round_trip)
+        require_share(min_round_trip=self.min_round_trip, min_standalone=self.min_standalone)
+        if "standalone" not in self.filters and (self.gate != SHIPPED_NAME or self.min_standalone is not None):
+            raise InputError("gate and min_standalone are settings of the standalone filter; add it to the filters")
 
 
 @dataclass(frozen=True)
@@ -87,6 +93,7 @@ class Launch:
 class ExportSettings:
     format: str = FORMATS[0]
     min_round_trip: float | None = None  # None: as the corpus was built
+    min_standalone: float | None = None
     hold_out: float = 0.0  # the share of documents whose pairs go to a file of their own
     sample: int | None = None
 

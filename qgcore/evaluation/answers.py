@@ -10,6 +10,8 @@ from qgcore.errors import InputError
 from qgcore.progress import log
 from qgcore.squad import Question, read_questions
 
+MEASURES = ("exact_match", "f1")
+
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 
@@ -27,24 +29,27 @@ def has_unanswerable(questions: Sequence[Question]) -> bool:
     return any(not question.answers for question in questions)
 
 
-def score(questions: Sequence[Question], predictions: Mapping[str, str], *, version2: bool) -> dict[str, float]:
-    """Percentages over all questions; one with no prediction scores 0. Under 2.0's rules, "" says "no answer"."""
-    exact = f1 = 0.0
-    for question in questions:
-        if question.id not in predictions:
-            continue
+def question_scores(
+    questions: Sequence[Question], predictions: Mapping[str, str], *, version2: bool
+) -> list[tuple[float, float]]:
+    """Each one's MEASURES, from 0 to 1; with no prediction, 0. Under 2.0's rules, "" says "no answer"."""
+
+    def measured(question: Question) -> tuple[float, float]:
         predicted = answer_tokens(predictions[question.id])
         golds = [answer_tokens(answer.text) for answer in question.answers]
         if version2:
             golds = [gold for gold in golds if gold] or [[]]
-        exact += predicted in golds
-        f1 += 1.0 if version2 and predicted in golds else max(token_f1(predicted, gold) for gold in golds)
-    return {
-        "exact_match": 100 * exact / len(questions),
-        "f1": 100 * f1 / len(questions),
-        "questions": len(questions),
-        "missing": sum(question.id not in predictions for question in questions),
-    }
+        exact = predicted in golds
+        return float(exact), 1.0 if version2 and exact else max(token_f1(predicted, gold) for gold in golds)
+
+    return [measured(question) if question.id in predictions else (0.0, 0.0) for question in questions]
+
+
+def score(questions: Sequence[Question], predictions: Mapping[str, str], *, version2: bool) -> dict[str, float]:
+    """Percentages over all questions."""
+    columns = zip(*question_scores(questions, predictions, version2=version2), strict=True)
+    means = {name: 100 * sum(column) / len(questions) for name, column in zip(MEASURES, columns, strict=True)}
+    return means | {"questions": len(questions), "missing": sum(q.id not in predictions for q in questions)}
 
 
 def read_test_set(url: str) -> list[Question]:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from qgcore import files, parquet, tables
 from qgcore.errors import InputError
@@ -20,7 +20,7 @@ _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can escape one; Parque
 def read_paragraphs(url: str, name: str, text_column: str | None, tally: Tally) -> Iterator[Paragraph]:
     """A bad row is counted, with its line. A row with no id and no title belongs to the document `name`:line."""
     columns = (tables.column_key(text_column),) if text_column else _TEXT_COLUMNS
-    unit, problems = "row" if files.suffix(url) in (".json", ".parquet") else "line", list[str]()
+    unit, problems = _unit(url), list[str]()
 
     def report(number: int, cause: str) -> None:
         problems[1:] = [f"{unit} {number}: {cause}"]
@@ -40,6 +40,23 @@ def read_paragraphs(url: str, name: str, text_column: str | None, tally: Tally) 
         positions[document] += 1
     if problems and not positions:
         raise InputError(f"{url}: has no usable row ({problems[0]}); name the text's column with --text-column")
+
+
+def read_strictly(url: str, other_columns: Sequence[str]) -> Iterator[Paragraph]:
+    """Where nothing keeps a count, a bad row is an InputError."""
+
+    def refuse(number: int, cause: str) -> NoReturn:
+        raise InputError(f"{url}: {_unit(url)} {number}: {cause}; mend it")
+
+    for number, row in _rows(url, columns := (*_TEXT_COLUMNS, *other_columns), refuse):
+        try:
+            yield paragraph_of({"text": row} if isinstance(row, str) else row, "", columns)
+        except InputError as error:
+            refuse(number, str(error))
+
+
+def _unit(url: str) -> str:
+    return "row" if files.suffix(url) in (".json", ".parquet") else "line"
 
 
 def paragraph_of(row: Any, document: str, columns: Sequence[str] = _TEXT_COLUMNS) -> Paragraph:

@@ -10,7 +10,7 @@ from torch import Tensor
 from qgcore import batching
 from qgcore.device import within_memory
 from qgcore.pivot.model import PivotModel
-from qgcore.pivot.proposals import Pivot, propose, propose_runs
+from qgcore.pivot.proposals import Offer, Pivot, propose, propose_runs, take_offers
 from qgcore.pivot.settings import Decoding
 from qgcore.pivot.spelling import spell
 from qgcore.pivot.windows import Window, cut, stack, stack_spans
@@ -44,12 +44,19 @@ class Batch(NamedTuple):
 Chooser = Callable[[Task, Tensor], list[Pivot]]
 
 
-def generate(model: PivotModel, texts: Sequence[str], decoding: Decoding) -> Iterator[Batch]:
-    """Up to `per_paragraph` candidates for each text. The batches are a pure function of the texts."""
+def generate(
+    model: PivotModel, texts: Sequence[str], decoding: Decoding, offers: Sequence[Sequence[Offer]] | None = None
+) -> Iterator[Batch]:
+    """Up to `per_paragraph` candidates for each text, whose answers are the model's own or the first of its `offers`.
+
+    The batches are a pure function of the texts.
+    """
     tasks = [task for index, text in enumerate(texts) for task in _tasks(model, index, text, decoding.per_paragraph)]
     proposer = propose if model.shape.scores_spans else propose_runs
 
     def choose(task: Task, scores: Tensor) -> list[Pivot]:
+        if offers is not None:
+            return take_offers(offers[task.paragraph], task.window, texts[task.paragraph], task.pivots)
         return proposer(scores, task.window, texts[task.paragraph], task.pivots)
 
     work = partial(ask, model, texts=texts, decoding=decoding, choose=choose)

@@ -11,6 +11,7 @@ from qgcore.pivot.windows import Span, Window
 from qgcore.text import words
 
 _CONSIDERED_PER_PIVOT = 64
+_SHARPNESS = 1.5  # the power of the token F1; the higher, the nearer to ranking by probability
 _BRACKETS = (("(", ")"), ("[", "]"), ("“", "”"), ('"', '"'))
 
 
@@ -21,15 +22,29 @@ class Pivot(NamedTuple):
     probability: float
 
 
+class Offer(NamedTuple):
+    """An answer that something other than the predictor has found."""
+
+    start: int
+    end: int
+    probability: float
+
+
 def propose(scores: Tensor, window: Window, text: str, count: int) -> list[Pivot]:
-    """The `count` likeliest spans that neither overlap nor say the same. `scores` is [first token, length - 1]."""
+    """The `count` best spans that neither overlap nor say the same. `scores` is [first token, length - 1].
+
+    A phrase's probability is split among its possible ends, while a number's is not. So a span ranks by its expected
+    overlap with the answer: the likeliest spans alone would be mostly numbers and names.
+    """
     top, places = scores.flatten().topk(min(scores.numel(), _CONSIDERED_PER_PIVOT * count))
-    ranked = (
-        ((place // scores.shape[1], sum(divmod(place, scores.shape[1]))), math.exp(score))
-        for score, place in zip(top.tolist(), places.tolist(), strict=True)
-        if score > -math.inf
-    )
-    return list(islice(_distinct(ranked, window, text), count))
+    places, probability = places[top > -math.inf], top[top > -math.inf].float().exp()
+    first, length = places // scores.shape[1], places % scores.shape[1] + 1
+    stop = first + length
+    shared = (stop[:, None].minimum(stop) - first[:, None].maximum(first)).clamp(min=0)
+    expected = (2 * shared / (length[:, None] + length)).pow(_SHARPNESS) @ probability
+    order = expected.argsort(descending=True, stable=True)
+    spans = zip(first[order].tolist(), (stop - 1)[order].tolist(), strict=True)
+    return list(islice(_distinct(zip(spans, probability[order].tolist(), strict=True), window, text), count))
 
 
 def propose_runs(logits: Tensor, window: Window, text: str, count: int) -> list[Pivot]:
@@ -45,6 +60,11 @@ def propose_runs(logits: Tensor, window: Window, text: str, count: int) -> list[
     ]
     ranked = sorted(spans or scored, key=lambda span: -span[1])
     return list(islice(_distinct(ranked, window, text), count if spans else 1))
+
+
+def take_offers(offers: Iterable[Offer], window: Window, text: str, count: int) -> list[Pivot]:
+    spans = ((window.span_of(offer.start, offer.end), offer.probability) for offer in offers)
+    return list(islice(_distinct(((span, sure) for span, sure in spans if span), window, text), count))
 
 
 def word_probabilities(logits: Tensor, window: Window) -> list[tuple[Span, float]]:

@@ -6,12 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-from tokenizers import Tokenizer
 from torch import Tensor
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import AutoModelForQuestionAnswering
 
 from qgcore import files, formats, hub
+from qgcore.encoders import load_encoder
 from qgcore.errors import InputError
 from qgcore.reader import windows
 from qgcore.reader.settings import Windowing
@@ -23,26 +22,12 @@ RECORD = "reader.json"
 class Reader:
     def __init__(self, source: hub.ModelRef, *, trained: bool) -> None:
         """With `trained`, a model that has no span head is refused; without, it gets a fresh one."""
-        folder = hub.fetch(source)
-        if (record := folder / RECORD).exists():
+        if (record := hub.fetch(source) / RECORD).exists():
             formats.checked(files.read_json(str(record)), FORMAT_VERSION, f"{source.name}/{RECORD}")
-        try:
-            self._saved_tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-            self.network, loading = AutoModelForQuestionAnswering.from_pretrained(
-                folder, use_safetensors=True, trust_remote_code=False, dtype="float32", output_loading_info=True
-            )
-        except (OSError, ValueError, SafetensorError) as error:
-            cause = str(error).partition("\n")[0]
-            raise InputError(f"{source.name}: does not load as a reader ({cause}); give a BERT-style model") from error
-        if self.network.config.is_encoder_decoder or self._saved_tokenizer.cls_token is None:
-            raise InputError(f"{source.name}: is a {self.network.config.model_type} model; give a BERT-style one")
-        if trained and loading["missing_keys"]:
+        encoder = load_encoder(source, AutoModelForQuestionAnswering, "reader")
+        if trained and encoder.untrained:
             raise InputError(f"{source.name}: has not been trained to answer questions; train it with `reader train`")
-        # A copy, because a saved tokenizer may truncate and pad.
-        self.tokenizer = Tokenizer.from_str(self._saved_tokenizer.backend_tokenizer.to_str())
-        self.tokenizer.no_truncation()
-        self.tokenizer.no_padding()
-        self.tokenizer.encode_special_tokens = True  # a "[SEP]" in a context is text
+        self.network, self._saved_tokenizer, self.tokenizer, _ = encoder
         positions = getattr(self.network.config, "max_position_embeddings", 512) - 2  # RoBERTa's start at 2
         self.windowing = replace(Windowing(), length=min(Windowing.length, positions))
 

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from qgcore import batching, device, files, hub
+from qgcore.encoders import tune_for_inference
 from qgcore.errors import require_at_least
 from qgcore.evaluation.answers import has_unanswerable, read_test_set, score
 from qgcore.progress import Progress
 from qgcore.reader.model import Reader
-from qgcore.reader.tuning import use_cpu_attention, use_products
 from qgcore.reader.windows import Window
-from qgcore.squad import subset
+from qgcore.squad import Question, subset
 
 _BATCH_TOKENS = {"cpu": 1536, "cuda": 32768}  # on a CPU, larger batches fall out of the cache
 
@@ -30,10 +30,7 @@ class Prediction(NamedTuple):
 
 def load_reader(source: hub.ModelRef, hardware: device.Hardware) -> Reader:
     reader = Reader(source, trained=True)
-    if hardware.device.type == "cpu":
-        use_cpu_attention(reader.network)
-        use_products(reader.network, hardware)
-    reader.network.to(hardware.device, hardware.dtype).eval()
+    tune_for_inference(reader.network, hardware)
     return reader
 
 
@@ -72,6 +69,17 @@ def best_span(window: Window, start: Tensor, end: Tensor, context: str, max_toke
     return Prediction(text.rstrip(), stop - len(text), logit, confidence, float(start[0] + end[0]))
 
 
+def answer_all(reader: Reader, questions: Sequence[Question], version2: bool) -> dict[str, str]:
+    """By question id. Under SQuAD 2.0's rules the reader may abstain, with ""."""
+    progress = Progress("answering", "questions", len(questions))
+    found = predict(reader, [(question.text, question.context) for question in questions], progress)
+    progress.finish()
+    return {
+        question.id: "" if version2 and answer.no_answer_logit > answer.logit else answer.text
+        for question, answer in zip(questions, found, strict=True)
+    }
+
+
 def evaluate_reader(
     model: str, gold: str, limit: int | None = None, predictions: str | None = None, device_name: str = "auto"
 ) -> dict[str, Any]:
@@ -83,13 +91,7 @@ def evaluate_reader(
     reader = load_reader(hub.pin(model), device.choose(device_name))
     if predictions:
         files.require_writable(os.path.dirname(files.absolute(predictions)))
-    progress = Progress("answering", "questions", len(questions))
-    found = predict(reader, [(question.text, question.context) for question in questions], progress)
-    progress.finish()
-    answers = {
-        question.id: "" if version2 and answer.no_answer_logit > answer.logit else answer.text
-        for question, answer in zip(questions, found, strict=True)
-    }
+    answers = answer_all(reader, questions, version2)
     if predictions:
         files.write_json(predictions, answers)
     return score(questions, answers, version2=version2)

@@ -31,3 +31,6 @@ class ReaderSettings:
         require_at_least(1, gold_limit=self.gold_limit, synthetic_limit=self.synthetic_limit)
         if not 0 < self.learning_rate < 1:
             raise InputError(f"learning_rate is {self.learning_rate}; give a value between 0 and 1, such as 3e-5")
+
+    def steps(self, questions: int) -> int:
+        return -(-questions // self.batch_size)

@@ -1,16 +1,11 @@
 """Wikimedia's dump site: the newest complete dump of a wiki, and copying its files against their checksums."""
 
-import hashlib
 import json
 import re
 import urllib.error
-import urllib.request
-from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.metadata import version
-from typing import IO
 
-from qgcore import files
+from qgcore import downloads
 from qgcore.errors import InputError
 from qgcore.wiki.splits import is_index
 
@@ -18,8 +13,6 @@ MIRROR = "https://dumps.wikimedia.org"
 
 _JOB = "articlesmultistreamdump"
 _DATE_LINK = re.compile(r'href="(?:\./)?(\d{8})/?"')
-_TIMEOUT_SECONDS = 120
-_CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -42,32 +35,15 @@ def newest_dump(mirror: str, wiki: str) -> tuple[str, list[DumpFile]]:
 
 
 def copy(file: DumpFile, target: str) -> None:
-    """The copy appears only once it matches its checksum, so one that is there is not fetched again."""
-    if not files.exists(target):
-        files.write_chunks(target, _checked_chunks(file), pack=False)
-
-
-def _checked_chunks(file: DumpFile) -> Iterator[bytes]:
-    digest = hashlib.sha1()
-    with _open(file.url) as response:
-        while chunk := response.read(_CHUNK_BYTES):
-            digest.update(chunk)
-            yield chunk
-    if digest.hexdigest() != file.sha1:
-        raise OSError(f"{file.url}: the download does not match its published checksum")
+    downloads.copy(file.url, target, "sha1", file.sha1)
 
 
 def _page(url: str) -> str:
     """Empty if there is no such page."""
     try:
-        with _open(url) as response:
+        with downloads.open_url(url) as response:
             return response.read().decode()
     except urllib.error.HTTPError as error:
         if error.code != 404:
             raise
         return ""
-
-
-def _open(url: str) -> IO[bytes]:
-    request = urllib.request.Request(url, headers={"User-Agent": f"pivotqa/{version('pivotqa')}"})  # the site wants one
-    return urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS)

@@ -2,9 +2,9 @@ import torch
 
 from qgcore import hub
 from qgcore.device import Hardware
+from qgcore.encoders import use_cpu_attention
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import load_reader
-from qgcore.reader.tuning import use_cpu_attention
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 

@@ -1,0 +1,19 @@
+"""pivotqa transfer"""
+
+from jobs.options import Args, Commands, Result
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("transfer", "measure what generated pairs are worth to a reader, over a grid", transfer)
+    parser.add_argument("config", metavar="CONFIG.toml", help="see docs/transfer.md")
+    parser.add_argument("--dry-run", action="store_true", help="list the cells, and estimate the time")
+
+
+def transfer(args: Args) -> Result:
+    from jobs.transfer.config import read_transfer_config
+
+    output, experiment = read_transfer_config(args.config)
+    from jobs.transfer.experiment import run_experiment
+    from jobs.transfer.materials import Materials
+
+    return run_experiment(Materials(experiment), output, dry_run=args.dry_run)

@@ -1,0 +1,1 @@
+"""Transfer experiments: what generated pairs are worth to a reader."""

@@ -1,0 +1,71 @@
+"""From each cell's predictions to a table: the chosen learning rates, the means and the gains, with intervals."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from jobs.transfer.cells import Arm, Cell
+from jobs.transfer.materials import CHOOSING, Materials, Test
+from jobs.transfer.running import Predictions
+from qgcore.evaluation.answers import MEASURES, question_scores
+from qgcore.evaluation.uncertainty import Bootstrap
+
+Row = dict[str, Any]
+
+
+def tables(
+    materials: Materials, cells: Mapping[Cell, Predictions], baselines: Mapping[str, Predictions]
+) -> dict[str, list[Row]]:
+    """For each test set, a row for each arm and each baseline."""
+    chosen = _chosen(materials, cells)
+    found = {}
+    for name, test in materials.tests.items():
+        if name == CHOOSING:
+            continue
+        bootstrap = Bootstrap([question.context for question in test.questions])
+        scores = {arm: {c.seed: _scores(test, cells[c][name]) for c in own} for arm, own in chosen.items()}
+        rows = []
+        for arm in sorted(chosen):
+            controls = {key: other for key, other in arm.controls(materials.settings).items() if other in scores}
+            rows.append(
+                {
+                    "arm": arm.name,
+                    **arm._asdict(),
+                    "steps": arm.total_steps(materials.settings),
+                    "equal_steps": bool(arm.steps),
+                    "learning_rate": chosen[arm][0].learning_rate,
+                    "seeds": sorted(scores[arm]),
+                    **_named(bootstrap.mean(scores[arm])),
+                    "gain_over": {key: _named(bootstrap.gain(scores[arm], scores[c])) for key, c in controls.items()},
+                }
+            )
+        for model, predictions in baselines.items():
+            rows.append(
+                {"arm": model, "baseline": True, **_named(bootstrap.mean({0: _scores(test, predictions[name])}))}
+            )
+        found[name] = rows
+    return found
+
+
+def _chosen(materials: Materials, cells: Mapping[Cell, Predictions]) -> dict[Arm, list[Cell]]:
+    """Each arm's cells at the learning rate with the best mean F1 on the choosing half."""
+    tried: dict[Arm, dict[float, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        tried[cell.arm][cell.learning_rate].append(cell)
+
+    def merit(own: list[Cell]) -> float:
+        test = materials.tests.get(CHOOSING)
+        return float(np.mean([_scores(test, cells[cell][CHOOSING])[:, 1] for cell in own])) if test else 0.0
+
+    return {arm: max(rates.values(), key=merit) for arm, rates in tried.items()}
+
+
+def _scores(test: Test, answers: Mapping[str, str]) -> np.ndarray:
+    return 100 * np.array(question_scores(test.questions, answers, version2=test.version2))
+
+
+def _named(estimates: np.ndarray) -> Row:
+    named = zip(MEASURES, estimates.round(2).tolist(), strict=True)
+    return {measure: dict(zip(("mean", "low", "high"), values, strict=True)) for measure, values in named}

@@ -1,0 +1,100 @@
+"""An experiment's models and questions, read, pinned and checked before any training."""
+
+import posixpath
+from dataclasses import dataclass
+from itertools import groupby
+
+from jobs.transfer.cells import Cell
+from jobs.transfer.settings import Experiment
+from qgcore import formats, hub
+from qgcore.corpus.exclusion import Exclusions
+from qgcore.errors import InputError
+from qgcore.evaluation.answers import has_unanswerable, read_test_set
+from qgcore.evaluation.splits import half
+from qgcore.progress import Progress
+from qgcore.reader.examples import Examples, Listed, read_generated, read_gold
+from qgcore.reader.model import Reader
+from qgcore.squad import Question, subset
+from qgcore.titles import read_articles
+
+FORMAT_VERSION = 1  # of the cells' records and of the results
+CHOOSING = "choosing half"
+
+
+@dataclass(frozen=True)
+class Test:
+    questions: list[Question]
+    version2: bool
+    digest: str
+
+
+class Materials:
+    def __init__(self, experiment: Experiment) -> None:
+        """The corpora come later, since `run` checks the rest before it builds one."""
+        self.experiment, self.settings = experiment, experiment.reader
+        self.base = hub.pin(experiment.reader.model)
+        self.baselines = {name: hub.pin(name) for name in experiment.baselines}
+        self.gold = read_gold(experiment.gold) if experiment.gold else Listed()
+        self.tests = _read_tests(experiment)
+        self.corpora: dict[str, Examples] = {}
+        self.digests = {"gold": self.gold.digest()}
+        Reader(self.base, trained=False)  # a model that exists may still be no reader
+        for baseline in self.baselines.values():
+            Reader(baseline, trained=True)
+
+    def add_corpus(self, name: str) -> None:
+        url = self.experiment.corpora[name]
+        self.corpora[name] = read_generated(url)
+        self.digests[f"corpus {name}"] = self.corpora[name].digest()
+        _refuse_overlap(url, self.corpora[name], self.experiment.held_out)
+
+    def parts(self, cell: Cell) -> list[tuple[Examples, int]]:
+        """What the cell's own stage trains on."""
+        arm, (pairs, gold) = cell.arm, cell.arm.questions(self.settings)
+        parts = [(self.corpora[arm.corpus].sample(arm.pairs, cell.seed), pairs)] if pairs else []
+        return parts + ([(self.gold.sample(arm.gold, cell.seed), gold)] if gold else [])
+
+    def key(self, cell: Cell) -> str:
+        """A digest of all that decides the cell's reader, and of nothing else."""
+        arm, (pairs, gold), first = cell.arm, cell.arm.questions(self.settings), cell.first_stage(self.settings)
+        data = [
+            [self.digests[f"corpus {arm.corpus}"], arm.pairs, pairs] if pairs else None,
+            [self.digests["gold"], arm.gold, gold] if gold else None,
+        ]
+        start = self.key(first) if first else self.base.revision
+        return formats.digest([start, data, cell.seed, cell.learning_rate, self.settings.batch_size])
+
+
+def _read_tests(experiment: Experiment) -> dict[str, Test]:
+    """By name. The first is the reporting half of the dev set."""
+    tests: dict[str, Test] = {}
+
+    def add(name: str, questions: list[Question], version2: bool) -> None:
+        if name in tests:
+            raise InputError(f"two test sets are named {name}; rename one")
+        sample = subset(questions, experiment.test_limit, seed=0)
+        tests[name] = Test(sample, version2, formats.digest([sample, version2]))
+
+    dev = read_test_set(experiment.test)
+    try:
+        halves = half(dev, "report"), half(dev, "choose")
+    except InputError as error:
+        raise InputError(f"{experiment.test}: {error}") from error
+    add(f"{posixpath.basename(experiment.test)}, reporting half", halves[0], has_unanswerable(dev))
+    if len(experiment.learning_rates) > 1:
+        add(CHOOSING, halves[1], has_unanswerable(dev))
+    for url in experiment.further_tests:
+        questions = read_test_set(url)
+        add(posixpath.basename(url), questions, has_unanswerable(questions))
+    return tests
+
+
+def _refuse_overlap(url: str, pairs: Examples, tests: tuple[str, ...]) -> None:
+    held_out = {test: Exclusions(*read_articles(test)) for test in tests}
+    progress = Progress(f"checking {posixpath.basename(url)} against the test sets", "pairs", len(pairs))
+    for (title, context), own in groupby(pairs, lambda pair: (pair.title, pair.context)):
+        for test, exclusions in held_out.items():
+            if reason := exclusions.reason(title, context):
+                shared = f"the article {title!r}" if reason == "excluded_title" else f"the text {context[:40]!r}"
+                raise InputError(f"{url}: shares {shared} with {test}; build the corpus with --exclude of that file")
+        progress.advance(len(list(own)))

@@ -1,0 +1,23 @@
+"""SQuAD 1.1 from its authors' site, for a config that names no files of its own."""
+
+from http.client import HTTPException
+
+from qgcore import downloads, hub
+from qgcore.errors import InputError
+
+SITE = "https://rajpurkar.github.io/SQuAD-explorer/dataset"
+FILES = {  # by the key that each stands in for: its name and SHA-256
+    "gold": ("train-v1.1.json", "3527663986b8295af4f7fcdff1ba1ff3f72d07d61a20f487cb238a6ef92fd955"),
+    "test": ("dev-v1.1.json", "95aa6a52d5d6a735563366753ca50492a658031da74f301ac5238b03966972c9"),
+}
+
+
+def squad_file(key: str) -> str:
+    """The path of the cached copy."""
+    name, checksum = FILES[key]
+    target = str(hub.own_cache() / name)
+    try:
+        downloads.copy(f"{SITE}/{name}", target, "sha256", checksum)
+    except (OSError, HTTPException) as error:
+        raise InputError(f"SQuAD could not be downloaded ({error}); set reader.{key} to the path of {name}") from error
+    return target

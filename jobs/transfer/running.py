@@ -1,0 +1,102 @@
+"""Training and scoring cells. What a folder already holds is not made again."""
+
+import re
+import time
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from jobs.transfer.cells import Cell
+from jobs.transfer.materials import FORMAT_VERSION, Materials
+from qgcore import device, files, formats, hub
+from qgcore.progress import log
+from qgcore.reader.fitting import fit, learner
+from qgcore.reader.prediction import answer_all, load_reader
+
+Predictions = dict[str, dict[str, str]]  # by test set, then by question id
+
+_DONE = "cell.json"  # written once the reader is saved
+_PACKAGES = ("pivotqa", "torch", "transformers", "tokenizers")
+_TIMED_STEPS, _TIMED_QUESTIONS = 4, 32
+
+
+class Runner:
+    def __init__(self, materials: Materials, output: str) -> None:
+        self.materials, self.output = materials, output
+        self.hardware = device.choose(materials.experiment.device)
+
+    def folder(self, cell: Cell) -> str:
+        """Named for its content, so that a changed setting or corpus never meets an old reader."""
+        words = re.findall(r"[\w-]+", f"{cell.arm.name} seed {cell.seed}".replace(",", ""))
+        return f"{self.output}/readers/{'-'.join(words)}-{self.materials.key(cell)[:10]}"
+
+    def run(self, cell: Cell) -> dict[str, Any]:
+        """The cell's record, with its `predictions`. Its weights may be deleted once it is scored."""
+        folder = self.folder(cell)
+        if self._unscored(folder) or not files.exists(f"{folder}/{_DONE}"):
+            self._train(cell)
+        record = formats.checked(files.read_json(f"{folder}/{_DONE}"), FORMAT_VERSION, f"{folder}/{_DONE}")
+        return record | {"predictions": self._predictions(folder, folder)}
+
+    def baseline(self, model: hub.ModelRef) -> Predictions:
+        return self._predictions(f"{self.output}/baselines/{model.revision[:10]}", model)
+
+    def estimate(self, cells: list[Cell]) -> dict[str, Any]:
+        """From a few timed steps and answers of the base model. Nothing is written."""
+        settings = self.materials.settings
+        rows: list[dict[str, Any]] = []
+        step_seconds, answer_seconds = self._timed(cells[0])
+        for cell in cells:
+            steps = settings.steps(sum(cell.arm.questions(settings)))
+            trained, folder = files.exists(f"{self.folder(cell)}/{_DONE}"), self.folder(cell)
+            questions = sum(len(self.materials.tests[name].questions) for name in self._unscored(folder))
+            seconds = (0 if trained else steps) * step_seconds + questions * answer_seconds
+            rows.append({"cell": cell.name, "steps": steps, "finished": not seconds, "minutes": round(seconds / 60, 1)})
+        return {"cells": rows, "hardware": str(self.hardware), "minutes": round(sum(r["minutes"] for r in rows), 1)}
+
+    def _train(self, cell: Cell) -> None:
+        folder, settings = self.folder(cell), cell.settings(self.materials.settings)
+        if files.exists(f"{folder}/{_DONE}") and files.exists(f"{folder}/model.safetensors"):
+            return
+        files.remove(folder)  # with any predictions of a reader that is gone
+        start = self.materials.base
+        if first := cell.first_stage(self.materials.settings):
+            self._train(first)
+            start = hub.pin(self.folder(first))
+        reader = learner(start, self.hardware, cell.seed)
+        files.require_writable(folder)
+        record = {
+            "training": fit(reader, cell.name, self.materials.parts(cell), settings, self.hardware),
+            "hardware": str(self.hardware),
+            "packages": {name: version(name) for name in _PACKAGES},
+        }
+        reader.save(folder, {"base": asdict(start), "cell": cell.name, "settings": asdict(settings), **record})
+        files.write_json(f"{folder}/{_DONE}", {"format_version": FORMAT_VERSION, **record})
+
+    def _predictions(self, folder: str, model: hub.ModelRef | str) -> Predictions:
+        if unscored := self._unscored(folder):
+            reader = load_reader(hub.pin(model) if isinstance(model, str) else model, self.hardware)
+            for name in unscored:
+                test = self.materials.tests[name]
+                log.info("scoring on %s", name)
+                files.write_json(self._answers(folder, name), answer_all(reader, test.questions, test.version2))
+        return {name: files.read_json(self._answers(folder, name)) for name in self.materials.tests}
+
+    def _unscored(self, folder: str) -> list[str]:
+        return [name for name in self.materials.tests if not files.exists(self._answers(folder, name))]
+
+    def _answers(self, folder: str, test: str) -> str:
+        return f"{folder}/predictions/{self.materials.tests[test].digest}.json"
+
+    def _timed(self, cell: Cell) -> tuple[float, float]:
+        """Seconds for a step, and for an answer."""
+        settings, examples = cell.settings(self.materials.settings), self.materials.parts(cell)[0][0]
+        reader = learner(self.materials.base, self.hardware, cell.seed)
+        for steps in (1, _TIMED_STEPS):  # the first warms up
+            started = time.perf_counter()
+            fit(reader, "a sample, to time it", [(examples, steps * settings.batch_size)], settings, self.hardware)
+        trained = time.perf_counter()
+        questions = next(iter(self.materials.tests.values())).questions[:_TIMED_QUESTIONS]
+        reader.network.to(self.hardware.dtype).eval()
+        answer_all(reader, questions, version2=False)
+        return (trained - started) / _TIMED_STEPS, (time.perf_counter() - trained) / len(questions)

@@ -1,0 +1,70 @@
+"""From a file of labels to a trained gate's folder."""
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from qgcore import device, files, hub
+from qgcore.errors import InputError
+from qgcore.evaluation.classification import classification_scores
+from qgcore.gate import record
+from qgcore.gate.classifiers import arrays_of
+from qgcore.gate.features import Featurizer, Frequencies, lemmas
+from qgcore.gate.model import save_gate
+from qgcore.gate.queries import Labelled, read_labels, read_queries
+from qgcore.gate.search import FOLDS, Search, threshold_for
+from qgcore.gate.settings import GateSettings
+from qgcore.gate.vectors import Embedder, read_vectors
+from qgcore.progress import log
+
+
+def train_gate(
+    labels: str, output: str, settings: GateSettings, corpus: str | None = None, device_name: str = "auto"
+) -> dict[str, Any]:
+    """`corpus` names queries for TF-IDF; without it, the labelled ones serve."""
+    known = read_queries(corpus) if corpus else []
+    rows = read_labels(labels, known)
+    queries, y = [row.query for row in rows], np.array([row.answerable for row in rows])
+    _check(rows, labels, output)
+    texts = [query.text for query in known or queries]
+    extended = settings.features == "extended"
+    encoder = hub.pin(settings.encoder) if extended or not settings.vectors else None
+    wanted = {lemma for text in [*texts, *(query.text for query in queries)] for lemma in lemmas(text)}
+    featurizer = Featurizer(
+        frequencies=Frequencies.of(texts),
+        embedder=Embedder(encoder, device.choose(device_name)) if encoder else None,
+        vectors=read_vectors(settings.vectors, wanted) if settings.vectors else {},
+        extended=extended,
+        uses_passages=queries[0].passages is not None,
+    )
+    search = Search(*featurizer.matrix(queries), y, settings)
+    parameters = search.best()
+    held_out = search.held_out_scores(parameters)
+    threshold = 0.5 if settings.precision is None else threshold_for(settings.precision, y, held_out)
+    fitted = search.estimator(parameters).fit(search.x, y)
+    if not np.ptp(fitted.predict_proba(search.x)[:, 1]):
+        log.warning("this gate gives every query the same score; search its settings with --trials, or add labels")
+    summary = {
+        "labels": os.path.basename(labels),
+        "query_corpus": os.path.basename(corpus or labels),
+        "settings": asdict(settings) | {"vectors": settings.vectors and os.path.basename(settings.vectors)},
+        "parameters": parameters,
+        "cross_validation": classification_scores(y, held_out, threshold, [row.group for row in rows]),
+    }
+    about = record.GateRecord(
+        settings.classifier, settings.features, encoder, featurizer.uses_passages, threshold, summary
+    )
+    save_gate(output, about, featurizer, arrays_of(settings.classifier, fitted))
+    return {"gate": files.absolute(output), "threshold": threshold, **summary}
+
+
+def _check(rows: list[Labelled], labels: str, output: str) -> None:
+    if min(answerable := sum(row.answerable for row in rows), len(rows) - answerable) < FOLDS:
+        raise InputError(f"{labels}: has under {FOLDS} queries of one class, too few to cross-validate; label more")
+    if 0 < len(bare := [row.query.text for row in rows if row.query.passages is None]) < len(rows):
+        raise InputError(f"{labels}: {bare[0]!r} has no passages, and others do; give them for all queries or none")
+    if files.exists(f"{output}/{record.WEIGHTS}") and not files.exists(f"{output}/{record.TERMS}"):
+        raise InputError(f"{output}: holds another kind of model; choose another output folder")
+    files.require_writable(output)

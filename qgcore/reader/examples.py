@@ -1,0 +1,107 @@
+"""What a reader trains on, in a seeded order: questions in memory, or a corpus's pairs streamed from Parquet."""
+
+import heapq
+import math
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Protocol
+
+from qgcore import files, formats
+from qgcore.errors import InputError
+from qgcore.squad import COLUMNS, Question, question_from_row, read_questions, subset, with_right_offsets
+
+_SHUFFLED_AT_ONCE = 20_000  # pairs: those of a few shards
+
+
+class Examples(Protocol):
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Question]: ...
+
+    def digest(self) -> str:
+        """Of the content, wherever it lies."""
+
+    def sample(self, limit: int | None, seed: int) -> "Examples":
+        """For one seed, a smaller sample lies within a larger one."""
+
+    def shuffled(self, rng: random.Random) -> Iterator[Question]:
+        """One epoch."""
+
+
+class Listed(list[Question]):
+    def digest(self) -> str:
+        return formats.digest(self)
+
+    def sample(self, limit: int | None, seed: int) -> "Listed":
+        return Listed(subset(self, limit, seed))
+
+    def shuffled(self, rng: random.Random) -> Iterator[Question]:
+        return iter(rng.sample(self, len(self)))
+
+
+class Streamed:
+    """Memory is flat in the corpus's size. A sample is the pairs whose hashes of seed and id are lowest."""
+
+    def __init__(self, folder: str, limit: int | None = None, seed: int = 0) -> None:
+        from qgcore.corpus.reading import read_manifest, table_urls  # pyarrow loads only for those who need it
+
+        self._folder, self._seed, self._urls = folder, seed, table_urls(folder, "pairs")
+        self._tables = [shard["pairs"] for shard in read_manifest(folder)["shards"] if "pairs" in shard]
+        if not (total := sum(table["rows"] for table in self._tables)):
+            raise InputError(f"{folder}: holds no pairs; give a corpus in which `generate` kept some")
+        self._size = min(total, limit or total)
+        self._last_rank = math.inf
+        if self._size < total:
+            self._last_rank = heapq.nsmallest(self._size, (rank for rank, _ in self._ranked(self._urls, ["id"])))[-1]
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[Question]:
+        return self._read(self._urls)
+
+    def digest(self) -> str:
+        return formats.digest([table["sha256"] for table in self._tables])
+
+    def sample(self, limit: int | None, seed: int) -> "Streamed":
+        return Streamed(self._folder, limit, seed)
+
+    def shuffled(self, rng: random.Random) -> Iterator[Question]:
+        pairs = self._read(rng.sample(self._urls, len(self._urls)))
+        while held := list(islice(pairs, _SHUFFLED_AT_ONCE)):
+            rng.shuffle(held)
+            yield from held
+
+    def _read(self, urls: Iterable[str]) -> Iterator[Question]:
+        return (question_from_row(row) for rank, row in self._ranked(urls, COLUMNS) if rank <= self._last_rank)
+
+    def _ranked(self, urls: Iterable[str], columns: list[str]) -> Iterator[tuple[int, dict]]:
+        from qgcore.corpus.schema import sample_rank
+        from qgcore.parquet import read_rows
+
+        return ((sample_rank(self._seed, row["id"]), row) for url in urls for row in read_rows(url, columns))
+
+
+def read_gold(url: str) -> Listed:
+    return Listed(with_right_offsets(read_questions(url), url))
+
+
+def read_generated(url: str) -> Examples:
+    """A corpus's folder, or anyone's pairs in SQuAD's format."""
+    fs, path = files.locate(url)
+    return Streamed(url) if fs.isdir(path) else read_gold(url)
+
+
+def interleaved(parts: Sequence[tuple[Examples, int]], rng: random.Random) -> Iterator[Question]:
+    """That many questions of each part, epoch after epoch, with the parts spread evenly over the whole."""
+
+    def epochs(examples: Examples) -> Iterator[Question]:
+        while True:
+            yield from examples.shuffled(rng)
+
+    streams, left = [epochs(examples) for examples, _ in parts], [count for _, count in parts]
+    while any(left):
+        (at,) = rng.choices(range(len(parts)), left)
+        left[at] -= 1
+        yield next(streams[at])
