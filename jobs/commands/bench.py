@@ -1,11 +1,14 @@
-"""pivotqa bench extract | prose | generate | job | plan"""
+"""pivotqa bench extract | prose | generate | job | plan | reader"""
 
 from pathlib import Path
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from qgcore.reader.settings import ReaderSettings
 
 _SAMPLE = str(Path(__file__).parent.parent / "sample" / "train.json")
+_SMALL_READER, _SMALL_READER_RATE = "sentence-transformers/all-MiniLM-L6-v2", 1.5e-4
+_PRECISIONS = ["float32", "bfloat16"]
 
 
 def register(commands: Commands) -> None:
@@ -29,6 +32,14 @@ def register(commands: Commands) -> None:
     parser.add_argument("source", metavar="INPUT", help="as for `generate`")
     parser.add_argument("--paragraphs", type=int, default=5000, metavar="N", help="default: %(default)s")
     group.add("plan", "time the planning of a simulated English Wikipedia", plan)
+
+    parser = group.add("reader", "time a reader's training beside the transformers Trainer", reader)
+    parser.add_argument("gold", metavar="SQUAD", help="the questions to train on")
+    parser.add_argument("--test", metavar="SQUAD", help="also score each reader on this")
+    parser.add_argument("--model", default=_SMALL_READER, metavar="M", help="default: %(default)s")
+    parser.add_argument("--questions", type=int, default=128, metavar="N", help="default: %(default)s")
+    parser.add_argument("--epochs", type=int, default=1, metavar="N", help="default: %(default)s")
+    parser.add_argument("--precision", choices=_PRECISIONS, help="the Trainer's (default: both)")
 
 
 def extract(args: Args) -> Result:
@@ -59,3 +70,10 @@ def plan(_: Args) -> Result:
     from jobs.benchmarks.plan import run
 
     return run()
+
+
+def reader(args: Args) -> Result:
+    from jobs.benchmarks.reader import run
+
+    settings = ReaderSettings(args.model, args.epochs, learning_rate=_SMALL_READER_RATE, gold_limit=args.questions)
+    return run(args.gold, settings, [args.precision] if args.precision else _PRECISIONS, args.test)

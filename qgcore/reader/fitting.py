@@ -21,8 +21,8 @@ from qgcore.reader.windows import Window
 from qgcore.schedule import set_rate
 from qgcore.squad import Question
 
-_WARMUP = 0.1
-_WEIGHT_DECAY = 0.01
+WARMUP = 0.1
+WEIGHT_DECAY = 0.01
 _POOL_BATCHES = 64  # questions are sorted by length within pools of this many batches, so that little is padding
 
 Labelled = tuple[Window, tuple[int, int]]
@@ -48,7 +48,7 @@ def fit(
     """Train on that many questions of each part. A step takes all the windows of `batch_size` questions."""
     weights = list(reader.network.parameters())
     groups = [
-        {"params": [w for w in weights if w.dim() > 1], "weight_decay": _WEIGHT_DECAY},
+        {"params": [w for w in weights if w.dim() > 1], "weight_decay": WEIGHT_DECAY},
         {"params": [w for w in weights if w.dim() <= 1], "weight_decay": 0.0},
     ]
     optimizer = torch.optim.AdamW([group | {"peak_lr": settings.learning_rate} for group in groups], fused=True)
@@ -57,7 +57,7 @@ def fit(
     torch.manual_seed(settings.seed)
     started, mean_loss = time.monotonic(), 0.0
     for step, batch in enumerate(_batches(reader, interleaved(parts, rng), settings.batch_size, rng)):
-        set_rate(optimizer, (step + 0.5) / steps, _WARMUP)
+        set_rate(optimizer, (step + 0.5) / steps, WARMUP)
         loss = _backward(reader, [labelled for question in batch for labelled in question], settings, hardware)
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimizer.step()

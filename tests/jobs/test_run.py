@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from jobs.config import read_config
-from qgcore.reader import training
+from jobs.transfer import running
 
 
 @pytest.fixture
@@ -31,15 +31,16 @@ def write_config(tmp_path, sample, tiny_generator, tiny_bert):
     return write
 
 
-def test_the_chain_runs_and_is_not_done_twice(cli, write_config, tmp_path, monkeypatch):
+def test_the_chain_runs_and_is_not_done_twice(cli, write_config, tmp_path, questions, monkeypatch):
     result = cli("run", write_config(), "--workers", 1).result
-    assert list(result["scores"]) == ["gold", "generated_then_gold"]
-    stages = json.loads((tmp_path / "out/readers/generated_then_gold/reader.json").read_text())["training"]["stages"]
-    assert list(stages) == ["synthetic", "gold"]
-    assert stages["synthetic"]["questions"] == result["counts"]["pairs"]["kept"]
-    scored = cli("score", tmp_path / "dev.json", tmp_path / "out/readers/gold/predictions.json").result
-    assert scored == result["scores"]["gold"]
-    monkeypatch.setattr(training, "train_reader", None)
+    cells = json.loads((tmp_path / "out/results.json").read_text())["cells"]
+    kept, gold = result["counts"]["pairs"]["kept"], len(questions)
+    assert {cell["arm"]: cell["training"]["questions"] for cell in cells if "steps" not in cell["arm"]} == {
+        f"{gold} gold": gold,
+        f"{kept} generated pairs": kept,
+        f"{kept} generated pairs, then {gold} gold": gold,
+    }
+    monkeypatch.setattr(running, "fit", None)
     assert cli("run", write_config(), "--workers", 1).result == result
 
 
@@ -56,7 +57,6 @@ def test_the_gold_and_test_sets_are_always_excluded(write_config, tmp_path):
         ("sample = 6", "sample 6", "is not valid TOML"),
         ('inputs = "dump.xml"', "", "give exactly one"),
         ("[reader]", "[checks]\nleast_keep_rate = 50\n[reader]", "least_keep_rate is 50.0; give a number between"),
-        ('gold = "train.json"', "", "reader.gold is missing"),
         ("dev.json", "gone.json", "gone.json: no such file"),
         ("dump.xml", "gone.xml", "gone.xml: no such file"),
         ("{bert}", "./gone", "no such model folder"),

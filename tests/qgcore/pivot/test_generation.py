@@ -8,7 +8,7 @@ import torch
 from qgcore.pivot import record
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.generation import generate
-from qgcore.pivot.proposals import balanced
+from qgcore.pivot.proposals import balanced, propose
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.pivot.spelling import spell
 from qgcore.pivot.windows import cut
@@ -122,3 +122,20 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_loses_no_row(untrained, t
 
     untrained.encode = small_memory
     assert [c[:4] for c in candidates(untrained, texts[:7], beams=1)] == [c[:4] for c in whole]
+
+
+def test_a_phrase_with_several_likely_ends_outranks_a_likelier_word(untrained):
+    text = "In May the town was built by the school of the river."
+    (window,) = cut(untrained.tokenizer, text, untrained.shape)
+    scores = torch.zeros(len(window.tokens), len(window.tokens))
+    phrases = {
+        "May": 0.3,
+        "built by the school": 0.2,
+        "built by the school of": 0.26,
+        "built by the school of the": 0.24,
+    }
+    for phrase, probability in phrases.items():
+        first, last = window.span_of(text.index(phrase), text.index(phrase) + len(phrase))
+        scores[first, last - first] = probability
+    found = propose(scores.log(), window, text, 2)
+    assert [text[pivot.start : pivot.end] for pivot in found] == ["built by the school of", "May"]

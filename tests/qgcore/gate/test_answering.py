@@ -1,0 +1,67 @@
+import json
+from functools import partial
+
+import pytest
+
+import qgcore
+
+QUERY = "Who built the Elm Grove bridge?"
+
+
+@pytest.fixture
+def answer(tiny_reader, tiny_gate):
+    return partial(qgcore.answer, reader=tiny_reader, gate=tiny_gate, min_confidence=0)
+
+
+def test_an_answer_comes_with_its_place(answer, texts):
+    found = answer(QUERY, texts[:3])
+    assert found["passage"] == texts[found["passage_index"]]
+    assert found["answer"] == found["passage"][found["answer_start"] :][: len(found["answer"])] != ""
+    assert answer(QUERY, texts[2::-1])["answer"] == found["answer"]
+
+
+def test_no_answer_comes_with_its_reason(answer, texts):
+    found = [
+        answer("when was its mill built", texts[:1]),
+        answer(QUERY, [" "]),
+        answer(QUERY, texts[0], min_confidence=1),
+    ]
+    assert [(one["answer"], one["reason"]) for one in found] == [
+        (None, "unanswerable_query"),
+        (None, "no_passages"),
+        (None, "low_confidence"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("p.txt", "{}\r\n{}\r\n"), ("p.txt", "{}\n\n{}"), ("p.tsv", "id\tPassage\n1\t{}\n2\t{}\n")]
+)
+def test_the_command_gives_what_python_does(cli, answer, texts, tmp_path, name, form):
+    (tmp_path / name).write_bytes(form.format(*texts[:2]).encode())
+    flags = [part for key, value in answer.keywords.items() for part in (f"--{key.replace('_', '-')}", value)]
+    assert cli("answer", QUERY, "--passages", tmp_path / name, *flags).result == answer(QUERY, texts[:2])
+
+
+def test_records_are_answered_and_scored_in_bulk(cli, answer, texts, write_jsonl, tiny_reader, tiny_gate, tmp_path):
+    said, passages = answer(QUERY, texts[:1])["answer"], [{"passage_text": texts[0], "is_selected": 1}]
+    records = write_jsonl(
+        {"query_id": at, "query": query, "passages": passages, "answers": [gold]}
+        for at, (query, gold) in enumerate(
+            [(QUERY, said), (QUERY, "zzz"), ("when was its mill built", "No Answer Present.")]
+        )
+    )
+    flags = "--reader", tiny_reader, "--gate", tiny_gate, "--min-confidence", 0, "--predictions", tmp_path / "p.jsonl"
+    assert cli("answer", "--records", records, *flags).result == {
+        "queries": 3,
+        "answered": 2,
+        "unanswerable_query": 1,
+        "judged_unanswerable": {"queries": 1, "answered": 0},
+        "exact_match": 50,
+        "f1": 50,
+        "in_a_selected_passage": 100,
+    }
+    assert [json.loads(line)["answer"] for line in (tmp_path / "p.jsonl").read_text().splitlines()] == [
+        said,
+        said,
+        None,
+    ]

@@ -1,0 +1,80 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from jobs.cli import main
+from qgcore.evaluation.classification import classification_scores
+from qgcore.gate.classifiers import arrays_of, predictor
+from qgcore.gate.search import Search, threshold_for
+from qgcore.gate.settings import CLASSIFIERS, GateSettings
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_a_stored_classifier_gives_its_librarys_scores(kind):
+    x = np.random.default_rng(0).normal(size=(300, 6)).astype(np.float32)
+    search = Search(x[:200], 2, x[:200, 0] + x[:200, 3] > 0, GateSettings(kind, trials=2))
+    fitted = search.estimator(search.best()).fit(search.x, search.y)
+    expected = fitted.predict_proba(x[200:])[:, 1]
+    np.testing.assert_allclose(predictor(kind, arrays_of(kind, fitted))(x[200:]), expected, atol=1e-5)
+    assert np.ptp(expected) > 0.3
+
+
+def test_scores_against_values_worked_out():
+    found = classification_scores(np.array([1, 1, 1, 0, 0], bool), np.array([0.9, 0.8, 0.3, 0.6, 0.1]), 0.5)
+    names = "accuracy", "precision", "recall", "roc_auc", "unanswerable_recall"
+    assert [found[name] for name in names] == [0.6, 0.6667, 0.6667, 0.8333, 0.5]
+    assert [found["majority_baseline"][name] for name in names] == [0.6, 0.6, 1, 0.5, 0]
+    assert found["confusion"]["answerable"] == {"stopped": 1, "passed": 2}
+
+
+def test_the_threshold_is_the_lowest_with_the_wanted_precision():
+    y, scores = [True, True, True, False, False], np.array([0.9, 0.8, 0.3, 0.6, 0.1])
+    assert [threshold_for(precision, y, scores) for precision in (0.75, 0.9)] == [0.3, 0.8]
+
+
+def test_a_gate_trains_scores_and_predicts(cli, tiny_gate, tmp_path, capsys):
+    found = cli("gate", "eval", tmp_path / "labels.jsonl", "--model", tiny_gate, "--picture", tmp_path / "m.png").result
+    assert (found["accuracy"], found["majority_baseline"]["accuracy"], list(found["groups"])) == (
+        1,
+        0.5,
+        ["even", "odd"],
+    )
+    assert (tmp_path / "m.png").read_bytes().startswith(b"\x89PNG")
+    (tmp_path / "queries.txt").write_text("Who built the Elm Grove inn?\n\nwhen was its inn built\n")
+    main(["gate", "predict", str(tmp_path / "queries.txt"), "--model", tiny_gate])
+    assert [json.loads(line)["answerable"] for line in capsys.readouterr().out.splitlines()] == [True, False]
+
+
+def test_a_gate_with_passages_says_when_they_are_missing(cli, train_gate, write_jsonl, labelled, tmp_path):
+    (tmp_path / "glove.txt").write_text("who 1 0\nwhen 0 1\n")
+    labels = write_jsonl(row | {"passages": ["A bridge."]} for row in labelled)
+    gate = train_gate("--preset", "paper-forest", "--vectors", tmp_path / "glove.txt", "--trials", 0, labels=labels)
+    (tmp_path / "glove.txt").unlink()
+    assert cli("gate", "eval", labels, "--model", gate.result["gate"]).result["accuracy"] == 1
+    bare = write_jsonl(labelled, "bare.jsonl")
+    assert "was trained with passages" in cli("gate", "predict", bare, "--model", gate.result["gate"]).error
+
+
+def test_a_gate_of_a_later_release_is_refused(cli, tiny_gate, tmp_path):
+    record = tmp_path / "gate/gate.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 99}))
+    assert "upgrade pivotqa" in cli("gate", "predict", tmp_path / "labels.jsonl", "--model", tiny_gate).error
+
+
+def test_generate_scores_and_filters_by_the_gate(cli, generate, tiny_gate, tmp_path, rows_of):
+    generate("all", "--filters", "standalone", "--gate", tiny_gate, "--min-standalone", 0, "--workers", 1)
+    scores = sorted(row["scores"]["standalone"] for row in rows_of(tmp_path / "all", "pairs"))
+    least = float(np.mean([scores[0], scores[-1]]))
+    found = generate("some", "--filters", "standalone", "--gate", tiny_gate, "--min-standalone", least, "--workers", 1)
+    assert 0 < found.result["pairs"]["standalone"] == sum(score < least for score in scores)
+    cli("export", tmp_path / "all", "--format", "jsonl", "--min-standalone", least, "--output", tmp_path / "x.jsonl")
+    assert len((tmp_path / "x.jsonl").read_text().splitlines()) == found.result["pairs"]["kept"]
+
+
+def test_the_rest_of_the_product_loads_without_the_gates_libraries():
+    code = "import sys, jobs.cli, pipelines.corpus, qgcore.corpus.pairs; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"sklearn", "xgboost", "hyperopt", "simplemma", "matplotlib"}.isdisjoint(loaded)
