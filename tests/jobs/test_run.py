@@ -1,9 +1,11 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from jobs.config import read_config
+from jobs.transfer import config as transfer_config
 from jobs.transfer import running
 
 
@@ -68,3 +70,11 @@ def test_a_bad_config_is_refused_before_any_work(cli, write_config, tmp_path, ol
     failed = cli("run", write_config(old, new))
     assert (failed.status, (tmp_path / "out").exists()) == (2, False)
     assert message in failed.error
+
+
+@pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "examples").glob("*.toml")), ids=lambda p: p.name)
+def test_the_example_configs_read(path, monkeypatch):
+    monkeypatch.setattr(transfer_config, "squad_file", str)
+    builds = "[corpus]" in path.read_text()
+    output = read_config(str(path)).output if builds else transfer_config.read_transfer_config(str(path))[0]
+    assert output == str(path.with_suffix(""))
