@@ -21,12 +21,14 @@ class Generator:
         filters: Sequence[str] = GenerateSettings.filters,
         reader: str = GenerateSettings.reader,
         min_round_trip: float = GenerateSettings.min_round_trip,
+        min_question_score: float | None = None,
         device: str = GenerateSettings.device,
     ) -> None:
         from qgcore.corpus.job import pin_models
 
         names = (filters,) if isinstance(filters, str) else tuple(filters)
         options: dict[str, Any] = {"reader": reader, "min_round_trip": min_round_trip, "device": device}
+        options["min_question_score"] = min_question_score
         self._generation = pin_models(GenerateSettings(per_paragraph, beams, model=model, filters=names, **options))
         self._maker: Any = None
 

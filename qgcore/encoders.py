@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import AttentionInterface, AttentionMaskInterface, AutoTokenizer
+from transformers import AttentionInterface, AttentionMaskInterface, AutoConfig, AutoTokenizer
 from transformers.activations import GELUActivation
 from transformers.masking_utils import eager_mask
 
@@ -28,14 +28,16 @@ class Encoder(NamedTuple):
     untrained: bool  # whether its head is new
 
 
-def load_encoder(source: hub.ModelRef, kind: Any, role: str) -> Encoder:
-    """`kind` is the Auto class with the head that the `role` needs."""
+def load_encoder(source: hub.ModelRef, kind: Any, role: str, depth: float = 1.0) -> Encoder:
+    """`kind` is the Auto class with the head that the `role` needs, and `depth` the share of its layers to load."""
     folder = hub.fetch(source)
     try:
         saved = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        network, loading = kind.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False, dtype="float32", output_loading_info=True
-        )
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        if depth < 1:
+            config.num_hidden_layers = round(depth * config.num_hidden_layers)
+        options = {"use_safetensors": True, "trust_remote_code": False, "dtype": "float32"}
+        network, loading = kind.from_pretrained(folder, config=config, output_loading_info=True, **options)
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{source.name}: does not load as a {role} ({cause}); give a BERT-style model") from error

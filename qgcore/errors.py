@@ -28,3 +28,9 @@ def require_share(**settings: float | None) -> None:
     for name, value in settings.items():
         if value is not None and not 0 <= value <= 1:
             raise InputError(f"{name} is {value}; give a number between 0 and 1")
+
+
+def require_log_probability(**settings: float | None) -> None:
+    for name, value in settings.items():
+        if value is not None and not value <= 0:
+            raise InputError(f"{name} is {value}; give a mean log-probability, which is 0 or less")

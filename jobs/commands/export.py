@@ -11,6 +11,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--format", required=True, type=str.lower, choices=FORMATS)
     parser.add_argument("--output", required=True, metavar="PATH", help="the file to write; for beir, the folder")
     options.add_setting(parser, ExportSettings, "min_round_trip", float, "F1", "select again at this threshold")
+    options.add_setting(parser, ExportSettings, "min_question_score", float, "X", "select again at this threshold")
     options.add_setting(parser, ExportSettings, "min_standalone", float, "X", "select again at this threshold")
     options.add_setting(parser, ExportSettings, "hold_out", float, "SHARE", "of the documents, written apart")
     options.add_setting(parser, ExportSettings, "sample", int, "N", "write only a random N pairs to a file")

@@ -3,7 +3,7 @@
 from jobs import options
 from jobs.commands.extract import add_corpus_options, extract
 from jobs.options import Args, Commands, Result
-from qgcore.corpus.settings import ExtractSettings, GenerateSettings, Guards
+from qgcore.corpus.settings import SHIPPED_MIN_QUESTION_SCORE, ExtractSettings, GenerateSettings, Guards
 
 
 def register(commands: Commands) -> None:
@@ -20,6 +20,8 @@ def register(commands: Commands) -> None:
     options.add_setting(parser, GenerateSettings, "filters", _filters, "LIST|none", "which filters judge the pairs")
     options.add_setting(parser, GenerateSettings, "reader", str, "M", "the round-trip filter's reader")
     options.add_setting(parser, GenerateSettings, "min_round_trip", float, "F1", "of that reader's answer, 0 to 1")
+    text = f"of the filter `unsure` (default: {SHIPPED_MIN_QUESTION_SCORE} for the shipped model, none for another)"
+    options.add_setting(parser, GenerateSettings, "min_question_score", float, "X", text)
     options.add_setting(parser, GenerateSettings, "gate", str, "M", "for the filter `standalone`, off unless listed")
     options.add_setting(parser, GenerateSettings, "min_standalone", float, "X", "0 to 1 (default: the gate's own)")
     options.add_setting(parser, ExtractSettings, "shard_size", int, "N", "paragraphs a shard (default: up to 2000)")

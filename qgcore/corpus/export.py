@@ -17,6 +17,8 @@ from qgcore.errors import InputError
 from qgcore.parquet import read_rows
 from qgcore.squad import question_from_row
 
+_FILTER_OF = {"min_round_trip": "round_trip", "min_question_score": "unsure", "min_standalone": "standalone"}
+
 
 @dataclass(frozen=True)
 class _Selection:
@@ -81,8 +83,8 @@ def _check(selection: _Selection, output: str) -> None:
     if "selection" not in selection.manifest["recipe"]:
         raise InputError(f"{folder}: holds only paragraphs; give a corpus written by `generate`")
     for name in settings.thresholds():
-        if selection.manifest["recipe"]["selection"].get(name) is None:
-            raise InputError(f"{folder}: was built without the filter of {name}, so it has no such score; leave it out")
+        if _FILTER_OF[name] not in selection.manifest["recipe"]["selection"]["filters"]:
+            raise InputError(f"{folder}: was built without the {_FILTER_OF[name]} filter; leave {name} out")
     if output.startswith(f"{folder}/") and output.split("/")[folder.count("/") + 1] in (
         *schema.TABLES,
         "manifest.json",

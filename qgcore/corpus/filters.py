@@ -20,6 +20,7 @@ class Draft:
     finished: bool
     round_trip: float | None = None
     standalone: float | None = None
+    question_score: float = 0.0
 
 
 def round_trip_f1(answer: str, read: str) -> float:
@@ -54,6 +55,12 @@ def round_trip(draft: Draft, settings: GenerateSettings, *_: object) -> str | No
     return "round_trip" if draft.round_trip is None or draft.round_trip < settings.min_round_trip else None
 
 
+def unsure(draft: Draft, settings: GenerateSettings, *_: object) -> str | None:
+    """The generator doubts its question. Such ones often misstate the paragraph, and a reader answers them anyway."""
+    least = settings.min_question_score
+    return "unsure" if least is not None and draft.question_score < least else None
+
+
 def standalone(draft: Draft, settings: GenerateSettings, *_: object) -> str | None:
     """The question makes sense only beside its paragraph."""
     return "standalone" if draft.standalone is None or draft.standalone < (settings.min_standalone or 0) else None
@@ -64,7 +71,7 @@ def duplicate(draft: Draft, _: GenerateSettings, kept: Sequence[Draft]) -> str |
 
 
 _FILTERS: dict[str, Callable[[Draft, GenerateSettings, Sequence[Draft]], str | None]] = {
-    judge.__name__: judge for judge in (malformed, given_away, round_trip, standalone, duplicate)
+    judge.__name__: judge for judge in (malformed, given_away, round_trip, unsure, standalone, duplicate)
 }
 
 

@@ -8,7 +8,14 @@ from typing import Any
 
 from qgcore import files, formats, hub
 from qgcore.corpus.previous import Previous, open_previous
-from qgcore.corpus.settings import FILTERS, MODELS, ExtractSettings, GenerateSettings, Guards
+from qgcore.corpus.settings import (
+    FILTERS,
+    MODELS,
+    SHIPPED_MIN_QUESTION_SCORE,
+    ExtractSettings,
+    GenerateSettings,
+    Guards,
+)
 from qgcore.corpus.sources import Input, find_inputs
 from qgcore.corpus.store import Store
 from qgcore.errors import InputError
@@ -74,6 +81,7 @@ class Job:
             parts["selection"] = {
                 "filters": filters,
                 "min_round_trip": settings.min_round_trip if reader else None,
+                "min_question_score": settings.min_question_score,
                 "min_standalone": settings.min_standalone,
             }
         return {
@@ -116,6 +124,8 @@ def pin_models(settings: GenerateSettings) -> Generation:
     if not (about.shape.asks and about.shape.has_pivot):
         lack = "answers" if about.shape.asks else "questions"
         raise InputError(f"{settings.model}: is the {about.shape.variant} variant, which gives no {lack}; use another")
+    if "unsure" in settings.filters and settings.min_question_score is None and settings.model == record.SHIPPED_NAME:
+        settings = replace(settings, min_question_score=SHIPPED_MIN_QUESTION_SCORE)
     gate = None
     if "standalone" in settings.filters:
         if (judge := gate_record.read_record(settings.gate)).uses_passages:

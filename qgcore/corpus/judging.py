@@ -17,7 +17,7 @@ Row = dict[str, Any]
 def draft_of(candidate: Row) -> filters.Draft:
     """Of a row whose `reason` is "cut_off" if its question was."""
     finished, scores = candidate.get("reason") != "cut_off", candidate["scores"]
-    judged_by = scores.get("round_trip"), scores.get("standalone")
+    judged_by = scores.get("round_trip"), scores.get("standalone"), scores["question"]
     return filters.Draft(candidate["question"], candidate["answers"]["text"][0], finished, *judged_by)
 
 

@@ -72,7 +72,9 @@ class Featurizer:
     def matrix(self, queries: Sequence[Query]) -> tuple[np.ndarray, int]:
         """[queries, features], and how many of the first columns are parts of vectors."""
         lemmatised = [lemmas(query.text) for query in queries]
-        blocks = [np.stack(list(map(self._mean_vector, lemmatised)))]
+        blocks = []
+        if self.vectors or not self.extended:  # beside a sentence's vector, the same model's words only add noise
+            blocks.append(np.stack(list(map(self._mean_vector, lemmatised))))
         if self.extended and self.embedder:
             blocks.append(self.embedder.sentences([wording.plain(query.text) for query in queries]))
         blocks.append(np.array(list(map(self._counts, queries, lemmatised))))

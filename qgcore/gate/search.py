@@ -20,7 +20,7 @@ FOLDS = 3
 Parameters = dict[str, Any]
 
 _SPACES: dict[str, dict[str, list[Any]]] = {
-    "logistic": {"C": [0.003, 0.01, 0.03, 0.1, 0.3, 1.0], "vector_weight": [0.1, 0.2, 0.4, 1.0]},
+    "logistic": {"C": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0], "vector_weight": [0.1, 0.2, 0.4, 1.0]},
     "forest": {
         "n_estimators": [100, 200, 400, 600],
         "max_depth": [10, 20, 40, 60, None],
@@ -30,7 +30,7 @@ _SPACES: dict[str, dict[str, list[Any]]] = {
         "bootstrap": [True, False],
     },
 }
-_UNSEARCHED = PAPER_PARAMETERS | {"logistic": {"C": 0.03, "vector_weight": 0.4}}
+_UNSEARCHED = PAPER_PARAMETERS | {"logistic": {"C": 0.01, "vector_weight": 1.0}}
 
 
 class _Scale(TransformerMixin, BaseEstimator):

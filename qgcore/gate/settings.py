@@ -10,6 +10,7 @@ FEATURES = ("extended", "paper")
 MAX_QUERY_CHARACTERS = 1000
 MIN_CONFIDENCE = 0.2  # of a direct answer
 
+_PAPER_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # for word vectors, where no file of them is given
 # The best settings that the paper's searches found (its section 4.4).
 PAPER_PARAMETERS: dict[str, dict[str, Any]] = {
     "forest": {
@@ -35,7 +36,7 @@ PAPER_PARAMETERS: dict[str, dict[str, Any]] = {
 class GateSettings:
     classifier: str = CLASSIFIERS[0]
     features: str = FEATURES[0]
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder: str = "intfloat/e5-small-v2"
     vectors: str | None = None  # a GloVe or word2vec text file; None: the encoder's table of pieces
     trials: int = 100  # 0: no search
     metric: str = "roc_auc"  # what the search maximises
@@ -51,5 +52,8 @@ class GateSettings:
 
 PRESETS = {
     "default": GateSettings(),
-    **{f"paper-{name}": GateSettings(name, "paper", trials=0, metric="accuracy") for name in PAPER_PARAMETERS},
+    **{
+        f"paper-{name}": GateSettings(name, "paper", _PAPER_ENCODER, trials=0, metric="accuracy")
+        for name in PAPER_PARAMETERS
+    },
 }

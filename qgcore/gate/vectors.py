@@ -15,13 +15,15 @@ from qgcore.pivot.windows import pad
 COMMON_WORDS = 50_000  # a vector file lists the commonest first; the gate keeps so many, and those of its queries
 _BATCH_TOKENS = 1536
 _MOST_TOKENS = 128
+# The top layers tell what a query is about, and the middle ones how it is put, which is what the gate needs.
+_DEPTH = 0.6
 
 
 class Embedder:
-    """A small BERT-style model. Its table of pieces gives the words' vectors, and its output the query's."""
+    """A small BERT-style model. Its table of pieces gives the words' vectors, and a middle layer the query's."""
 
     def __init__(self, source: hub.ModelRef, hardware: Hardware) -> None:
-        encoder = load_encoder(source, AutoModel, "text encoder")
+        encoder = load_encoder(source, AutoModel, "text encoder", _DEPTH)
         self._network, self._tokenizer = encoder.network, encoder.tokenizer
         self._tokenizer.enable_truncation(_MOST_TOKENS)
         self._pieces = self._network.get_input_embeddings().weight.detach().numpy()

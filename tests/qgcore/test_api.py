@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from qgcore import Generator, InputError
+from qgcore.squad import read_questions
 
 
 @pytest.fixture
@@ -25,6 +26,20 @@ def test_strings_give_the_rows_that_the_job_gives(generator, generate, texts, tm
 def test_bad_paragraphs_are_refused(generator, given, cause):
     with pytest.raises(InputError, match=cause):
         generator.pairs(given)
+
+
+@pytest.mark.hub
+def test_only_the_shipped_generator_has_a_default_limit_on_its_scores(tiny_generator, sample):
+    texts = [question.context for question in read_questions(str(sample / "dev.json"))[::8]]
+    lowest = {
+        name: min(row["scores"]["question"] for row in Generator(filters=["unsure"], **options).pairs(texts))
+        for name, options in {
+            "default": {},
+            "lax": {"min_question_score": -9},
+            "own": {"model": tiny_generator},
+        }.items()
+    }
+    assert lowest["default"] >= -0.6 > max(lowest["lax"], lowest["own"])
 
 
 @pytest.mark.hub

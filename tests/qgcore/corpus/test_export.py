@@ -1,5 +1,6 @@
 import csv
 import json
+import statistics
 
 import pytest
 
@@ -10,9 +11,17 @@ from qgcore.squad import question_from_row, read_questions
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory, sample, tiny_generator, tiny_reader):
-    def corpus(threshold):
+    def corpus(threshold, *more):
         folder = tmp_path_factory.mktemp("corpus")
-        options = ["--model", tiny_generator, "--reader", tiny_reader, "--filters", "round_trip,duplicate"]
+        options = [
+            "--model",
+            tiny_generator,
+            "--reader",
+            tiny_reader,
+            "--filters",
+            "round_trip,unsure,duplicate",
+            *more,
+        ]
         options += ["--min-round-trip", threshold, "--beams", 1, "--workers", 1, "--shard-size", 9]
         assert main(list(map(str, ["generate", sample / "train.json", "--output", folder, *options]))) == 0
         return folder
@@ -41,6 +50,21 @@ def test_another_threshold_selects_what_a_run_at_it_would_keep(export, build, co
     selected = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
     assert selected == rows_of(build(0.01), "pairs") != rows_of(corpus, "pairs")
     assert selected
+
+
+def test_so_does_a_limit_on_the_questions_score(export, build, corpus, rows_of, tmp_path):
+    least = statistics.median(row["scores"]["question"] for row in rows_of(corpus, "pairs"))
+    export("jsonl", "a.jsonl", "--min-question-score", least)
+    selected = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
+    assert selected == rows_of(build(0, "--min-question-score", least), "pairs") != rows_of(corpus, "pairs")
+    assert selected
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"), [("--min-question-score", "0 or less"), ("--min-standalone", "without the standalone filter")]
+)
+def test_a_threshold_that_cannot_apply_is_refused(export, flag, cause):
+    assert cause in export("jsonl", "a.jsonl", flag, 0.5).error
 
 
 def test_held_out_pairs_share_no_document_with_the_rest(export, corpus, rows_of, tmp_path):

@@ -21,6 +21,12 @@ def test_each_fault_has_its_reason(draft, reason):
     assert judge([draft], GenerateSettings()) == [reason]
 
 
+@pytest.mark.parametrize(("least", "reasons"), [(None, [None, None]), (-0.6, [None, "unsure"])])
+def test_a_question_that_the_generator_doubts_is_rejected(least, reasons):
+    drafts = [Draft(f"Who built mill {score}?", "Ann", True, 1.0, question_score=score) for score in (-0.6, -0.7)]
+    assert judge(drafts, GenerateSettings(min_question_score=least)) == reasons
+
+
 def test_a_question_is_a_duplicate_only_of_one_that_was_kept():
     drafts = [Draft("Who built it?", "Bo", True, 0.0), *(Draft("Who built it ?", name, True, 1.0) for name in "AC")]
     assert judge(drafts, GenerateSettings()) == ["round_trip", None, "duplicate"]
