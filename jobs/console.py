@@ -1,6 +1,7 @@
 """What the command line prints: progress on standard error, the result on standard output, and no library's chatter."""
 
 import gc
+import io
 import logging
 import math
 import os
@@ -46,6 +47,8 @@ def set_up() -> None:
         os.environ.setdefault(name, value)
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for torch: page faults cost a tenth of its time
     gc.set_threshold(100_000)  # at the default, collections take a fifth of the time that imports do
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error does
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     if not logging.root.handlers:

@@ -26,6 +26,10 @@ class Question(NamedTuple):
     answers: tuple[Answer, ...]  # none for an unanswerable question
 
 
+class _BadOffsetError(Exception):
+    pass
+
+
 COLUMNS = ["id", "title", "context", "question", "answers"]
 
 
@@ -35,6 +39,8 @@ def read_questions(pattern: str, *, need_answers: bool = True) -> list[Question]
     for url in files.expand(pattern):
         try:
             questions.extend(_read_file(url, need_answers))
+        except _BadOffsetError as error:
+            raise InputError(f"{url}: {error}; give a whole number") from error
         except (KeyError, TypeError, AttributeError) as error:
             cause = f"the field {error} is missing" if isinstance(error, KeyError) else "a field has the wrong type"
             raise InputError(f"{url}: is not in SQuAD's format ({cause}); give a SQuAD 1.1 or 2.0 file") from error
@@ -71,10 +77,18 @@ def question_from_row(row: dict[str, Any]) -> Question:
 
 
 def _question(qa: dict[str, Any], title: Any, context: str, spans: Iterable[tuple[str, int]]) -> Question:
-    answers = () if qa.get("is_impossible") else tuple(Answer(*span) for span in spans)
-    if not isinstance(context, str) or not all(isinstance(a.text, str) and isinstance(a.start, int) for a in answers):
+    answers = () if qa.get("is_impossible") else tuple(Answer(text, _offset(start, qa)) for text, start in spans)
+    if not isinstance(context, str) or not all(isinstance(answer.text, str) for answer in answers):
         raise TypeError
     return Question(str(qa["id"]), str(title or ""), context, qa["question"].strip(), answers)
+
+
+def _offset(given: Any, qa: dict[str, Any]) -> int:
+    """Tables that pass through pandas or a spreadsheet give 19.0 or "19"."""
+    try:
+        return int(str(given).removesuffix(".0"))
+    except ValueError as error:
+        raise _BadOffsetError(f"question {qa['id']} has the answer_start {given!r}") from error
 
 
 def with_right_offsets(questions: Sequence[Question], source: str) -> list[Question]:

@@ -4,6 +4,7 @@ import unicodedata
 from urllib.parse import unquote
 
 from qgcore import files
+from qgcore.errors import InputError
 from qgcore.squad import read_questions
 
 
@@ -16,6 +17,8 @@ def read_articles(url: str) -> tuple[set[str], set[str]]:
     """The title keys and the paragraphs of a SQuAD-format file. A .txt file lists titles, one a line."""
     if files.suffix(url) == ".txt":
         with files.open_text(url) as lines:
-            return {title_key(line) for line in lines} - {""}, set()
+            if not (keys := {title_key(line) for line in lines} - {""}):
+                raise InputError(f"{url}: lists no title, so it would exclude nothing; give one a line")
+        return keys, set()
     questions = read_questions(url)
     return {title_key(title) for title in {q.title for q in questions}} - {""}, {q.context for q in questions}

@@ -10,7 +10,6 @@ from qgcore.corpus.settings import GenerateSettings
 from qgcore.errors import InputError, require_at_least
 from qgcore.evaluation import splits
 from qgcore.evaluation.answers import read_test_set
-from qgcore.evaluation.uncertainty import across_seeds
 from qgcore.pivot.record import SHIPPED_NAME, folder_of, read_record
 from qgcore.pivot.settings import Decoding
 from qgcore.squad import Question, with_right_offsets
@@ -52,6 +51,7 @@ def evaluate(args: Args) -> Result:
     from jobs.pages.heat_map import write_heat_map
     from qgcore import device
     from qgcore.evaluation.generator import Judge, require_fit
+    from qgcore.evaluation.uncertainty import across_seeds
     from qgcore.pivot.checkpoints import load_model
     from qgcore.reader.prediction import load_reader
 

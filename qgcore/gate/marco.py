@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from qgcore import files
+from qgcore import files, tables
 from qgcore.errors import InputError
 from qgcore.evaluation.answers import answer_tokens, token_f1
 from qgcore.gate.queries import Query, query_of, rows_of
@@ -40,8 +40,10 @@ def _record(row: dict[str, Any], place: str) -> Record:
         listed = answers if isinstance(answers, list) else [answers]
         answers = [str(answer) for answer in listed if answer not in ("", _NO_ANSWER)]
     if isinstance(passages, dict):
-        return Record(query, answers, list(map(bool, passages.get("is_selected", ()))))
-    return Record(query, answers, [isinstance(p, dict) and bool(p.get("is_selected")) for p in passages or ()])
+        marks = passages.get("is_selected", ())
+    else:
+        marks = [isinstance(passage, dict) and passage.get("is_selected") for passage in passages or ()]
+    return Record(query, answers, [tables.yes_or_no(str(mark or 0), f"{place}: is_selected") for mark in marks])
 
 
 def summary(records: Sequence[Record], results: Sequence[dict[str, Any]]) -> dict[str, Any]:

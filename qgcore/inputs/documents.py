@@ -53,7 +53,14 @@ def read_paragraphs(url: str, name: str, tally: Tally) -> Iterator[Paragraph]:
     tally.add("pages", "document" if position else "empty", example=None if position else url)
 
 
-def _plain(text: str) -> Iterator[_Block]:
+def _plain(text: str) -> list[_Block]:
+    """Short lines with no stop are headings only if prose follows them."""
+    blocks = list(_plain_blocks(text))
+    last = max((at for at, block in enumerate(blocks) if block.kind == "prose"), default=-1)
+    return [block if at < last else block._replace(kind="prose") for at, block in enumerate(blocks)]
+
+
+def _plain_blocks(text: str) -> Iterator[_Block]:
     lines: list[str] = []
     for line in [*(" ".join(line.split()) for line in text.splitlines()), ""]:
         if wanted := line and not _UNDERLINE.fullmatch(line):

@@ -13,7 +13,7 @@ def asked(monkeypatch):
     """The paragraphs that the model has been given."""
     seen, generate = [], pairs.generate
     monkeypatch.setattr(
-        pairs, "generate", lambda model, texts, decoding: seen.extend(texts) or generate(model, texts, decoding)
+        pairs, "generate", lambda model, texts, *more: seen.extend(texts) or generate(model, texts, *more)
     )
     return seen
 

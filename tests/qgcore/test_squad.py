@@ -67,3 +67,13 @@ def test_subsets_are_seeded_and_nested(questions):
 def test_titles_match_across_spellings():
     assert title_key("Bill_%26_Melinda_Gates") == title_key(" bill & melinda GATES")
     assert title_key("Beyonc%C3%A9") == title_key("Beyonce\u0301") != title_key("Beyonce")
+
+
+def test_an_offset_may_be_spelt_as_tables_spell_it(write_jsonl):
+    def read(start):
+        row = {"id": "q", "context": "In 1901.", "question": "When?"}
+        return read_questions(str(write_jsonl([row | {"answers": {"text": ["1901"], "answer_start": [start]}}])))
+
+    assert read(3.0)[0].answers == read("3")[0].answers == (Answer("1901", 3),)
+    with pytest.raises(InputError, match=r"question q has the answer_start 3\.5"):
+        read(3.5)

@@ -1,7 +1,8 @@
 import pytest
 
 from qgcore.corpus.exclusion import Exclusions
-from qgcore.titles import title_key
+from qgcore.errors import InputError
+from qgcore.titles import read_articles, title_key
 
 TEXT = "The river rises in the northern hills and flows south for ninety miles, past three old towns, to the grey sea."
 
@@ -15,3 +16,9 @@ def test_a_reworded_paragraph_is_caught_under_another_title():
     exclusions = Exclusions([], [TEXT])
     assert exclusions.reason("Renamed", TEXT.replace("ninety", "about 90")) == "excluded_text"
     assert exclusions.reason("Other", "The river rises in spring, when the snow on the high ground has melted.") is None
+
+
+def test_an_empty_list_of_titles_is_refused(tmp_path):
+    (tmp_path / "titles.txt").write_text("\n")
+    with pytest.raises(InputError, match="would exclude nothing"):
+        read_articles(str(tmp_path / "titles.txt"))

@@ -19,7 +19,11 @@ def test_candidates_equal_kept_plus_rejected_and_judging_again_changes_nothing(s
             "paragraph_id": str(paragraph),
             "question": rng.choice(asked),
             "answers": {"text": [rng.choice(["Ann", "1902"])], "answer_start": [at]},
-            "scores": {"pivot": rng.random(), "round_trip": rng.choice([None, 0.0, 0.8, 1.0])},
+            "scores": {
+                "pivot": rng.random(),
+                "question": -rng.random(),
+                "round_trip": rng.choice([None, 0.0, 0.8, 1.0]),
+            },
             "reason": rng.choice([None, None, "cut_off"]),
         }
 

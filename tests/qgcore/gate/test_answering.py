@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 
 import qgcore
+from qgcore.gate.marco import read_records
 
 QUERY = "Who built the Elm Grove bridge?"
 
@@ -65,3 +66,9 @@ def test_records_are_answered_and_scored_in_bulk(cli, answer, texts, write_jsonl
         said,
         None,
     ]
+
+
+def test_a_selection_mark_saved_as_text_keeps_its_meaning(write_jsonl):
+    passages = [{"passage_text": "One.", "is_selected": mark} for mark in ("0", "1", 0, None)]
+    (record,) = read_records(str(write_jsonl([{"query": QUERY, "passages": passages}])))
+    assert record.selected == [False, True, False, False]

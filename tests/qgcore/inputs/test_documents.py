@@ -34,6 +34,11 @@ def test_long_lines_with_no_blank_line_between_them_are_paragraphs(tmp_path):
     assert [(p.title, p.section, p.text) for p in found] == [("notes", "", line), ("notes", "Later years", line)]
 
 
+def test_a_short_last_line_with_no_stop_is_not_lost_as_a_heading(tmp_path):
+    last = "It closed in 1901 after a fire"
+    assert [p.text for p in read(tmp_path, "notes.txt", f"The Mill\n\n{FIRST}\n\n{last}\n")] == [FIRST, last]
+
+
 def test_two_line_breaks_part_paragraphs_and_a_superscript_keeps_its_value(tmp_path):
     assert [p.text for p in read(tmp_path, "a.htm", "It is 10<sup>6</sup> m.<br>\n<br/>So.")] == [
         "It is 10^6 m.",
