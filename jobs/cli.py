@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from jobs import console
 from jobs.options import Commands, Parser
 from qgcore.errors import INTERRUPTED, InputError, PivotQAError
+from qgcore.files import is_store_failure
 from qgcore.progress import log
 
 _COMMANDS = "demo extract generate run verify report export model reader score transfer gate answer dataflow bench"
@@ -34,7 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except PivotQAError as error:
         log.error("pivotqa: %s", error)
         return 2 if isinstance(error, InputError) else 1
-    except OSError as error:
+    except Exception as error:
+        if not is_store_failure(error):
+            raise
         log.error(
             "pivotqa: a disk, store or server failed (%s); the same command goes on from the last saved work", error
         )

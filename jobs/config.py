@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 from jobs import toml
 from jobs.transfer.config import TABLES, experiment_of
 from jobs.transfer.settings import Experiment
-from qgcore.corpus.settings import MODELS, ExtractSettings, GenerateSettings, Guards
+from qgcore.corpus.settings import MODELS, ExtractSettings, GenerateSettings, Guards, filters_named
 from qgcore.errors import InputError, require_at_least
 from qgcore.wiki.mirror import MIRROR
 
@@ -80,8 +80,8 @@ def _build(top: dict[str, Any], place: toml.Place) -> RunConfig:
     guards = toml.some(corpus, _REUSE) | toml.checked(top.get("checks", {}), "checks.", _GUARDS)
     guards |= {key: place.path(guards[key]) for key in ("previous", "latest") if key in guards}
     corpus["exclude"] = tuple(map(place.path, corpus.get("exclude", ())))
-    if corpus.get("filters") == ("none",):
-        corpus["filters"] = ()
+    if "filters" in corpus:
+        corpus["filters"] = filters_named(",".join(corpus["filters"]))
     if BUILT in top.get("corpora", {}):
         raise InputError(f"corpora.{BUILT} has the name of the corpus that this run builds; rename it")
     output, experiment = place.path(top["output"]), None

@@ -13,7 +13,7 @@ from pipelines.watch import showing_progress
 from qgcore import hub
 from qgcore.corpus.folder import claim
 from qgcore.corpus.job import Job
-from qgcore.corpus.manifest import Describe
+from qgcore.corpus.manifest import Describe, restate_licence
 from qgcore.corpus.promotion import promote
 from qgcore.corpus.reading import read_manifest
 from qgcore.corpus.settings import Launch
@@ -40,6 +40,7 @@ def build_corpus(job: Job, describe: Describe, launch: Launch) -> dict[str, Any]
             raise job.store.failure() or _unexplained(job, error) from error
     else:
         log.info("%s: is already finished", job.output)
+        restate_licence(job, describe)
         promote(job)
     manifest = read_manifest(job.output)
     _warn(job, manifest)

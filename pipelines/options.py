@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners import create_runner
 
 from qgcore.cores import usable_cores
 from qgcore.corpus.job import Job
@@ -35,6 +36,10 @@ def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
         beam_args = _with_dask(beam_args)
     given = _parse(beam_args)
     if given.runner and given.runner.rpartition(".")[2].lower() not in ("fnapirunner", "directrunner", "direct"):
+        try:
+            create_runner(given.runner)
+        except (ValueError, ImportError) as error:
+            raise InputError(f"--runner {given.runner}: cannot be loaded ({error}); check its name") from error
         if workers:
             raise InputError(f"--workers counts local processes; with {given.runner}, use that runner's own options")
         return Execution(PipelineOptions(list(beam_args)), needs_padding="dask" in given.runner.lower())

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from qgcore.corpus.job import Job
 from qgcore.corpus.store import Store
+from qgcore.files import is_store_failure
 
 Result = TypeVar("Result")
 
@@ -24,8 +25,9 @@ def persistently(store: Store, work: Callable[[], Result]) -> Result:
         for seconds in RETRY_SECONDS:
             try:
                 return work()
-            except OSError as error:
-                if error.errno in _LASTING or isinstance(error, PermissionError):
+            except Exception as error:
+                lasting = getattr(error, "errno", None) in _LASTING or isinstance(error, PermissionError)
+                if lasting or not is_store_failure(error):
                     raise
             time.sleep(seconds)
         return work()

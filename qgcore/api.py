@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from qgcore.corpus.settings import MAX_PARAGRAPH_CHARACTERS, GenerateSettings
+from qgcore.corpus.settings import MAX_PARAGRAPH_CHARACTERS, GenerateSettings, filters_named
 from qgcore.errors import InputError
 from qgcore.gate.settings import MIN_CONFIDENCE
 
@@ -26,7 +26,7 @@ class Generator:
     ) -> None:
         from qgcore.corpus.job import pin_models
 
-        names = (filters,) if isinstance(filters, str) else tuple(filters)
+        names = filters_named(filters if isinstance(filters, str) else ",".join(filters))
         options: dict[str, Any] = {"reader": reader, "min_round_trip": min_round_trip, "device": device}
         options["min_question_score"] = min_question_score
         self._generation = pin_models(GenerateSettings(per_paragraph, beams, model=model, filters=names, **options))

@@ -22,6 +22,12 @@ FileSystem: TypeAlias = fsspec.AbstractFileSystem
 JSON_LINES = (".jsonl", ".ndjson")
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}
+_CLIENTS = ("aiobotocore", "aiohttp", "botocore", "gcsfs", "google")
+
+
+def is_store_failure(error: BaseException) -> bool:
+    """The stores' clients raise errors of their own beside OSError."""
+    return isinstance(error, OSError) or type(error).__module__.partition(".")[0] in _CLIENTS
 
 
 def locate(url: str) -> tuple[FileSystem, str]:
@@ -33,6 +39,8 @@ def locate(url: str) -> tuple[FileSystem, str]:
         remedy = f"install pivotqa with its '{extra}' extra" if extra else "check the URL"
         raise InputError(f"{url}: {error}; {remedy}") from error
     fs.invalidate_cache()  # a cached listing would hide other workers' files
+    if url.partition("://")[0] in _EXTRAS:  # a folder typed with a last slash must not become another key
+        path = "/".join(filter(None, path.split("/")))
     return fs, path
 
 
@@ -115,7 +123,8 @@ def read_json(url: str) -> Any:
         try:
             return json.load(file)
         except json.JSONDecodeError as error:
-            raise InputError(f"{url}: line {error.lineno} is not valid JSON ({error.msg}); mend it") from error
+            remedy = "if it is JSON Lines, name it .jsonl" if error.msg == "Extra data" else "mend it"
+            raise InputError(f"{url}: line {error.lineno} is not valid JSON ({error.msg}); {remedy}") from error
 
 
 def read_json_lines(url: str, on_bad_line: Callable[[int, str], None] | None = None) -> Iterator[tuple[int, Any]]:

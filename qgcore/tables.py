@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -24,26 +25,49 @@ def read_table(
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's first line and its cells by `column_key`, less empty rows.
 
-    The header is the first line that has one name of each group in `wanted`. A row with more cells than it is an
-    InputError, unless `on_bad_row` takes it.
+    The header is the first line that has one name of each group in `wanted`. A row with more cells than it, or
+    with a stray quote, is an InputError, unless `on_bad_row` takes it.
     """
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
     with files.open_text(url) as file:
         head = list(islice(file, _HEADER_LINES))
         above, separator, names = _find_header(url, head, wanted)
-        reader, line = csv.reader(chain(head[above + 1 :], file), delimiter=separator, strict=separator != "\t"), 0
+        for line, cells in _records(chain(head[above + 1 :], file), separator, above + 2):
+            if cells is None:
+                cause, remedy = "its quotes do not pair up", "mend them"
+            elif any(cell.strip() for cell in cells[len(names) :]):
+                cause = f"it has {len(cells)} cells under {len(names)} headings"
+                remedy = f"quote the cells that hold {separator!r}"
+            else:
+                if any(cell.strip() for cell in cells):
+                    yield line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+                continue
+            if on_bad_row is None:
+                raise InputError(f"{url}: line {line}: {cause}; {remedy}")
+            on_bad_row(line, cause)
+
+
+def _records(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[int, list[str] | None]]:
+    """A stray quote costs only its own line, which gives None. Between tabs it is text, as most writers mean it."""
+    again, taken = deque[str](), list[str]()
+
+    def feed() -> Iterator[str]:
+        while (line := again.popleft() if again else next(lines, None)) is not None:
+            taken.append(line)
+            yield line
+
+    while True:
         try:
-            for cells in reader:
-                first, line = above + 2 + line, reader.line_num
-                if any(cell.strip() for cell in cells[len(names) :]):
-                    cause = f"it has {len(cells)} cells under {len(names)} headings"
-                    if on_bad_row is None:
-                        raise InputError(f"{url}: line {first}: {cause}; quote the cells that hold {separator!r}")
-                    on_bad_row(first, cause)
-                elif any(cell.strip() for cell in cells):
-                    yield first, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-        except csv.Error as error:
-            raise InputError(f"{url}: line {above + 2 + line} cannot be read ({error}); mend its quotes") from error
+            for cells in csv.reader(feed(), delimiter=separator, strict=True):
+                yield number, cells
+                number += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            yield number, taken[0].rstrip("\r\n").split("\t") if separator == "\t" else None
+            number += 1
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
 
 
 def _find_header(url: str, head: list[str], wanted: Sequence[Sequence[str]]) -> tuple[int, str, list[str]]:

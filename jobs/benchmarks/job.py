@@ -1,6 +1,7 @@
 """The speed and memory of the whole Beam job, beside the bare decoder and the same job on plain transformers."""
 
 import tempfile
+from statistics import fmean
 from typing import Any
 
 from jobs.benchmarks.generate import Course, shipped_backbone
@@ -44,7 +45,9 @@ def run(source: str, paragraphs: int) -> dict[str, Any]:
     texts, pairs = [row["text"] for row in tables["paragraphs"]], tables["pairs"]
     courses = [Course(shipped_backbone(), record.SHIPPED, texts[core::cores], 1, "cpu") for core in range(cores)]
     bare = sum(apart("ours:bare_decoder", *([course] for course in courses)))
-    shares = [pairs[core :: max(cores, len(pairs) // _PEER_QUESTIONS)][:_PEER_QUESTIONS] for core in range(cores)]
+    mean = fmean(len(pair["context"]) for pair in pairs)
+    pairs.sort(key=lambda pair: abs(len(pair["context"]) - mean))  # of typical length, so the peer pads next to nothing
+    shares = [pairs[core * _PEER_QUESTIONS :][:_PEER_QUESTIONS] or pairs[:_PEER_QUESTIONS] for core in range(cores)]
     plain = sum(apart("peers:plain_job", *zip(courses, shares, strict=True)))
     rate = {name: found["questions_per_second"] for name, found in runs.items()}
     return {

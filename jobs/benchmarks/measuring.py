@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from qgcore.errors import PivotQAError
 
 MB = 1e6
+REPEATS = 3  # of a decoder's run; the best counts
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 

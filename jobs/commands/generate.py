@@ -3,7 +3,7 @@
 from jobs import options
 from jobs.commands.extract import add_corpus_options, extract
 from jobs.options import Args, Commands, Result
-from qgcore.corpus.settings import SHIPPED_MIN_QUESTION_SCORE, ExtractSettings, GenerateSettings, Guards
+from qgcore.corpus.settings import SHIPPED_MIN_QUESTION_SCORE, ExtractSettings, GenerateSettings, Guards, filters_named
 
 
 def register(commands: Commands) -> None:
@@ -17,7 +17,9 @@ def register(commands: Commands) -> None:
     options.add_setting(parser, GenerateSettings, "tagger", str, "M", "take the answers from this named-entity model")
     options.add_setting(parser, GenerateSettings, "per_paragraph", int, "K", "questions to ask of a paragraph")
     options.add_setting(parser, GenerateSettings, "beams", int, "B", "1 is greedy")
-    options.add_setting(parser, GenerateSettings, "filters", _filters, "LIST|none", "which filters judge the pairs")
+    options.add_setting(
+        parser, GenerateSettings, "filters", filters_named, "LIST|none", "which filters judge the pairs"
+    )
     options.add_setting(parser, GenerateSettings, "reader", str, "M", "the round-trip filter's reader")
     options.add_setting(parser, GenerateSettings, "min_round_trip", float, "F1", "of that reader's answer, 0 to 1")
     text = f"of the filter `unsure` (default: {SHIPPED_MIN_QUESTION_SCORE} for the shipped model, none for another)"
@@ -30,11 +32,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--force-previous", action="store_true", help="even if another model or decoding made them")
     options.add_setting(parser, Guards, "max_new_paragraphs", int, "N", "stop before inference if more need it")
     parser.add_argument("--dry-run", action="store_true", help="time a small sample, and print what the run would take")
-
-
-def _filters(text: str) -> tuple[str, ...]:
-    names = tuple(text.lower().replace("-", "_").replace(",", " ").split())
-    return () if names == ("none",) else names
 
 
 def generate(args: Args) -> Result:

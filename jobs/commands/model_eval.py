@@ -79,7 +79,8 @@ def evaluate(args: Args) -> Result:
 def _questions(args: Args) -> list[Question]:
     require_at_least(1, limit=args.limit)
     questions = read_test_set(args.gold)
-    questions = splits.half(splits.with_ids(questions, args.ids) if args.ids else questions, args.half)
+    listed = set(splits.with_ids(questions, args.ids) if args.ids else questions)
+    questions = [question for question in splits.half(questions, args.half) if question in listed]
     if not (answered := [question for question in with_right_offsets(questions, args.gold) if question.answers]):
         raise InputError(f"{args.ids or args.gold}: has no answerable question to score; give some")
     return splits.whole_paragraphs(answered, args.limit)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from qgcore import hub
 from qgcore.errors import InputError
 from qgcore.pivot.settings import CONTEXTS, PAPER_BACKBONE, PRESETS, VARIANTS
 
@@ -42,6 +43,8 @@ def train(args: Args) -> Result:
     settings = replace(PRESETS[args.preset], **given)
     if settings.start and (fixed := given.keys() & {"variant", "context", *_SIZES}):
         raise InputError(f"--{min(fixed)} is decided by the model that --start names; leave it out")
+    if settings.start and "backbone" in given and not hub.is_folder(settings.backbone):
+        raise InputError("--backbone is decided by the model that --start names; leave it out, or give a copy's folder")
     if settings.backbone != PAPER_BACKBONE and (sized := given.keys() & _SIZES):
         raise InputError(f"--{min(sized)} sizes the paper's backbone; add --preset paper, or leave it out")
     from qgcore.pivot.training import train_generator

@@ -4,12 +4,14 @@ import re
 import time
 from dataclasses import asdict
 from importlib.metadata import version
+from itertools import islice
 from typing import Any
 
 from jobs.transfer.cells import Cell
 from jobs.transfer.materials import FORMAT_VERSION, Materials
 from qgcore import device, files, formats, hub
 from qgcore.progress import log
+from qgcore.reader.examples import Listed
 from qgcore.reader.fitting import fit, learner
 from qgcore.reader.prediction import answer_all, load_reader
 
@@ -17,6 +19,7 @@ Predictions = dict[str, dict[str, str]]  # by test set, then by question id
 
 _DONE = "cell.json"  # written once the reader is saved
 _PACKAGES = ("pivotqa", "torch", "transformers", "tokenizers")
+_TIMED_POOL = 1024
 _TIMED_STEPS, _TIMED_QUESTIONS = 4, 32
 
 
@@ -91,6 +94,7 @@ class Runner:
     def _timed(self, cell: Cell) -> tuple[float, float]:
         """Seconds for a step, and for an answer."""
         settings, examples = cell.settings(self.materials.settings), self.materials.parts(cell)[0][0]
+        examples = Listed(islice(examples, _TIMED_POOL))  # reading a corpus is no part of a step
         reader = learner(self.materials.base, self.hardware, cell.seed)
         for steps in (1, _TIMED_STEPS):  # the first warms up
             started = time.perf_counter()

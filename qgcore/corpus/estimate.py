@@ -30,6 +30,7 @@ def estimate(job: Job) -> dict[str, Any]:
     sample, count, share = _read_some(job, splits)
     reading_seconds = (time.process_time() - started) / share
     paragraphs = min(round(count / share), job.extraction.sample or float("inf"))
+    typical = random.Random(0).sample(sample, len(sample))
     if job.extraction.sample:  # it takes the lowest ranks, and so did the previous run's
         sample.sort(key=lambda row: schema.sample_rank(job.extraction.seed, row["id"]))
         sample = sample[: max(1, round(len(sample) * paragraphs / max(1, count / share)))]
@@ -40,7 +41,7 @@ def estimate(job: Job) -> dict[str, Any]:
 
     torch.set_num_threads(1)
     maker, tally = PairMaker(job.generation), Tally()
-    timed = random.Random(0).sample(sample, min(len(sample), _TIMED[maker.model.device.type]))
+    timed = typical[: _TIMED[maker.model.device.type]]
     maker.candidates(timed[:2])  # warms up
     started = time.perf_counter()
     tables = pair_tables(maker.candidates(timed), maker.settings, tally)

@@ -8,6 +8,7 @@ from typing import Any
 
 from qgcore import files, formats, hub
 from qgcore.corpus.previous import Previous, open_previous
+from qgcore.corpus.reading import find_corpus
 from qgcore.corpus.settings import (
     FILTERS,
     MODELS,
@@ -111,12 +112,12 @@ def prepare(
     job = Job(output, tuple(found), extraction, excluded, models, guards, downloads=tuple(downloads))
     if not guards.previous or (guards.previous == guards.latest and not files.exists(guards.previous)):  # a first run
         return job
-    previous = open_previous(guards.previous, job.identity()["recipe"]["generation"], insist=guards.force_previous)
-    if previous.url != output:
-        return replace(job, previous=previous)
     if guards.previous == output:
         raise InputError(f"{output}: is both the previous corpus and the output; choose another output folder")
-    return job  # the pointer has already moved to this very corpus
+    if find_corpus(guards.previous) == output:  # the pointer has already moved to this very corpus
+        return job
+    recipe = job.identity()["recipe"]["generation"]
+    return replace(job, previous=open_previous(guards.previous, recipe, insist=guards.force_previous))
 
 
 def pin_models(settings: GenerateSettings) -> Generation:

@@ -52,7 +52,7 @@ def finish(job: Job, describe: Describe) -> None:
         "finished": datetime.now(UTC).isoformat(timespec="microseconds"),
         **job.identity(),
         "previous": job.previous and asdict(job.previous),
-        **_licence(job, commits),
+        **_licence(job, any(commit["from_wikipedia"] for commit in commits)),
         "partial": extraction.damage(store),
         **totals,
         "unknown_templates": dict(islice(templates.items(), _LISTED_TEMPLATES)),
@@ -64,14 +64,21 @@ def finish(job: Job, describe: Describe) -> None:
     files.remove(store.url("staged"))  # the commit records stay, so that a late retry finds its step done
 
 
+def restate_licence(job: Job, describe: Describe) -> None:
+    """Of a finished corpus: naming a licence is no reason to generate again."""
+    old = read_manifest(job.output)
+    if job.extraction.licence and (new := old | _licence(job, old["from_wikipedia"])) != old:
+        describe(job.output, new)
+        files.write_json(f"{job.output}/{MANIFEST}", new)
+
+
 def _entry(commit: Commit) -> dict[str, Any]:
     tables = {kind: file["entry"] for kind, file in commit["files"].items()}
     return {"name": commit["name"], **tables, **({"failed": commit["failed"]} if commit["failed"] else {})}
 
 
-def _licence(job: Job, commits: list[Commit]) -> dict[str, Any]:
+def _licence(job: Job, from_wikipedia: bool) -> dict[str, Any]:
     """Wikipedia's share-alike terms hold for its text whatever the user chooses for the rest."""
-    from_wikipedia = any(commit["from_wikipedia"] for commit in commits)
     inherited = [read_manifest(source.url)["licence"] for source in job.inputs if source.kind == "corpus"]
     licences = [WIKIPEDIA_LICENCE if from_wikipedia else None, job.extraction.licence, *inherited]
     return {"from_wikipedia": from_wikipedia, "licence": " and ".join(dict.fromkeys(filter(None, licences))) or None}

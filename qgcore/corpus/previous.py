@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from qgcore import formats, parquet
+from qgcore import files, formats, parquet
 from qgcore.corpus import buckets
 from qgcore.corpus.judging import Row, provenance, stored_candidates
 from qgcore.corpus.reading import find_corpus, read_manifest
@@ -38,10 +38,11 @@ def open_previous(url: str, generation: dict[str, Any], *, insist: bool) -> Prev
         raise InputError(f"{folder}: holds no pairs to reuse; give a corpus written by `generate`")
     if old["fingerprint"] != generation["fingerprint"]:
         difference = formats.first_difference(*(formats.without_names(part) for part in (old, generation)))
+        anew = f"delete {url} to generate anew" if files.suffix(url) == ".json" else "leave out --previous"
         if any(generation[scorer] and not old.get(scorer) for scorer in ("reader", "gate")):
-            raise InputError(f"{folder}: lacks a score that the filters need ({difference}); leave out --previous")
+            raise InputError(f"{folder}: lacks a score that the filters need ({difference}); {anew}")
         if not insist:
-            remedy = "leave out --previous, or reuse its pairs all the same with --force-previous"
+            remedy = f"{anew}, or reuse its pairs all the same with --force-previous"
             raise InputError(f"{folder}: was generated otherwise ({difference}); {remedy}")
     others = {old["fingerprint"], *(manifest.get("previous") or {}).get("other_recipes", ())}
     counts = [manifest["counts"][group]["kept"] for group in ("paragraphs", "pairs")]

@@ -42,6 +42,12 @@ class ExtractSettings:
         return fewest, self.max_words or (most if most >= fewest else math.inf)
 
 
+def filters_named(text: str) -> tuple[str, ...]:
+    """From a list as people type it, or "none"."""
+    names = tuple(text.lower().replace("-", "_").replace(",", " ").split())
+    return () if names == ("none",) else names
+
+
 @dataclass(frozen=True)
 class GenerateSettings(Decoding):
     model: str = SHIPPED_NAME

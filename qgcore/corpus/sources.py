@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from qgcore import files, formats
-from qgcore.corpus.reading import MANIFEST, read_manifest, table_urls
+from qgcore.corpus.reading import DATA_CARD, MANIFEST, read_manifest, table_urls
+from qgcore.corpus.schema import TABLES
 from qgcore.corpus.settings import ExtractSettings
 from qgcore.corpus.store import WORK
 from qgcore.errors import InputError
@@ -52,6 +53,8 @@ def find_inputs(patterns: Sequence[str], output: str, *, dumps_only: bool) -> li
 def _identify(url: str, output: str, dumps_only: bool) -> list[Input]:
     if url == output:
         raise InputError(f"{output}: is both an input and the output; choose another output folder")
+    if url.startswith(tuple(f"{output}/{table}/" for table in TABLES)):
+        raise InputError(f"{url}: is part of the output, which would replace it; choose another output folder")
     fs, path = files.locate(url)
     if url.startswith("http") or not fs.isdir(path):  # over HTTP, any page passes for a folder
         return [Input(url, "dump" if dumps_only else _kind(url), files.stamp(url))]
@@ -59,8 +62,10 @@ def _identify(url: str, output: str, dumps_only: bool) -> list[Input]:
         raise InputError(f"{url}: is a folder; give a dump, or a pattern such as '{url}/*.xml*'")
     if files.exists(f"{url}/{WORK}") or files.exists(f"{url}/{MANIFEST}"):
         return [Input(url, "corpus", formats.digest(read_manifest(url)["shards"]))]
-    names = [name[len(path) :] for name in sorted(fs.find(path)) if files.suffix(name) in documents.SUFFIXES]
-    if not (own := [url + name for name in names if "/." not in name and not (url + name).startswith(f"{output}/")]):
+    names = [name[len(path) :] for name in sorted(fs.find(path))]
+    corpora = (f"{output}/", *{f"{url}{posixpath.dirname(name)}/" for name in names if name.endswith(f"/{DATA_CARD}")})
+    visible = [url + name for name in names if "/." not in name and files.suffix(name) in documents.SUFFIXES]
+    if not (own := [name for name in visible if not name.startswith(corpora)]):  # whose reports are no documents
         raise InputError(f"{url}: is no corpus, and holds no text, Markdown or HTML; give a pattern such as '{url}/*'")
     return [Input(name, "document", files.stamp(name)) for name in own]
 

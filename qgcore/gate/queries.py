@@ -9,7 +9,7 @@ from qgcore.gate.settings import MAX_QUERY_CHARACTERS
 
 _QUERY, _ID, _LABEL = ("query", "question", "text"), ("query_id", "id"), ("answerable", "label", "answerability")
 _CLASSES = {"answerable": True, "unanswerable": False, "not_answerable": False}
-_TABLES = (*files.JSON_LINES, ".csv", ".tsv")
+_TABLES = (".json", *files.JSON_LINES, ".csv", ".tsv")
 
 
 class Query(NamedTuple):
@@ -60,7 +60,9 @@ def read_labels(url: str, known: Sequence[Query] = ()) -> list[Labelled]:
 
 def rows_of(url: str, wanted: Sequence[Sequence[str]]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each row, with its place for a message."""
-    rows = files.read_json_lines(url) if files.suffix(url) in files.JSON_LINES else tables.read_table(url, wanted)
+    if (kind := files.suffix(url)) == ".json":
+        raise InputError(f"{url}: is not read as .json; give a query a line, and name the file .jsonl")
+    rows = files.read_json_lines(url) if kind in files.JSON_LINES else tables.read_table(url, wanted)
     for line, row in rows:
         if not isinstance(row, dict):
             raise InputError(f'{url}: line {line} is not an object; write it as {{"query": ...}}')

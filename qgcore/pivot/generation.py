@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from heapq import nlargest
 from typing import NamedTuple
 
 import torch
@@ -15,8 +16,9 @@ from qgcore.pivot.settings import Decoding
 from qgcore.pivot.spelling import spell
 from qgcore.pivot.windows import Window, cut, stack, stack_spans
 
-_BATCH_TOKENS = {"cpu": 4096, "cuda": 131_072}
-_TOKENS_PER_BEAM = 6  # a beam's keys and values take about as much memory as this many paragraph tokens
+_BATCH_TOKENS = {"cpu": 4096, "cuda": 262_144}
+# A beam's keys and values take as much memory as this many paragraph tokens. On a CPU, steps not taken take none.
+_TOKENS_PER_BEAM = {"cpu": 6, "cuda": 60}
 
 
 class Candidate(NamedTuple):
@@ -51,7 +53,8 @@ def generate(
 
     The batches are a pure function of the texts.
     """
-    tasks = [task for index, text in enumerate(texts) for task in _tasks(model, index, text, decoding.per_paragraph)]
+    most = decoding.per_paragraph
+    planned = [_tasks(model, index, text, most) for index, text in enumerate(texts)]
     proposer = propose if model.shape.scores_spans else propose_runs
 
     def choose(task: Task, scores: Tensor) -> list[Pivot]:
@@ -60,20 +63,24 @@ def generate(
         return proposer(scores, task.window, texts[task.paragraph], task.pivots)
 
     work = partial(ask, model, texts=texts, decoding=decoding, choose=choose)
+    tasks = [task for own in planned if len(own) <= most for task in own]
     for batch, found in within_memory(work, in_batches(model, tasks, decoding)):
-        yield Batch(found, sum(task.pivots for task in batch) / decoding.per_paragraph)
+        yield Batch(found, sum(task.pivots for task in batch) / most)
+    for own in (own for own in planned if len(own) > most):  # each window offers one, and the likeliest stay
+        offered = [one for _, found in within_memory(work, in_batches(model, own, decoding)) for one in found]
+        yield Batch(nlargest(most, offered, key=lambda one: one.pivot_probability), 1)
 
 
-def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> Iterator[Task]:
+def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> list[Task]:
     """A long paragraph's pivots are spread evenly over its windows."""
     windows = cut(model.tokenizer, text, model.shape)
-    for index, window in enumerate(windows):
-        if share := pivots * (index + 1) // len(windows) - pivots * index // len(windows):
-            yield Task(paragraph, window, share)
+    shares = (pivots * (at + 1) // len(windows) - pivots * at // len(windows) for at in range(len(windows)))
+    return [Task(paragraph, window, max(1, share)) for window, share in zip(windows, shares, strict=True)]
 
 
 def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> Iterator[list[Task]]:
-    lengths = [max(len(task.window.tokens), _TOKENS_PER_BEAM * task.pivots * decoding.beams) for task in tasks]
+    a_pivot = _TOKENS_PER_BEAM[model.device.type] * decoding.beams
+    lengths = [max(len(task.window.tokens), a_pivot * task.pivots) for task in tasks]
     for indices in batching.by_token_budget(lengths, _BATCH_TOKENS[model.device.type]):
         yield [tasks[index] for index in indices]
 

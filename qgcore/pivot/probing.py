@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from qgcore.device import within_memory
 from qgcore.pivot.generation import Task, ask, generate, in_batches
 from qgcore.pivot.latent import hard_pivot
 from qgcore.pivot.model import PivotModel
@@ -66,22 +67,23 @@ def _ask_pointed(
         if window := next((w for w in windows[cue.context][1] if w.characters[1] > cue.start), None):
             own.setdefault(id(window), []).append(cue)
     tasks = [Task(index, w, len(own[id(w)])) for index, row in windows.values() for w in row if id(w) in own]
-    chosen: list[Cue] = []
 
-    def choose(task: Task, scores: Tensor) -> list[Pivot]:
-        found = [(cue, p) for cue in own[id(task.window)] for p in pivot(cue, task.window, scores)]
-        chosen.extend(cue for cue, _ in found)
-        return [p for _, p in found]
+    def work(batch: Sequence[Task]) -> dict[Cue, Reply]:
+        chosen: list[Cue] = []
 
-    progress, candidates = Progress("asking", "questions", len(cues)), []
-    for batch in in_batches(model, tasks, decoding):
-        candidates += ask(model, batch, texts, decoding, choose)
-        progress.advance(len(candidates) - progress.done)
+        def choose(task: Task, scores: Tensor) -> list[Pivot]:
+            found = [(cue, p) for cue in own[id(task.window)] for p in pivot(cue, task.window, scores)]
+            chosen.extend(cue for cue, _ in found)
+            return [p for _, p in found]
+
+        asked = [Reply([(c.question, c[1:3])], [c[1:3]]) for c in ask(model, batch, texts, decoding, choose)]
+        return dict(zip(chosen, asked, strict=True))
+
+    progress, replies = Progress("asking", "questions", len(cues)), dict[Cue, Reply]()
+    for _, found in within_memory(work, in_batches(model, tasks, decoding)):
+        replies |= found
+        progress.advance(len(found))
     progress.finish()
-    replies = {
-        cue: Reply([(c.question, (c.start, c.end))], [(c.start, c.end)])
-        for cue, c in zip(chosen, candidates, strict=True)
-    }
     return [replies.get(cue, Reply([], [])) for cue in cues]
 
 
@@ -107,8 +109,8 @@ def ask_induced(model: PivotModel, cues: Sequence[Cue], decoding: Decoding) -> l
     """
     tasks = _window_tasks(model, cues)
     progress, replies = Progress("asking", "windows", len(tasks)), [Reply([], []) for _ in cues]
-    found: dict[int, tuple[Tensor, list[int] | None]] = {}
-    for batch in in_batches(model, tasks, decoding):
+
+    def work(batch: Sequence[Task]) -> list[tuple[Tensor, list[int] | None]]:
         windows = stack([task.window for task in batch], model.device)
         states = model.encode(windows)
         logits = model.predictor(states, windows)[0]
@@ -117,7 +119,11 @@ def ask_induced(model: PivotModel, cues: Sequence[Cue], decoding: Decoding) -> l
             memory = model.remember_marks(states, windows, hard_pivot(logits, windows.sentences >= 0)[:, None])
             best = model.search(windows, memory, windows.real[:, :1], decoding)
             questions = [hypothesis.tokens for hypothesis in best]
-        found |= dict(zip(map(id, batch), zip(logits.cpu(), questions, strict=True), strict=True))
+        return list(zip(logits.cpu(), questions, strict=True))
+
+    found: dict[int, tuple[Tensor, list[int] | None]] = {}
+    for batch, results in within_memory(work, in_batches(model, tasks, decoding)):
+        found |= dict(zip(map(id, batch), results, strict=True))
         progress.advance(len(batch))
     progress.finish()
     for task in tasks:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from qgcore.evaluation import overlap
+from qgcore.evaluation.splits import half
 
 
 @pytest.fixture
@@ -61,6 +62,10 @@ def test_several_models_combine_into_mean_and_deviation(evaluate, tiny_generator
 def test_a_file_of_ids_gives_the_split(evaluate, tiny_generator, questions, tmp_path):
     (tmp_path / "ids.txt").write_text(f"{questions[0].id}\r\n\r\n{questions[9].id},")
     assert evaluate("--model", tiny_generator, "--ids", tmp_path / "ids.txt").result["gold"]["questions"] == 2
+    chosen = half(questions, "choose")
+    (tmp_path / "ids.txt").write_text(" ".join(question.id for question in chosen))
+    listed = "--model", tiny_generator, "--ids", tmp_path / "ids.txt"
+    assert "no answerable question" in evaluate(*listed, "--half", "report").error
     (tmp_path / "ids.txt").write_text("nonesuch")
     assert "such as 'nonesuch'" in evaluate("--model", tiny_generator, "--ids", tmp_path / "ids.txt").error
 

@@ -66,3 +66,10 @@ def test_latest_moves_only_to_a_corpus_that_passes(launch, dump_site, articles, 
 def test_a_wiki_without_dumps_is_refused(launch):
     failed = launch()
     assert (failed.status, "lists no complete dump" in failed.error) == (2, True)
+
+
+def test_the_latest_corpus_can_be_built_again_after_a_broken_overwrite(launch, dump_site, articles, tmp_path):
+    dump_site.publish("20260101", some(articles, 0, 2))
+    first = launch()
+    (tmp_path / "out/20260101/manifest.json").unlink()
+    assert launch().result["counts"] == first.result["counts"]

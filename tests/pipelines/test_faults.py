@@ -14,6 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from botocore.exceptions import EndpointConnectionError
 
 from pipelines import steps
 from qgcore import files
@@ -87,7 +88,7 @@ def test_a_store_that_fails_now_and_then_loses_nothing(generate, unbroken, rows_
         within_a_step = (tmp_path / "out/.pivotqa/extract").exists() and not (tmp_path / "out/manifest.json").exists()
         if within_a_step and rng.random() < 0.02:
             failures.append(url)
-            raise ConnectionResetError
+            raise rng.choice([ConnectionResetError(), EndpointConnectionError(endpoint_url=url)])
         return locate(url)
 
     monkeypatch.setattr(files, "locate", unsteady)

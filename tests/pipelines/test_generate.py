@@ -142,3 +142,23 @@ def test_a_dry_run_foretells_the_corpus_and_writes_nothing(generate, write_jsonl
     assert (told["paragraphs"], told["new_paragraphs"], (tmp_path / "next").exists()) == (12, 3, False)
     assert told["pairs"] == pytest.approx(made.result["pairs"]["kept"] * 12 / 9, rel=0.2)
     assert min(told["bytes"], told["worker_hours"]["generating"]) > 0
+
+
+def test_a_corpus_is_never_its_own_input_nor_its_report_a_document(generate, texts, tmp_path, rows_of):
+    generate("docs/old", *UNFILTERED)
+    refused = generate("docs/old", *UNFILTERED, "--overwrite", source=tmp_path / "docs/old/paragraphs/*.parquet")
+    assert (refused.status, "is part of the output" in refused.error) == (2, True)
+    (tmp_path / "docs/notes.txt").write_text(texts[0])
+    generate("new", *UNFILTERED, source=tmp_path / "docs")
+    assert [row["text"] for row in rows_of(tmp_path / "new", "paragraphs")] == texts[:1]
+
+
+def test_a_finished_corpus_takes_a_licence(generate, cli, tmp_path):
+    generate("out", *UNFILTERED)
+    assert "already finished" in generate("out", *UNFILTERED, "--licence", "CC0 1.0").log
+    assert all("CC0 1.0" in (tmp_path / "out" / name).read_text() for name in ("manifest.json", "DATACARD.md"))
+    assert cli("verify", tmp_path / "out").status == 0
+
+
+def test_a_misspelt_runner_is_refused(generate):
+    assert "--runner Dataflw: cannot be loaded" in generate("out", "--filters", "none", "--runner", "Dataflw").error

@@ -28,7 +28,7 @@ def test_a_corpus_is_built_reused_and_exported_in_a_bucket(
     first = cli(*command, f"{bucket}/first")
     assert first.status == 0, first.log
     assert cli(*command, f"{bucket}/next", "--previous", f"{bucket}/first").result["reuse"]["reused"] == 6
-    assert cli("verify", f"{bucket}/next").result["paragraphs"] == 6
+    assert cli("verify", f"{bucket}/next/").result["paragraphs"] == 6
     cli("export", f"{bucket}/next", "--format", "jsonl", "--output", f"{bucket}/pairs.jsonl.gz")
     generate("local", *options, source=sample / "dump.xml")
     assert [row for _, row in files.read_json_lines(f"{bucket}/pairs.jsonl.gz")] == rows_of(tmp_path / "local", "pairs")

@@ -9,7 +9,7 @@ from qgcore.squad import read_questions
 
 @pytest.fixture
 def generator(tiny_generator):
-    return Generator(model=tiny_generator, filters=[], beams=2, device="cpu")
+    return Generator(model=tiny_generator, filters="none", beams=2, device="cpu")
 
 
 def test_strings_give_the_rows_that_the_job_gives(generator, generate, texts, tmp_path, rows_of):

@@ -32,7 +32,7 @@ def test_a_row_is_numbered_by_its_first_line(tmp_path):
         ("id,body\n1,a\n", "no header row that names text or context"),
         ("text,Text\na,b\n", "two columns named text"),
         ("id,text\n1,a, b\n", "line 2: it has 3 cells under 2 headings"),
-        ('id,text\n1,"a\n2,b\n', "line 2 cannot be read"),
+        ('id,text\n1,"a\n2,b\n', "line 2: its quotes do not pair up"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, text, cause):
@@ -44,3 +44,14 @@ def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, text, cause):
 def test_a_cell_that_could_run_is_written_as_text_and_read_back(tmp_path, cell):
     ((_, row),) = read(tmp_path, b"".join(tables.csv_lines([["text", "id"], [cell, 1]])).decode())
     assert (row["text"], tables.plain_cell(row["text"])) == (f"'{cell}", cell)
+
+
+@pytest.mark.parametrize("first", ['"We shall fight, he said.', '"Weird Al" sang.'])
+def test_a_stray_quote_costs_no_other_row(tmp_path, first):
+    rest = [(3, "Second."), (4, "Two\nlines."), (6, "Last.")]
+    table = f'id\ttext\n1\t{first}\n2\tSecond.\n3\t"Two\nlines."\n4\tLast.\n'
+    assert [(line, row["text"]) for line, row in read(tmp_path, table, "a.tsv")] == [(2, first), *rest]
+    (tmp_path / "a.csv").write_text(table.replace("\t", ","))
+    bad = []
+    rows = tables.read_table(str(tmp_path / "a.csv"), [["text"]], lambda line, _: bad.append(line))
+    assert ([(line, row["text"]) for line, row in rows], bad) == (rest, [2])

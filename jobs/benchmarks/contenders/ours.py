@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from jobs.benchmarks.generate import BEAMS, PER_PARAGRAPH, STEPS, Course
-from jobs.benchmarks.measuring import own_peak_mb, seconds
+from jobs.benchmarks.measuring import REPEATS, own_peak_mb, seconds
 from qgcore import device, hub
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.generation import generate
@@ -21,7 +21,6 @@ from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.pivot.windows import EOS, cut
 from qgcore.products import Product
 
-_REPEATS = 3  # the best counts, as the best of three batch sizes does for a peer
 _STAGES = {"encode": "encoder", "remember": "keys_and_values", "search": "decoder"}
 
 
@@ -33,7 +32,7 @@ def pivotqa(course: Course) -> dict[str, Any]:
     model.network.output_bias = torch.nn.Parameter(never_ends, requires_grad=False)
     rates = {
         f"{beams} beams": {
-            f"{count} a paragraph": round(max(_rate(model, course, Decoding(count, beams)) for _ in range(_REPEATS)), 1)
+            f"{count} a paragraph": round(max(_rate(model, course, Decoding(count, beams)) for _ in range(REPEATS)), 1)
             for count in PER_PARAGRAPH
         }
         for beams in BEAMS

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from jobs.benchmarks.generate import BEAMS, STEPS, Course
-from jobs.benchmarks.measuring import own_peak_mb, seconds
+from jobs.benchmarks.measuring import REPEATS, apart, own_peak_mb, seconds
 from qgcore import device, hub
 from qgcore.corpus.settings import GenerateSettings
 from qgcore.pivot.backbone import read_tokenizer
@@ -16,7 +16,6 @@ from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.pivot.windows import PAD, cut, pad
 
 _BATCH_SIZES = {"cpu": (4, 12, 32), "cuda": (64, 256, 512)}
-_PLAIN_JOB_BATCH = 12
 _FLAN_T5_SMALL = {"vocab_size": 32128, "d_model": 512, "d_kv": 64, "d_ff": 1024, "num_layers": 8, "num_heads": 6}
 
 Rows = list[list[int]]
@@ -26,13 +25,18 @@ def transformers(course: Course, precision: str) -> dict[str, Any]:
     return _best_rates(course, partial(_generate, _load_t5(course, precision)))
 
 
+def convert(backbone: str, folder: str, precision: str) -> None:
+    from ctranslate2.converters import TransformersConverter
+
+    TransformersConverter(backbone).convert(folder, quantization=precision, force=True)
+
+
 def ctranslate2(course: Course, precision: str) -> dict[str, Any]:
     from ctranslate2 import Translator
-    from ctranslate2.converters import TransformersConverter
 
     tokenizer, place = read_tokenizer(f"{course.backbone}/tokenizer.json"), device.choose(course.device).device
     with tempfile.TemporaryDirectory() as folder:
-        TransformersConverter(course.backbone).convert(folder, quantization=precision, force=True)
+        apart("peers:convert", (course.backbone, folder, precision))  # its memory is not the translator's
         translator = Translator(folder, place.type, compute_type=precision, intra_threads=course.threads)
 
     def translate(rows: Rows, beams: int) -> None:
@@ -52,19 +56,15 @@ def plain_job(course: Course, pairs: Sequence[dict[str, Any]]) -> float:
     reader, words = AutoModelForQuestionAnswering.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
     pairs = sorted(pairs, key=lambda pair: len(pair["context"]))
 
-    def work() -> None:
-        for at in range(0, len(pairs), _PLAIN_JOB_BATCH):
-            questions, texts = (
-                [pair[key] for pair in pairs[at : at + _PLAIN_JOB_BATCH]] for key in ("question", "context")
-            )
-            steps = max(len(tokenizer.encode(question)) for question in questions)  # a batch waits for its longest
-            _generate(t5, [cut(tokenizer, text, ModelShape())[0].tokens for text in texts], Decoding.beams, steps)
-            inputs = words(
-                questions, texts, padding=True, truncation="only_second", max_length=384, return_tensors="pt"
-            )
-            reader(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
+    def work(batch: Sequence[dict[str, Any]]) -> None:
+        questions, texts = ([pair[key] for pair in batch] for key in ("question", "context"))
+        steps = max(len(tokenizer.encode(question)) for question in questions)  # a batch waits for its longest
+        _generate(t5, [cut(tokenizer, text, ModelShape())[0].tokens for text in texts], Decoding.beams, steps)
+        inputs = words(questions, texts, padding=True, truncation="only_second", max_length=384, return_tensors="pt")
+        reader(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
 
-    return len(pairs) / seconds(work)
+    work(pairs[:2])  # warms up
+    return max(_rate(work, pairs, size) for size in _BATCH_SIZES["cpu"])
 
 
 def write_random_backbone(folder: str, texts: Sequence[str]) -> None:
@@ -95,20 +95,35 @@ def _generate(model: Any, rows: Rows, beams: int, steps: int = STEPS) -> None:
     model.generate(tokens.clamp(min=PAD), attention_mask=tokens >= 0, num_beams=beams, **lengths).tolist()
 
 
-def _best_rates(course: Course, ask: Callable[[Rows, int], None]) -> dict[str, Any]:
+def _best_rates(course: Course, ask: Callable[..., None]) -> dict[str, Any]:
     """A question costs a peer the same however many its paragraph has, so it is timed at the default number."""
     tokenizer = read_tokenizer(f"{course.backbone}/tokenizer.json")
     windows = [window.tokens for text in course.texts for window in cut(tokenizer, text, ModelShape())]
     rows = sorted(windows * Decoding.per_paragraph, key=len)
     ask(rows[:2], 2)  # warms up
 
-    def rate(size: int, beams: int) -> float:
-        return len(rows) / sum(seconds(partial(ask, rows[at : at + size], beams)) for at in range(0, len(rows), size))
-
-    sizes = _BATCH_SIZES[device.choose(course.device).device.type]
-    best = {f"{beams} beams": max((rate(size, beams), size) for size in sizes) for beams in BEAMS}
-    return {
-        "questions_per_second": {beams: round(found, 2) for beams, (found, _) in best.items()},
-        "batch_size": {beams: size for beams, (_, size) in best.items()},
-        "peak_memory_mb": own_peak_mb(),
+    rates, peaks = {beams: dict[int, float]() for beams in BEAMS}, {}
+    for size in _BATCH_SIZES[device.choose(course.device).device.type]:
+        for beams, by_size in rates.items():
+            by_size[size] = _rate(partial(ask, beams=beams), rows, size)
+        peaks[size] = own_peak_mb()
+    sizes = {beams: max(by_size, key=by_size.__getitem__) for beams, by_size in rates.items()}
+    best = {
+        beams: max(rates[beams][size], *(_rate(partial(ask, beams=beams), rows, size) for _ in range(REPEATS - 1)))
+        for beams, size in sizes.items()
     }
+    return {
+        "questions_per_second": {f"{beams} beams": round(rate, 2) for beams, rate in best.items()},
+        "batch_size": {f"{beams} beams": size for beams, size in sizes.items()},
+        "peak_memory_mb": peaks[sizes[max(BEAMS)]],
+    }
+
+
+def _rate(work: Callable[[Any], None], items: Sequence[Any], size: int) -> float:
+    """0 at a batch size for which the GPU has no room."""
+    try:
+        return len(items) / sum(seconds(partial(work, items[at : at + size])) for at in range(0, len(items), size))
+    except RuntimeError as error:
+        if "out of memory" not in str(error):
+            raise
+        return 0.0

@@ -1,7 +1,7 @@
 import pytest
 
 from qgcore import InputError
-from qgcore.gate.queries import Query, read_labels
+from qgcore.gate.queries import Query, read_labels, read_queries
 
 
 @pytest.fixture
@@ -44,3 +44,9 @@ def test_labels_may_give_only_ids(labels_of):
 def test_bad_labels_are_refused(labels_of, text, message):
     with pytest.raises(InputError, match=message):
         labels_of("a.csv", text)
+
+
+def test_raw_json_is_not_taken_for_queries(tmp_path):
+    (tmp_path / "queries.json").write_text('[\n"who built it"\n]')
+    with pytest.raises(InputError, match=r"name the file \.jsonl"):
+        read_queries(str(tmp_path / "queries.json"))

@@ -139,3 +139,12 @@ def test_a_phrase_with_several_likely_ends_outranks_a_likelier_word(untrained):
         scores[first, last - first] = probability
     found = propose(scores.log(), window, text, 2)
     assert [text[pivot.start : pivot.end] for pivot in found] == ["built by the school of", "May"]
+
+
+def test_with_more_windows_than_answers_the_likeliest_of_any_window_are_kept(untrained, texts):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2)
+    text = " ".join(texts[:5])
+    windows = len(cut(untrained.tokenizer, text, untrained.shape))
+    offered = candidates(untrained, [text], beams=1, per_paragraph=windows)
+    likeliest = sorted(offered, key=lambda candidate: -candidate.pivot_probability)[:2]
+    assert candidates(untrained, [text], beams=1, per_paragraph=2) == likeliest
