@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from qgcore.batching import by_token_budget
 from qgcore.device import Hardware
 from qgcore.pivot.attention import Memory
 from qgcore.pivot.backbone import Backbone
@@ -19,6 +20,8 @@ from qgcore.pivot.roles import INSIDE, OUTSIDE, assign_roles, role_count
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.pivot.shortlist import shortlist
 from qgcore.pivot.windows import WindowBatch
+
+_CPU_ENCODER_TOKENS = 512  # at a time: these stay in the cache and need little padding, while the decoder wants more
 
 
 class PivotModel(nn.Module):
@@ -59,7 +62,13 @@ class PivotModel(nn.Module):
         return self.to(hardware.device)
 
     def encode(self, batch: WindowBatch) -> Tensor:
-        return self.network.encode(batch.tokens, batch.real)
+        if torch.is_grad_enabled() or not batch.tokens.is_cpu:
+            return self.network.encode(batch.tokens, batch.real)
+        states, lengths = torch.zeros(*batch.tokens.shape, self.network.sizes.width), batch.real.sum(1).tolist()
+        for rows in by_token_budget(lengths, _CPU_ENCODER_TOKENS):
+            own = rows, slice(lengths[rows[0]])
+            states[own] = self.network.encode(batch.tokens[own], batch.real[own])
+        return states
 
     def remember(self, states: Tensor, batch: WindowBatch, spans: Tensor) -> Memory:
         """What the decoder reads for the pivots `spans`, [N, K, 2]."""
