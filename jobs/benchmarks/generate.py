@@ -1,6 +1,7 @@
 """The generator's speed beside the usual ways to run a T5 of its size, which make a pass for each answer."""
 
 import tempfile
+from collections.abc import Sequence
 from importlib.util import find_spec
 from itertools import cycle, islice
 from typing import Any, NamedTuple
@@ -26,7 +27,9 @@ class Course(NamedTuple):
     device: str
 
 
-def run(gold: str, paragraphs: int, threads: int, device: str, random_weights: bool) -> dict[str, Any]:
+def run(
+    gold: str, paragraphs: int, threads: int, device: str, random_weights: bool, names: Sequence[str]
+) -> dict[str, Any]:
     require_at_least(1, paragraphs=paragraphs, threads=threads)
     contexts = list(dict.fromkeys(question.context for question in read_questions(gold)))
     texts = list(islice(cycle(contexts[:: max(1, len(contexts) // paragraphs)]), paragraphs))
@@ -39,7 +42,7 @@ def run(gold: str, paragraphs: int, threads: int, device: str, random_weights: b
         log.info("timing pivotqa")
         (ours,) = apart("ours:pivotqa", [course])
         peers = {}
-        for name in ("transformers_float32", "transformers_bfloat16", "ctranslate2_int8"):
+        for name in names:
             library, _, precision = name.partition("_")
             if find_spec(library) is None:
                 log.warning("%s is left out: install pivotqa with its 'bench' extra", library)

@@ -8,6 +8,7 @@ from qgcore.reader.settings import ReaderSettings
 
 _SAMPLE = str(Path(__file__).parent.parent / "sample" / "train.json")
 _SMALL_READER, _SMALL_READER_RATE = "sentence-transformers/all-MiniLM-L6-v2", 1.5e-4
+_PEERS = ["transformers_float32", "transformers_bfloat16", "ctranslate2_int8"]
 _PRECISIONS = ["float32", "bfloat16"]
 
 
@@ -27,6 +28,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--threads", type=int, default=1, metavar="N", help="default: %(default)s")
     parser.add_argument("--random-weights", action="store_true", help="download no model")
+    parser.add_argument("--peer", action="append", choices=_PEERS, help="time only this one; may be repeated")
     options.add_device(parser)
     parser = group.add("job", "time the whole of `generate` on this machine's cores", job)
     parser.add_argument("source", metavar="INPUT", help="as for `generate`")
@@ -57,7 +59,7 @@ def prose(args: Args) -> Result:
 def generate(args: Args) -> Result:
     from jobs.benchmarks.generate import run
 
-    return run(args.gold, args.paragraphs, args.threads, args.device, args.random_weights)
+    return run(args.gold, args.paragraphs, args.threads, args.device, args.random_weights, args.peer or _PEERS)
 
 
 def job(args: Args) -> Result:
