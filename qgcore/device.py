@@ -16,26 +16,33 @@ Result = TypeVar("Result")
 class Hardware:
     device: torch.device
     dtype: torch.dtype
+    int8: bool = False  # whether products with weight matrices are in 8 bits, and only the rest in `dtype`
 
     def autocast(self) -> torch.autocast:
         """Mixed precision, for weights that are kept in float32."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
     def __str__(self) -> str:
-        return f"{self.device.type} {str(self.dtype).removeprefix('torch.')}"
+        return f"{self.device.type} {'int8' if self.int8 else str(self.dtype).removeprefix('torch.')}"
 
 
-def choose(device: str = "auto") -> Hardware:
-    """CUDA when there is one; bfloat16 where it is native, else float32. T5 overflows in float16."""
+def choose(device: str = "auto", *, allow_int8: bool = False) -> Hardware:
+    """CUDA when there is one; bfloat16 where it is fast, else float32. T5 overflows in float16.
+
+    int8 is for making pairs. Whatever trains or measures a reader does without it.
+    """
     require_one_of(("auto", "cpu", "cuda"), device=device)
     if device != "cpu" and torch.cuda.is_available():
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return Hardware(torch.device("cuda"), torch.bfloat16 if native else torch.float32)
     if device == "cuda":
         raise InputError("device is cuda, but torch finds no GPU; install a CUDA build of torch, or use the CPU")
-    native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    native = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # false if ONEDNN_MAX_CPU_ISA caps it
-    return Hardware(torch.device("cpu"), torch.bfloat16 if native else torch.float32)
+    has = torch.cpu.get_capabilities()
+    wide = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # false if ONEDNN_MAX_CPU_ISA caps it below AVX-512
+    # Without AMX, Intel's bfloat16 instructions run at half the rate of float32. Only AMD has SSE4a.
+    if wide and has.get("avx512_bf16") and (has.get("amx_bf16") or has.get("sse4a")):
+        return Hardware(torch.device("cpu"), torch.bfloat16)
+    return Hardware(torch.device("cpu"), torch.float32, allow_int8 and bool(has.get("avx2")))
 
 
 def within_memory(

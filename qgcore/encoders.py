@@ -13,7 +13,7 @@ from qgcore import hub
 from qgcore.device import Hardware
 from qgcore.dropout import dropout as drop
 from qgcore.errors import InputError
-from qgcore.products import Product
+from qgcore.products import product
 
 _NAME = "pivotqa_cpu"
 # Their attention is a plain softmax of dot products. Others, such as DeBERTa, keep their own.
@@ -73,7 +73,7 @@ def _use_products(network: Any, hardware: Hardware) -> None:
             if isinstance(child, nn.Linear):
                 if fused := isinstance(getattr(parent, _ACTIVATED_BY.get(name, ""), None), GELUActivation):
                     setattr(parent, _ACTIVATED_BY[name], nn.Identity())
-                setattr(parent, name, Product(child.weight, child.bias, hardware, "exact_gelu" if fused else "none"))
+                setattr(parent, name, product(child.weight, child.bias, hardware, "exact_gelu" if fused else "none"))
 
 
 def _attend(

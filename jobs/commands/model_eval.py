@@ -66,7 +66,8 @@ def evaluate(args: Args) -> Result:
         model = load_model(folder_of(name))
         if args.reference:
             model.common_pieces = torch.arange(model.network.sizes.vocabulary)
-        model.place(replace(hardware, dtype=torch.float32) if args.reference else hardware, merge=True)
+        tuned = device.choose(args.device, allow_int8=True)
+        model.place(replace(hardware, dtype=torch.float32) if args.reference else tuned, merge=True)
         results[name], rows = judge.judge(model)
         if args.predictions:
             files.write_json_lines(args.predictions, rows)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qgcore.device import Hardware
-from qgcore.products import ACTIVATIONS, Product
+from qgcore.products import ACTIVATIONS, product
 
 
 @dataclass(frozen=True)
@@ -123,9 +123,9 @@ class MergedFeedForward(nn.Module):
         super().__init__()
         gate, *value = trained.expand.merged().chunk(2 if sizes.gated else 1)
         self.norm, self.dtype = trained.norm, hardware.dtype
-        self.gate = Product(gate, None, hardware, sizes.activation)
-        self.value = Product(value[0], None, hardware) if value else None
-        self.out = Product(trained.out.merged(), None, hardware)
+        self.gate = product(gate, None, hardware, sizes.activation)
+        self.value = product(value[0], None, hardware) if value else None
+        self.out = product(trained.out.merged(), None, hardware)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.norm(x).to(self.dtype)

@@ -12,7 +12,7 @@ from qgcore.device import Hardware
 from qgcore.dropout import dropout
 from qgcore.pivot.attention import CrossAttention, Grid, Memory, Past, SelfAttention
 from qgcore.pivot.layers import FeedForward, Linear, MergedFeedForward, Norm, PositionBias, Sizes, frozen, sinusoids
-from qgcore.products import Product
+from qgcore.products import product
 
 Layer = TypeVar("Layer", bound=nn.Module)
 
@@ -64,7 +64,7 @@ class Network(nn.Module):
                 if isinstance(child, FeedForward):
                     setattr(parent, name, MergedFeedForward(child, self.sizes, hardware))
                 elif isinstance(child, Linear) and not isinstance(parent, FeedForward):
-                    setattr(parent, name, Product(child.merged(), None, hardware))
+                    setattr(parent, name, product(child.merged(), None, hardware))
 
     def take(self, weights: dict[str, Tensor]) -> None:
         """Fill the places of the backbone's weights."""

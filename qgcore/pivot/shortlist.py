@@ -8,19 +8,19 @@ import math
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from qgcore.pivot.attention import Grid
 from qgcore.pivot.network import Network
 from qgcore.pivot.windows import WindowBatch
-from qgcore.products import Product
+from qgcore.products import product
 
 
 class Shortlist(NamedTuple):
     """C common pieces, and up to P more for each of N paragraphs."""
 
     pieces: Tensor  # [N, C + P]
-    common: Product
+    common: nn.Module
     own: Tensor  # [N, P, width]
     own_bias: Tensor  # [N, 1, P], -inf at padding
 
@@ -44,7 +44,8 @@ def shortlist(network: Network, common: Tensor, batch: WindowBatch) -> Shortlist
     bias = weight.new_zeros(len(weight)) if network.output_bias is None else network.output_bias
     return Shortlist(
         pieces=torch.cat([common.expand(len(own), -1), own.clamp(min=0)], dim=1),
-        common=Product(weight[common], bias[common], network.hardware),
+        # In floats even beside int8 layers, whose error this one product would multiply by twenty.
+        common=product(weight[common], bias[common], network.hardware),
         own=weight[own].to(dtype),
         own_bias=bias[own].masked_fill(own < 0, -math.inf).to(dtype)[:, None],
     )

@@ -4,23 +4,28 @@ import torch
 from qgcore.device import choose
 from qgcore.errors import InputError
 
+ZEN_4 = "avx2 avx512_bf16 sse4a"
+
 
 @pytest.mark.parametrize(
-    ("asked", "gpu", "cpu_bfloat16", "expected"),
+    ("asked", "gpu", "cpu", "usual", "for_pairs"),
     [
-        ("auto", None, False, "cpu float32"),
-        ("auto", None, True, "cpu bfloat16"),
-        ("auto", "without bfloat16", True, "cuda float32"),
-        ("auto", "with bfloat16", False, "cuda bfloat16"),
-        ("cpu", "with bfloat16", False, "cpu float32"),
+        ("auto", None, "neon", "cpu float32", "cpu float32"),
+        ("auto", None, "avx2 sse4a", "cpu float32", "cpu int8"),
+        ("auto", None, "avx2 avx512_bf16", "cpu float32", "cpu int8"),
+        ("auto", None, "avx2 avx512_bf16 amx_bf16", "cpu bfloat16", "cpu bfloat16"),
+        ("auto", None, ZEN_4, "cpu bfloat16", "cpu bfloat16"),
+        ("auto", "without bfloat16", ZEN_4, "cuda float32", "cuda float32"),
+        ("auto", "with bfloat16", "avx2", "cuda bfloat16", "cuda bfloat16"),
+        ("cpu", "with bfloat16", "avx2", "cpu float32", "cpu int8"),
     ],
 )
-def test_each_device_gets_its_best_precision(monkeypatch, asked, gpu, cpu_bfloat16, expected):
+def test_each_device_gets_its_best_precision(monkeypatch, asked, gpu, cpu, usual, for_pairs):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu is not None)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: gpu == "with bfloat16")
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": cpu_bfloat16})
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(cpu.split(), True))
     monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True)
-    assert str(choose(asked)) == expected
+    assert (str(choose(asked)), str(choose(asked, allow_int8=True))) == (usual, for_pairs)
 
 
 def test_asking_for_a_missing_gpu_is_an_error(monkeypatch):

@@ -19,7 +19,7 @@ from qgcore.pivot.model import PivotModel
 from qgcore.pivot.pretrained import load_backbone
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.pivot.windows import EOS, cut
-from qgcore.products import Product
+from qgcore.products import product
 
 _STAGES = {"encode": "encoder", "remember": "keys_and_values", "search": "decoder"}
 
@@ -64,7 +64,7 @@ def _load(course: Course) -> PivotModel:
     model = (
         load_model(course.adapter, backbone) if course.adapter else PivotModel(load_backbone(backbone), ModelShape())
     )
-    model = model.eval().place(device.choose(course.device), merge=True)
+    model = model.eval().place(device.choose(course.device, allow_int8=True), merge=True)
     list(generate(model, course.texts[:2], Decoding()))  # warms up
     return model
 
@@ -105,10 +105,10 @@ def _product_rate(hardware: device.Hardware) -> float:
     """Operations a second of one large product."""
     size = 1024 if hardware.device.type == "cpu" else 8192
     x = torch.randn(size, size).to(hardware.device, hardware.dtype)
-    product, best = Product(x, None, hardware), math.inf
+    times, best = product(x, None, hardware), math.inf
     for _ in range(20):
         started = _now(hardware.device)
-        product(x)
+        times(x)
         best = min(best, _now(hardware.device) - started)
     return 2 * size**3 / best
 

@@ -137,6 +137,19 @@ def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
     assert [h.score for h in run(torch.bfloat16, spans)[2]] == pytest.approx([h.score for h in exact], abs=0.05)
 
 
+@pytest.mark.hub
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 is chosen only with AVX2")
+@torch.inference_mode()
+def test_the_shipped_model_in_int8_scores_close_to_float32(texts):
+    def run(hardware, spans=None):
+        model = load_model(record.SHIPPED).place(hardware, merge=True)
+        return search(model, texts[:3], [4, 4, 4], Decoding(beams=1), 1, spans)
+
+    _, spans, exact = run(CPU)
+    found = run(replace(CPU, int8=True), spans)[2]
+    assert [h.score for h in found] == pytest.approx([h.score for h in exact], abs=0.1)
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 @torch.inference_mode()
