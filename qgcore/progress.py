@@ -2,10 +2,12 @@
 
 import logging
 import time
+from collections import deque
 
 log = logging.getLogger("pivotqa")
 
 _INTERVAL_SECONDS = 1.0
+_RATE_SECONDS = 300.0  # the rate is a recent one: a run that reuses pairs starts far faster than it goes on
 
 
 class Progress:
@@ -13,17 +15,20 @@ class Progress:
 
     def __init__(self, task: str, unit: str, total: int | None = None, done: int = 0) -> None:
         self.task, self.unit, self.total, self.done = task, unit, total, done
-        self._done_before = done
-        self._started = self._reported = time.monotonic()
+        self._started = time.monotonic()
+        self._reports = deque([(self._started, done)])
 
     def advance(self, count: int, note: str = "", seconds_left: float | None = None) -> None:
         """`seconds_left` caps the estimate, for work under a time budget."""
         self.done += count
         now = time.monotonic()
-        if now - self._reported < _INTERVAL_SECONDS:
+        if now - self._reports[-1][0] < _INTERVAL_SECONDS:
             return
-        self._reported = now
-        rate = (self.done - self._done_before) / (now - self._started)
+        self._reports.append((now, self.done))
+        while now - self._reports[1][0] >= _RATE_SECONDS:
+            self._reports.popleft()
+        then, done_then = self._reports[0]
+        rate = (self.done - done_then) / (now - then)
         parts = [f"{self.done:,}{f' of {self.total:,}' if self.total else ''} {self.unit}"]
         if rate:
             parts.append(f"{rate:,.1f}/s")
