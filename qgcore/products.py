@@ -4,6 +4,7 @@ On a CPU they call oneDNN with weights laid out once. torch's own float32 produc
 rate on an AMD processor, and it cannot apply an activation while a block is still in the cache.
 """
 
+import os
 from functools import cache
 
 import torch
@@ -22,6 +23,10 @@ ACTIVATIONS = {
 }
 _USUAL_ROWS = 256  # a hint for the layout
 _LEVELS, _ZERO = 127, 128  # steps on each side of zero, and the unsigned byte that stands for it
+
+# oneDNN and torch each keep the kernels of the last 1,024 shapes. Every batch brings new ones, which add up to 500 MB.
+for _capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_capacity, "128")
 
 
 def product(weight: Tensor, bias: Tensor | None, hardware: Hardware, activation: str = "none") -> nn.Module:
