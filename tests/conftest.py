@@ -172,12 +172,12 @@ def tiny_t5(make_t5):
 
 @pytest.fixture(scope="session")
 def tiny_generator(tmp_path_factory, tiny_t5):
-    """A folder of `model train`, trained just enough to end its questions."""
+    """A folder of `model train`, trained just enough to end most questions. At a higher rate they are all alike."""
     from qgcore.pivot.settings import TrainSettings
     from qgcore.pivot.training import train_generator
 
     folder = str(tmp_path_factory.mktemp("generator"))
-    settings = TrainSettings(backbone=tiny_t5, epochs=16, batch_questions=8, learning_rate=2e-2, role_learning_rate=0.1)
+    settings = TrainSettings(backbone=tiny_t5, epochs=16, batch_questions=8, learning_rate=8e-3, role_learning_rate=0.1)
     train_generator(str(SAMPLE / "train.json"), folder, settings, device_name="cpu")
     return folder
 

@@ -127,6 +127,7 @@ def test_the_shipped_model_gives_the_reference_tokens(texts, beams):
     assert len({len(h.tokens) for h in found}) > 1  # so some rows were dropped while others went on
 
 
+@pytest.mark.skipif(not torch.ops.mkldnn._is_mkldnn_bf16_supported(), reason="oneDNN has no bfloat16 on this CPU")
 @torch.inference_mode()
 def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
     def run(dtype, spans=None):
