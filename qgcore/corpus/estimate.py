@@ -54,7 +54,7 @@ def estimate(job: Job) -> dict[str, Any]:
         "pairs": round(tally.counts["pairs"]["kept"] * scale),
         "bytes": round(content * scale),
         "worker_hours": {"reading": reading_seconds / 3600, "generating": new_paragraphs * seconds / 3600},
-        "basis": f"{share:.1%} of the input read, and {len(timed)} paragraphs timed on {maker.model.network.hardware}",
+        "basis": f"{share:.1%} of the input read, and {len(timed)} paragraphs timed on {maker.hardware}",
     }
 
 

@@ -17,7 +17,7 @@ class PairMaker:
 
     def __init__(self, generation: Generation) -> None:
         self.settings = generation.settings
-        hardware = device.choose(self.settings.device, allow_int8=True)
+        self.hardware = hardware = device.choose(self.settings.device, allow_int8=True)
         self.model = load_model(folder_of(generation.model.name), generation.backbone).place(hardware, merge=True)
         self.reader, self.tagger, self.gate = None, None, None
         if generation.reader:

@@ -41,9 +41,10 @@ def pivotqa(course: Course) -> dict[str, Any]:
     tokens = sum(len(w.tokens) for text in course.texts for w in cut(model.tokenizer, text, model.shape))
     tokens_each = tokens / len(course.texts) / usual.per_paragraph
     rate = rates[f"{usual.beams} beams"][f"{usual.per_paragraph} a paragraph"]
-    best = _product_rate(model.network.hardware)
+    hardware = device.choose(course.device, allow_int8=True)
+    best = _product_rate(hardware)
     return {
-        "hardware": str(model.network.hardware),
+        "hardware": str(hardware),
         "tokens_a_paragraph": round(tokens / len(course.texts)),
         "questions_per_second": rates,
         "peak_memory_mb": peak_mb,
