@@ -23,6 +23,13 @@ os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", HF_HUB_
 os.environ.update(GCSFS_NO_TELEMETRY="1", GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT="false")
 
 
+def pytest_configure(config):
+    """Each of xdist's workers keeps to one core. Otherwise their jobs' threads spin against each other."""
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
+
+
 @pytest.fixture(autouse=True)
 def only_loopback(request, monkeypatch):
     if request.node.get_closest_marker("hub"):
