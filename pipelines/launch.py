@@ -34,7 +34,7 @@ def build_corpus(job: Job, describe: Describe, launch: Launch) -> dict[str, Any]
 
     if claim(job, len(splits), overwrite=launch.overwrite):
         try:
-            with processes.exiting_on_interrupt() if execution.own_processes else nullcontext():
+            with processes.supervising() if execution.own_processes else nullcontext():
                 _run(pipeline, job, splits)
         except Exception as error:
             raise job.store.failure() or _unexplained(job, error) from error
@@ -69,6 +69,8 @@ def _splits(job: Job) -> list[Split]:
 
 def _unexplained(job: Job, error: Exception) -> PivotQAError:
     """A worker that could not leave its message, as on a full disk, has it at the end of the runner's."""
+    if isinstance(error, processes.WorkerDied):
+        return error
     lines = "".join(traceback.format_exception_only(error)).strip().splitlines()
     return PivotQAError(f"{job.output}: the job failed ({lines[-1][:400]}); the same command resumes it")
 

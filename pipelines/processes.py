@@ -9,14 +9,19 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import grpc
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.worker import sdk_worker_main
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
-from qgcore.errors import INTERRUPTED
+from qgcore.errors import INTERRUPTED, PivotQAError
 from qgcore.progress import log
 
 _WATCH_SECONDS = 0.2
+
+
+class WorkerDied(PivotQAError):
+    pass
 
 
 def runner() -> FnApiRunner:
@@ -41,7 +46,36 @@ def work(launcher: int) -> None:
 
 
 @contextmanager
-def exiting_on_interrupt() -> Iterator[None]:
+def supervising() -> Iterator[None]:
+    with _exiting_on_interrupt(), _naming_a_death():
+        yield
+
+
+@contextmanager
+def _naming_a_death() -> Iterator[None]:
+    """When a worker is killed, Beam's threads print tracebacks, and its own error speaks only of a closed channel."""
+    deaths, usual = [], threading.excepthook
+
+    def note(failure: threading.ExceptHookArgs) -> None:
+        if failure.thread and failure.thread.name == "run_worker":
+            deaths.append(failure.exc_value)
+        elif not isinstance(failure.exc_value, grpc.RpcError):
+            usual(failure)
+
+    threading.excepthook = note
+    try:
+        yield
+    except Exception as error:
+        if deaths:
+            remedy = "if memory ran out, lower --workers. The same command resumes the run"
+            raise WorkerDied(f"a worker died ({deaths[0]}); {remedy}") from error
+        raise
+    finally:
+        threading.excepthook = usual
+
+
+@contextmanager
+def _exiting_on_interrupt() -> Iterator[None]:
     """The runner would first wait for its workers. A run may be cut at any moment, so nothing needs tidying."""
 
     def stop(*_: object) -> None:

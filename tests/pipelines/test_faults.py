@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -114,14 +115,27 @@ def test_two_launches_of_one_run_at_once_double_nothing(arguments, unbroken, cli
     assert (cli("verify", tmp_path / "out").status, rows_of(tmp_path / "out", "pairs")) == (0, unbroken)
 
 
+def under_way(arguments, folder):
+    command = [sys.executable, "-m", "jobs", *arguments(folder.name, "--workers", 2)]
+    launcher = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    while not (folder / ".pivotqa/extract").exists() and launcher.poll() is None:
+        time.sleep(0.05)
+    return launcher
+
+
 @pytest.mark.parametrize("send", [os.killpg, os.kill])
 def test_ctrl_c_stops_the_workers_and_says_how_to_resume(arguments, tmp_path, send):
-    command = [sys.executable, "-m", "jobs", *arguments("out", "--workers", 2)]
-    launcher = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    while not (tmp_path / "out/.pivotqa/extract").exists() and launcher.poll() is None:
-        time.sleep(0.05)
+    launcher = under_way(arguments, tmp_path / "out")
     send(launcher.pid, signal.SIGINT)
     log = launcher.communicate(timeout=120)[1]  # the pipe closes only once every worker is gone
     assert (launcher.returncode, "Traceback" in log) == (130, False)
     assert not (tmp_path / "out/manifest.json").exists()
     assert log.splitlines()[-1].endswith("the same command goes on from the last saved work")
+
+
+def test_a_killed_worker_fails_the_job_in_one_line(arguments, tmp_path):
+    launcher = under_way(arguments, tmp_path / "out")
+    psutil.Process(launcher.pid).children()[0].kill()
+    log = launcher.communicate(timeout=120)[1]
+    assert (launcher.returncode, "Traceback" in log) == (1, False)
+    assert "a worker died" in log.splitlines()[-1]
