@@ -59,15 +59,15 @@ def evaluate(args: Args) -> Result:
         require_fit(name, shape, args.pivot)
         if args.heat_map and not shape.has_pivot:
             raise InputError(f"{name}: has no pivot to show; leave out --heat-map")
-    hardware = device.choose(args.device)
+    hardware, tuned = device.choose(args.device), device.choose(args.device, allow_int8=True)
+    for_models = replace(hardware, dtype=torch.float32) if args.reference else tuned
     reader = None if args.reader == "none" else load_reader(hub.pin(args.reader), hardware)
     judge, results = Judge(questions, args.pivot, decoding, reader), {}
     for name in shapes:
         model = load_model(folder_of(name))
         if args.reference:
             model.common_pieces = torch.arange(model.network.sizes.vocabulary)
-        tuned = device.choose(args.device, allow_int8=True)
-        model.place(replace(hardware, dtype=torch.float32) if args.reference else tuned, merge=True)
+        model.place(for_models, merge=True)
         results[name], rows = judge.judge(model)
         if args.predictions:
             files.write_json_lines(args.predictions, rows)

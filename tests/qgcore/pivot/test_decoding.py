@@ -127,28 +127,27 @@ def test_the_shipped_model_gives_the_reference_tokens(texts, beams):
     assert len({len(h.tokens) for h in found}) > 1  # so some rows were dropped while others went on
 
 
-@pytest.mark.skipif(not torch.ops.mkldnn._is_mkldnn_bf16_supported(), reason="oneDNN has no bfloat16 on this CPU")
 @torch.inference_mode()
-def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
-    def run(dtype, spans=None):
-        model = load_model(tiny_generator).place(Hardware(CPU.device, dtype), merge=True)
-        return search(model, texts[:3], [2, 2, 2], Decoding(beams=1), 1, spans)  # one step, so no tie can flip
+def scores_beside_float32(folder, hardware, texts, counts):
+    def run(on, spans=None):
+        model = load_model(folder).place(on, merge=True)
+        return search(model, texts, counts, Decoding(beams=1), 1, spans)  # one step, so no tie can flip
 
-    _, spans, exact = run(torch.float32)
-    assert [h.score for h in run(torch.bfloat16, spans)[2]] == pytest.approx([h.score for h in exact], abs=0.05)
+    _, spans, exact = run(CPU)
+    return [h.score for h in run(hardware, spans)[2]], [h.score for h in exact]
+
+
+@pytest.mark.skipif(not torch.ops.mkldnn._is_mkldnn_bf16_supported(), reason="oneDNN has no bfloat16 on this CPU")
+def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
+    found, exact = scores_beside_float32(tiny_generator, replace(CPU, dtype=torch.bfloat16), texts[:3], [2, 2, 2])
+    assert found == pytest.approx(exact, abs=0.05)
 
 
 @pytest.mark.hub
 @pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 is chosen only with AVX2")
-@torch.inference_mode()
 def test_the_shipped_model_in_int8_scores_close_to_float32(texts):
-    def run(hardware, spans=None):
-        model = load_model(record.SHIPPED).place(hardware, merge=True)
-        return search(model, texts[:3], [4, 4, 4], Decoding(beams=1), 1, spans)
-
-    _, spans, exact = run(CPU)
-    found = run(replace(CPU, int8=True), spans)[2]
-    assert [h.score for h in found] == pytest.approx([h.score for h in exact], abs=0.1)
+    found, exact = scores_beside_float32(record.SHIPPED, replace(CPU, int8=True), texts[:3], [4, 4, 4])
+    assert found == pytest.approx(exact, abs=0.1)
 
 
 @pytest.mark.gpu
