@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import grpc
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
@@ -18,6 +19,7 @@ from qgcore.errors import INTERRUPTED, PivotQAError
 from qgcore.progress import log
 
 _WATCH_SECONDS = 0.2
+_NOTICE_SECONDS = 5.0  # for Beam to notice a worker's death
 
 
 class WorkerDied(PivotQAError):
@@ -27,7 +29,9 @@ class WorkerDied(PivotQAError):
 def runner() -> FnApiRunner:
     """Beam's own workers would answer Ctrl-C with tracebacks, and work on for hours after their launcher was killed."""
     program = (
-        f"import signal; signal.signal(signal.SIGINT, signal.SIG_DFL); import {__name__} as p; p.work({os.getpid()})"
+        "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+        f"sys.path.append({str(Path(__file__).parent.parent)!r}); "  # for a checkout that is not installed
+        f"import {__name__} as p; p.work({os.getpid()})"
     )
     command = f"exec {shlex.join([sys.executable, '-P', '-c', program])}"
     return FnApiRunner(default_environment=SubprocessSDKEnvironment.from_command_string(command))
@@ -53,12 +57,22 @@ def supervising() -> Iterator[None]:
 
 @contextmanager
 def _naming_a_death() -> Iterator[None]:
-    """When a worker is killed, Beam's threads print tracebacks, and its own error speaks only of a closed channel."""
-    deaths, usual = [], threading.excepthook
+    """When a worker is killed, Beam's threads print tracebacks, and its own error speaks only of a closed channel.
+
+    For one that dies before it has connected, Beam would wait for ever.
+    """
+    deaths, usual, ended = list[WorkerDied](), threading.excepthook, threading.Event()
+
+    def give_up() -> None:
+        if not ended.wait(_NOTICE_SECONDS):
+            _exit(deaths[0], 1)
 
     def note(failure: threading.ExceptHookArgs) -> None:
         if failure.thread and failure.thread.name == "run_worker":
-            deaths.append(failure.exc_value)
+            remedy = "if memory ran out, lower --workers. The same command resumes the run"
+            deaths.append(WorkerDied(f"a worker died ({failure.exc_value}); {remedy}"))
+            if len(deaths) == 1:
+                threading.Thread(target=give_up, daemon=True).start()
         elif not isinstance(failure.exc_value, grpc.RpcError):
             usual(failure)
 
@@ -67,23 +81,24 @@ def _naming_a_death() -> Iterator[None]:
         yield
     except Exception as error:
         if deaths:
-            remedy = "if memory ran out, lower --workers. The same command resumes the run"
-            raise WorkerDied(f"a worker died ({deaths[0]}); {remedy}") from error
+            raise deaths[0] from error
         raise
     finally:
+        ended.set()
         threading.excepthook = usual
 
 
 @contextmanager
 def _exiting_on_interrupt() -> Iterator[None]:
-    """The runner would first wait for its workers. A run may be cut at any moment, so nothing needs tidying."""
-
-    def stop(*_: object) -> None:
-        log.error("pivotqa: %s", INTERRUPTED)
-        os._exit(130)
-
-    usual = signal.signal(signal.SIGINT, stop)
+    """The runner would first wait for its workers."""
+    usual = signal.signal(signal.SIGINT, lambda *_: _exit(INTERRUPTED, 130))
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, usual)
+
+
+def _exit(cause: object, status: int) -> None:
+    """A run may be cut at any moment, so nothing needs tidying."""
+    log.error("pivotqa: %s", cause)
+    os._exit(status)

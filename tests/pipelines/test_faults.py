@@ -139,3 +139,14 @@ def test_a_killed_worker_fails_the_job_in_one_line(arguments, tmp_path):
     log = launcher.communicate(timeout=120)[1]
     assert (launcher.returncode, "Traceback" in log) == (1, False)
     assert "a worker died" in log.splitlines()[-1]
+
+
+def test_a_worker_that_dies_as_it_starts_fails_the_job(arguments, tmp_path):
+    command = [sys.executable, "-m", "jobs", *arguments("out", "--workers", 2)]
+    launcher = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    while not (workers := psutil.Process(launcher.pid).children()):
+        time.sleep(0.02)
+    workers[0].kill()
+    log = launcher.communicate(timeout=120)[1]
+    assert (launcher.returncode, "Traceback" in log) == (1, False)
+    assert "a worker died" in log.splitlines()[-1]
