@@ -11,7 +11,6 @@ from qgcore.pivot.windows import Span, Window
 from qgcore.text import words
 
 _CONSIDERED_PER_PIVOT = 64
-_SHARPNESS = 1.5  # the power of the token F1; the higher, the nearer to ranking by probability
 _BRACKETS = (("(", ")"), ("[", "]"), ("“", "”"), ('"', '"'))
 
 
@@ -38,12 +37,13 @@ def propose(scores: Tensor, window: Window, text: str, count: int) -> list[Pivot
     """
     top, places = scores.flatten().topk(min(scores.numel(), _CONSIDERED_PER_PIVOT * count))
     places, probability = places[top > -math.inf], top[top > -math.inf].float().exp()
-    first, length = places // scores.shape[1], places % scores.shape[1] + 1
+    first, length = (places // scores.shape[1]).float(), (places % scores.shape[1] + 1).float()  # quicker than int64
     stop = first + length
-    shared = (stop[:, None].minimum(stop) - first[:, None].maximum(first)).clamp(min=0)
-    expected = (2 * shared / (length[:, None] + length)).pow(_SHARPNESS) @ probability
+    shared = stop[:, None].minimum(stop).sub_(first[:, None].maximum(first)).clamp_(min=0)
+    f1 = shared.div_(length[:, None] / 2 + length / 2)
+    expected = f1.sqrt().mul_(f1) @ probability  # the power 1.5: a higher one is nearer to ranking by probability
     order = expected.argsort(descending=True, stable=True)
-    spans = zip(first[order].tolist(), (stop - 1)[order].tolist(), strict=True)
+    spans = zip(first[order].int().tolist(), (stop - 1)[order].int().tolist(), strict=True)
     return list(islice(_distinct(zip(spans, probability[order].tolist(), strict=True), window, text), count))
 
 
@@ -76,12 +76,16 @@ def word_probabilities(logits: Tensor, window: Window) -> list[tuple[Span, float
 def _distinct(ranked: Iterable[tuple[Span, float]], window: Window, text: str) -> Iterator[Pivot]:
     taken: list[tuple[int, int]] = []
     said = set()
+
+    def free(start: int, end: int) -> bool:
+        return all(end <= other[0] or other[1] <= start for other in taken)
+
     for (first, last), probability in ranked:
-        if not (characters := balanced(text, window.word_starts[first], window.word_ends[last])):
+        start, end = window.word_starts[first], window.word_ends[last]
+        if not (free(start, end) and (characters := balanced(text, start, end)) and free(*characters)):
             continue
         start, end = characters
-        answer = tuple(words(text[start:end]))
-        if answer and answer not in said and all(end <= other[0] or other[1] <= start for other in taken):
+        if (answer := tuple(words(text[start:end]))) and answer not in said:
             taken.append(characters)
             said.add(answer)
             yield Pivot((first, last), start, end, probability)

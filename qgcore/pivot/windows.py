@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
@@ -113,8 +114,10 @@ class WindowBatch(NamedTuple):
 
 
 def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> Tensor:
-    length = max(map(len, rows))
-    return torch.tensor([[*row, *[value] * (length - len(row))] for row in rows], device=device)
+    padded = np.full((len(rows), max(map(len, rows))), value, np.int64)
+    for own, row in zip(padded, rows, strict=True):
+        own[: len(row)] = row
+    return torch.from_numpy(padded).to(device)
 
 
 def stack(windows: Sequence[Window], device: torch.device) -> WindowBatch:
