@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.nn import functional as F
 
-from qgcore import device, hub
+from qgcore import batching, device, hub
 from qgcore.dropout import QuickDropout
 from qgcore.encoders import use_cpu_attention
 from qgcore.errors import InputError
@@ -24,6 +24,8 @@ from qgcore.squad import Question
 WARMUP = 0.1
 WEIGHT_DECAY = 0.01
 _POOL_BATCHES = 64  # questions are sorted by length within pools of this many batches, so that little is padding
+# On a CPU, the activations of more would fall out of the cache, and be mapped afresh from the system at every use.
+_TOKENS_AT_ONCE = {"cpu": 512, "cuda": 12_288}
 
 Labelled = tuple[Window, tuple[int, int]]
 
@@ -58,7 +60,7 @@ def fit(
     started, mean_loss = time.monotonic(), 0.0
     for step, batch in enumerate(_batches(reader, interleaved(parts, rng), settings.batch_size, rng)):
         set_rate(optimizer, (step + 0.5) / steps, WARMUP)
-        loss = _backward(reader, [labelled for question in batch for labelled in question], settings, hardware)
+        loss = _backward(reader, [labelled for question in batch for labelled in question], hardware)
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimizer.step()
         optimizer.zero_grad()
@@ -84,12 +86,11 @@ def _batches(
         yield from rng.sample(batches, len(batches))
 
 
-def _backward(reader: Reader, batch: list[Labelled], settings: ReaderSettings, hardware: device.Hardware) -> float:
-    """Long contexts have many windows, so they pass through in parts, and memory stays that of `batch_size`."""
-    total = 0.0
-    batch.sort(key=lambda labelled: len(labelled[0].tokens))
-    for at in range(0, len(batch), settings.batch_size):
-        windows, labels = zip(*batch[at : at + settings.batch_size], strict=True)
+def _backward(reader: Reader, batch: list[Labelled], hardware: device.Hardware) -> float:
+    """The batch passes through in parts, so memory grows with neither `batch_size` nor the contexts."""
+    total, lengths = 0.0, [len(window.tokens) for window, _ in batch]
+    for part in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[hardware.device.type]):
+        windows, labels = zip(*(batch[at] for at in part), strict=True)
         with hardware.autocast(), QuickDropout():
             logits = torch.stack(reader.logits(windows), dim=2)  # [windows, tokens, start and end]
         loss = F.cross_entropy(logits, torch.tensor(labels, device=hardware.device)) * len(windows) / len(batch)

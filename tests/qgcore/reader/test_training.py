@@ -7,6 +7,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from qgcore import hub
 from qgcore.device import Hardware
+from qgcore.reader import fitting
 from qgcore.reader.prediction import load_reader, predict
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
@@ -32,6 +33,18 @@ def test_an_answer_does_not_depend_on_its_batch(tiny_reader, questions):
     assert [p.text for p in together] == [predict(reader, [pair])[0].text for pair in pairs]
     assert all(context[p.start :].startswith(p.text) for p, (_, context) in zip(together, pairs, strict=True))
     assert together[-1].text == ""
+
+
+def test_a_steps_gradient_does_not_depend_on_its_parts(tiny_bert, questions, monkeypatch):
+    def gradient(tokens_at_once):
+        monkeypatch.setitem(fitting._TOKENS_AT_ONCE, "cpu", tokens_at_once)
+        reader, some = fitting.learner(hub.pin(tiny_bert), CPU, seed=0), questions[::6]
+        reader.network.eval()  # no dropout
+        windows = reader.cut([(question.text, question.context) for question in some])
+        loss = fitting._backward(reader, [(w, w.label(some[w.source].answers[0])) for w in windows], CPU)
+        return loss, [weight.grad for weight in reader.network.parameters()]
+
+    torch.testing.assert_close(gradient(1), gradient(100_000), atol=1e-5, rtol=1e-4)
 
 
 def test_a_reader_learns_to_abstain_from_squad_2(cli, tiny_bert, write_jsonl, texts, tmp_path):
