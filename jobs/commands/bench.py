@@ -42,6 +42,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--questions", type=int, default=128, metavar="N", help="default: %(default)s")
     parser.add_argument("--epochs", type=int, default=1, metavar="N", help="default: %(default)s")
     parser.add_argument("--precision", choices=_PRECISIONS, help="the Trainer's (default: both)")
+    options.add_device(parser)
 
 
 def extract(args: Args) -> Result:
@@ -78,4 +79,4 @@ def reader(args: Args) -> Result:
     from jobs.benchmarks.reader import run
 
     settings = ReaderSettings(args.model, args.epochs, learning_rate=_SMALL_READER_RATE, gold_limit=args.questions)
-    return run(args.gold, settings, [args.precision] if args.precision else _PRECISIONS, args.test)
+    return run(args.gold, settings, [args.precision] if args.precision else _PRECISIONS, args.test, args.device)

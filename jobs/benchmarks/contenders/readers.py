@@ -16,16 +16,16 @@ from qgcore.reader.settings import ReaderSettings
 _TEST_QUESTIONS = 2000
 
 
-def pivotqa(gold: str, settings: ReaderSettings, folder: str) -> float:
+def pivotqa(gold: str, settings: ReaderSettings, device_name: str, folder: str) -> float:
     torch.set_num_threads(1)
-    questions, hardware = read_gold(gold).sample(settings.gold_limit, settings.seed), device.choose("cpu")
+    questions, hardware = read_gold(gold).sample(settings.gold_limit, settings.seed), device.choose(device_name)
     reader, count = learner(hub.pin(settings.model), hardware, settings.seed), len(questions) * settings.epochs
     spent = seconds(lambda: fit(reader, "gold data", [(questions, count)], settings, hardware))
     reader.save(folder, {})
     return count / spent
 
 
-def trainer(gold: str, settings: ReaderSettings, folder: str, precision: str) -> float:
+def trainer(gold: str, settings: ReaderSettings, device_name: str, folder: str, precision: str) -> float:
     """It has the same windows, first weights and schedule. Cutting the windows is not timed."""
     from transformers import PrinterCallback, Trainer, TrainingArguments
 
@@ -48,7 +48,7 @@ def trainer(gold: str, settings: ReaderSettings, folder: str, precision: str) ->
         warmup_steps=WARMUP,
         weight_decay=WEIGHT_DECAY,
         bf16=precision == "bfloat16",
-        use_cpu=True,
+        use_cpu=device.choose(device_name).device.type == "cpu",
         seed=settings.seed,
         save_strategy="no",
         disable_tqdm=True,
@@ -60,5 +60,5 @@ def trainer(gold: str, settings: ReaderSettings, folder: str, precision: str) ->
     return len(questions) * settings.epochs / spent
 
 
-def scores(folder: str, test: str) -> dict[str, Any]:
-    return evaluate_reader(folder, test, _TEST_QUESTIONS, device_name="cpu")
+def scores(folder: str, test: str, device_name: str) -> dict[str, Any]:
+    return evaluate_reader(folder, test, _TEST_QUESTIONS, device_name=device_name)
