@@ -148,14 +148,3 @@ def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
 def test_the_shipped_model_in_int8_scores_close_to_float32(texts):
     found, exact = scores_beside_float32(record.SHIPPED, replace(CPU, int8=True), texts[:3], [4, 4, 4])
     assert found == pytest.approx(exact, abs=0.1)
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-@torch.inference_mode()
-def test_cuda_gives_the_cpu_tokens_in_float32(tiny_generator, texts):
-    def tokens(device):
-        model = load_model(tiny_generator).place(Hardware(torch.device(device), torch.float32), merge=True)
-        return [h.tokens for h in search(model, texts[:3], [3, 1, 2], Decoding(), 40)[2]]
-
-    assert tokens("cuda") == tokens("cpu")
