@@ -115,11 +115,13 @@ def test_two_launches_of_one_run_at_once_double_nothing(arguments, unbroken, cli
     assert (cli("verify", tmp_path / "out").status, rows_of(tmp_path / "out", "pairs")) == (0, unbroken)
 
 
-def under_way(arguments, folder):
+def under_way(arguments, folder, connected=True):
+    """A launcher with a worker that has started, or whose workers have `connected` and begun to extract."""
     command = [sys.executable, "-m", "jobs", *arguments(folder.name, "--workers", 2)]
     launcher = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    while not (folder / ".pivotqa/extract").exists() and launcher.poll() is None:
-        time.sleep(0.05)
+    ready = (folder / ".pivotqa/extract").exists if connected else psutil.Process(launcher.pid).children
+    while not ready() and launcher.poll() is None:
+        time.sleep(0.02)
     return launcher
 
 
@@ -133,20 +135,10 @@ def test_ctrl_c_stops_the_workers_and_says_how_to_resume(arguments, tmp_path, se
     assert log.splitlines()[-1].endswith("the same command goes on from the last saved work")
 
 
-def test_a_killed_worker_fails_the_job_in_one_line(arguments, tmp_path):
-    launcher = under_way(arguments, tmp_path / "out")
+@pytest.mark.parametrize("connected", [True, False])
+def test_a_killed_worker_fails_the_job_in_one_line(arguments, tmp_path, connected):
+    launcher = under_way(arguments, tmp_path / "out", connected)
     psutil.Process(launcher.pid).children()[0].kill()
-    log = launcher.communicate(timeout=120)[1]
-    assert (launcher.returncode, "Traceback" in log) == (1, False)
-    assert "a worker died" in log.splitlines()[-1]
-
-
-def test_a_worker_that_dies_as_it_starts_fails_the_job(arguments, tmp_path):
-    command = [sys.executable, "-m", "jobs", *arguments("out", "--workers", 2)]
-    launcher = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-    while not (workers := psutil.Process(launcher.pid).children()):
-        time.sleep(0.02)
-    workers[0].kill()
     log = launcher.communicate(timeout=120)[1]
     assert (launcher.returncode, "Traceback" in log) == (1, False)
     assert "a worker died" in log.splitlines()[-1]
