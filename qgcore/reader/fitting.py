@@ -25,7 +25,7 @@ WARMUP = 0.1
 WEIGHT_DECAY = 0.01
 _POOL_BATCHES = 64  # questions are sorted by length within pools of this many batches, so that little is padding
 # On a CPU, the activations of more would fall out of the cache, and be mapped afresh from the system at every use.
-_TOKENS_AT_ONCE = {"cpu": 512, "cuda": 12_288}
+_TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 1024, "cuda float32": 12_288, "cuda bfloat16": 12_288}
 
 Labelled = tuple[Window, tuple[int, int]]
 
@@ -89,7 +89,7 @@ def _batches(
 def _backward(reader: Reader, batch: list[Labelled], hardware: device.Hardware) -> float:
     """The batch passes through in parts, so memory grows with neither `batch_size` nor the contexts."""
     total, lengths = 0.0, [len(window.tokens) for window, _ in batch]
-    for part in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[hardware.device.type]):
+    for part in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[str(hardware)]):
         windows, labels = zip(*(batch[at] for at in part), strict=True)
         with hardware.autocast(), QuickDropout():
             logits = torch.stack(reader.logits(windows), dim=2)  # [windows, tokens, start and end]

@@ -37,7 +37,7 @@ def test_an_answer_does_not_depend_on_its_batch(tiny_reader, questions):
 
 def test_a_steps_gradient_does_not_depend_on_its_parts(tiny_bert, questions, monkeypatch):
     def gradient(tokens_at_once):
-        monkeypatch.setitem(fitting._TOKENS_AT_ONCE, "cpu", tokens_at_once)
+        monkeypatch.setitem(fitting._TOKENS_AT_ONCE, str(CPU), tokens_at_once)
         reader, some = fitting.learner(hub.pin(tiny_bert), CPU, seed=0), questions[::6]
         reader.network.eval()  # no dropout
         windows = reader.cut([(question.text, question.context) for question in some])
