@@ -19,9 +19,24 @@ from qgcore.pivot.windows import EOS, PAD, cut, stack, stack_spans
 CPU = Hardware(torch.device("cpu"), torch.float32)
 
 
-def as_transformers(model, folder):
+@pytest.fixture
+def drawn(untrained, tiny_t5):
+    """A tiny model and its backbone. Its adapter is drawn from a seed, as training's result varies with the CPU."""
+    torch.manual_seed(4)  # some of its questions end, at various lengths, and some never do
+    for name, weight in untrained.adapter().items():
+        if name.endswith(".up"):
+            torch.nn.init.normal_(weight, std=0.3)
+    torch.nn.init.normal_(untrained.role_table, std=3)  # so that questions differ by pivot
+    output = untrained.network.output.weight
+    output.data = output.index_copy(0, torch.tensor(EOS), 1.25 * output[[EOS]])  # so that more of them end
+    untrained.common_pieces = untrained.common_pieces[::3]
+    return untrained.eval(), hub.pin(tiny_t5)
+
+
+def as_transformers(model, backbone):
     """The model's weights in transformers' own T5."""
-    t5 = T5ForConditionalGeneration.from_pretrained(hub.fetch(record.read_record(folder).backbone)).eval()
+    t5 = T5ForConditionalGeneration.from_pretrained(hub.fetch(backbone)).eval()
+    t5.lm_head.weight = model.network.output.weight
     for ours, theirs in ((model.network.encoder, t5.encoder), (model.network.decoder, t5.decoder)):
         for layer, block in zip(ours, theirs.block, strict=True):
             own, dense = block.layer[0].SelfAttention, block.layer[-1].DenseReluDense
@@ -81,12 +96,8 @@ def search(model, texts, counts, decoding, max_tokens, spans=None):
 
 
 @torch.inference_mode()
-def compare(folder, texts, counts, decoding, max_tokens):
-    model = load_model(folder)
-    if folder != record.SHIPPED:  # so that even a tiny model's questions differ by pivot
-        model.role_table.normal_(std=3, generator=torch.Generator().manual_seed(0))
-        model.common_pieces = model.common_pieces[::3]
-    t5 = as_transformers(model, folder)
+def compare(model, backbone, texts, counts, decoding, max_tokens):
+    t5 = as_transformers(model, backbone)
     model.place(CPU, merge=True)
     windows, spans, found = search(model, texts, counts, decoding, max_tokens)
     expected = [
@@ -101,28 +112,28 @@ def compare(folder, texts, counts, decoding, max_tokens):
 
 
 @pytest.mark.parametrize("beams", [1, 2, 5])
-def test_gives_the_reference_tokens_for_a_ragged_batch(tiny_generator, texts, beams):
-    found = compare(
-        tiny_generator, [texts[0], texts[3][:90], texts[5], texts[9]], [3, 1, 0, 4], Decoding(beams=beams), 40
-    )
-    assert len({tuple(h.tokens) for h in found}) > 1
+def test_gives_the_reference_tokens_for_a_ragged_batch(drawn, texts, beams):
+    found = compare(*drawn, [texts[0], texts[3][:90], texts[5], texts[9]], [3, 1, 0, 4], Decoding(beams=beams), 40)
+    assert {h.finished for h in found} == {True, False}
 
 
-def test_a_gpus_rarer_drops_of_finished_pivots_change_nothing(tiny_generator, texts, monkeypatch):
+def test_a_gpus_rarer_drops_of_finished_pivots_change_nothing(drawn, texts, monkeypatch):
     monkeypatch.setitem(search_module.STEPS_BETWEEN_DROPS, "cpu", search_module.STEPS_BETWEEN_DROPS["cuda"])
-    found = compare(tiny_generator, texts[:4], [2, 1, 2, 1], Decoding(beams=2), 40)
+    decoding = Decoding(beams=5, length_penalty=2)  # so that a pivot would find a better question if it went on
+    found = compare(*drawn, texts[:4], [2, 1, 2, 1], decoding, 40)
     assert len({len(h.tokens) for h in found}) > 1
 
 
-def test_marks_questions_that_reach_the_length_limit(tiny_generator, texts):
-    found = compare(tiny_generator, texts[:2], [2, 2], Decoding(beams=2), 2)
+def test_marks_questions_that_reach_the_length_limit(drawn, texts):
+    found = compare(*drawn, texts[:2], [2, 2], Decoding(beams=2), 2)
     assert {len(h.tokens) for h in found if not h.finished} == {2}
 
 
 @pytest.mark.hub
 @pytest.mark.parametrize("beams", [1, 5])
 def test_the_shipped_model_gives_the_reference_tokens(texts, beams):
-    found = compare(record.SHIPPED, [texts[0], texts[4][:150]], [3, 2], Decoding(beams=beams), 40)
+    shipped = load_model(record.SHIPPED), record.read_record(record.SHIPPED).backbone
+    found = compare(*shipped, [texts[0], texts[4][:150]], [3, 2], Decoding(beams=beams), 40)
     assert all(h.finished for h in found)
     assert len({len(h.tokens) for h in found}) > 1  # so some rows were dropped while others went on
 
