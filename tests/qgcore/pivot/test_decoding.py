@@ -21,22 +21,22 @@ CPU = Hardware(torch.device("cpu"), torch.float32)
 
 @pytest.fixture
 def drawn(untrained, tiny_t5):
-    """A tiny model and its backbone. Its adapter is drawn from a seed, as training's result varies with the CPU."""
+    """A tiny model and its reference. Its adapter is drawn from a seed, as training's result varies with the CPU."""
     torch.manual_seed(4)  # some of its questions end, at various lengths, and some never do
     for name, weight in untrained.adapter().items():
         if name.endswith(".up"):
             torch.nn.init.normal_(weight, std=0.3)
     torch.nn.init.normal_(untrained.role_table, std=3)  # so that questions differ by pivot
-    output = untrained.network.output.weight
-    output.data = output.index_copy(0, torch.tensor(EOS), 1.25 * output[[EOS]])  # so that more of them end
     untrained.common_pieces = untrained.common_pieces[::3]
-    return untrained.eval(), hub.pin(tiny_t5)
+    t5 = as_transformers(untrained, hub.pin(tiny_t5))
+    for head in (untrained.network.output, t5.lm_head):  # so that more of them end; a copy leaves the embedding alone
+        head.weight = torch.nn.Parameter(head.weight.index_copy(0, torch.tensor(EOS), 1.25 * head.weight[[EOS]]))
+    return untrained.eval(), t5
 
 
 def as_transformers(model, backbone):
     """The model's weights in transformers' own T5."""
     t5 = T5ForConditionalGeneration.from_pretrained(hub.fetch(backbone)).eval()
-    t5.lm_head.weight = model.network.output.weight
     for ours, theirs in ((model.network.encoder, t5.encoder), (model.network.decoder, t5.decoder)):
         for layer, block in zip(ours, theirs.block, strict=True):
             own, dense = block.layer[0].SelfAttention, block.layer[-1].DenseReluDense
@@ -96,8 +96,7 @@ def search(model, texts, counts, decoding, max_tokens, spans=None):
 
 
 @torch.inference_mode()
-def compare(model, backbone, texts, counts, decoding, max_tokens):
-    t5 = as_transformers(model, backbone)
+def compare(model, t5, texts, counts, decoding, max_tokens):
     model.place(CPU, merge=True)
     windows, spans, found = search(model, texts, counts, decoding, max_tokens)
     expected = [
@@ -132,8 +131,9 @@ def test_marks_questions_that_reach_the_length_limit(drawn, texts):
 @pytest.mark.hub
 @pytest.mark.parametrize("beams", [1, 5])
 def test_the_shipped_model_gives_the_reference_tokens(texts, beams):
-    shipped = load_model(record.SHIPPED), record.read_record(record.SHIPPED).backbone
-    found = compare(*shipped, [texts[0], texts[4][:150]], [3, 2], Decoding(beams=beams), 40)
+    model = load_model(record.SHIPPED)
+    t5 = as_transformers(model, record.read_record(record.SHIPPED).backbone)
+    found = compare(model, t5, [texts[0], texts[4][:150]], [3, 2], Decoding(beams=beams), 40)
     assert all(h.finished for h in found)
     assert len({len(h.tokens) for h in found}) > 1  # so some rows were dropped while others went on
 
