@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from qgcore import files, formats
 from qgcore.errors import InputError
+from qgcore.storage import files, formats, text_files
 
 FORMAT_VERSION = 1
 SHARED_KEYS = {"format_version": int, "output": str, "device": str}
@@ -35,7 +35,7 @@ class Place:
 @contextmanager
 def reading(url: str) -> Iterator[tuple[dict[str, Any], Place]]:
     """An error within names the file."""
-    with files.open_text(url) as file:
+    with text_files.open_text(url) as file:
         text = file.read()
     try:
         stored = tomllib.loads(text)

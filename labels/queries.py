@@ -4,7 +4,7 @@ import hashlib
 import sys
 from pathlib import Path
 
-from qgcore import files
+from qgcore.storage import files, text_files
 
 SOURCES = {
     "wellformedness.jsonl.xz": ["query"],
@@ -20,9 +20,14 @@ def query_id(text: str) -> str:
 def main(folder: str, output: str) -> None:
     """The test part's queries go in a file of their own, so that they are no part of the TF-IDF corpus."""
     texts = [
-        row[k] for name, keys in SOURCES.items() for _, row in files.read_json_lines(f"{folder}/{name}") for k in keys
+        row[k]
+        for name, keys in SOURCES.items()
+        for _, row in text_files.read_json_lines(f"{folder}/{name}")
+        for k in keys
     ]
-    tested = {row.get("query_id") for _, row in files.read_json_lines(str(Path(__file__).parent / "gate-test.jsonl"))}
+    tested = {
+        row.get("query_id") for _, row in text_files.read_json_lines(str(Path(__file__).parent / "gate-test.jsonl"))
+    }
     rows = [{"query_id": query_id(text), "query": text} for text in dict.fromkeys(texts) if text.strip()]
     files.write_json_lines(f"{output}/train-queries.jsonl", (row for row in rows if row["query_id"] not in tested))
     files.write_json_lines(f"{output}/test-queries.jsonl", (row for row in rows if row["query_id"] in tested))

@@ -8,12 +8,13 @@ from apache_beam.metrics import Metrics
 
 from pipelines.options import Execution
 from pipelines.steps import attempt
-from qgcore.corpus import extraction, manifest, planning, previous, promotion, selection, shards
-from qgcore.corpus.buckets import BUCKETS
-from qgcore.corpus.job import Job
-from qgcore.corpus.shards import ShardTables
-from qgcore.corpus.sources import Split, split_inputs
-from qgcore.wiki import mirror
+from qgcore.build import previous, promotion
+from qgcore.build.buckets import BUCKETS
+from qgcore.build.job import Job
+from qgcore.build.phases import extraction, finish, planning, selection, shards
+from qgcore.build.phases.shards import ShardTables
+from qgcore.inputs.sources import Split, split_inputs
+from qgcore.wiki.dump import mirror
 
 _DOWNLOADS_AT_ONCE = 2  # Wikimedia limits a client's connections
 _PARTITIONS = 64
@@ -22,7 +23,7 @@ _PARTITIONS = 64
 class BuildCorpus(beam.PTransform):
     """Extract, select, plan, generate and finish. Every step skips what is committed, so a rerun resumes."""
 
-    def __init__(self, job: Job, splits: Sequence[Split], execution: Execution, describe: manifest.Describe) -> None:
+    def __init__(self, job: Job, splits: Sequence[Split], execution: Execution, describe: finish.Describe) -> None:
         super().__init__()
         self._job, self._splits, self._describe = job, splits, describe
         self._threads, self._hints, self._pad = execution.threads, execution.inference_hints, execution.needs_padding
@@ -139,8 +140,8 @@ def _commit(job: Job, shard: ShardTables) -> str:
     return shard.name
 
 
-def _finish(job: Job, _: int, describe: manifest.Describe) -> None:
-    manifest.finish(job, describe)
+def _finish(job: Job, _: int, describe: finish.Describe) -> None:
+    finish.finish(job, describe)
     promotion.promote(job)
 
 

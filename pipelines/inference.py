@@ -8,12 +8,12 @@ import torch
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 from pipelines.steps import persistently
-from qgcore.corpus import shards
-from qgcore.corpus.generating import with_pairs
-from qgcore.corpus.job import Generation
-from qgcore.corpus.pairs import PairMaker
-from qgcore.corpus.shards import ShardTables
-from qgcore.corpus.store import Heartbeat, Store
+from qgcore.build.commit_log import Heartbeat, Store
+from qgcore.build.job import Generation
+from qgcore.build.phases import shards
+from qgcore.build.phases.generating import with_pairs
+from qgcore.build.phases.shards import ShardTables
+from qgcore.pairs.maker import PairMaker
 
 
 def generate_pairs(generation: Generation, store: Store, threads: int | None) -> beam.PTransform:

@@ -10,16 +10,16 @@ from pipelines import processes
 from pipelines.corpus import BuildCorpus, CheckCorpus
 from pipelines.options import Execution, choose_execution
 from pipelines.watch import showing_progress
-from qgcore import hub
-from qgcore.corpus.folder import claim
-from qgcore.corpus.job import Job
-from qgcore.corpus.manifest import Describe, restate_licence
-from qgcore.corpus.promotion import promote
+from qgcore.build.claim import claim
+from qgcore.build.job import Job
+from qgcore.build.phases.finish import Describe, restate_licence
+from qgcore.build.promotion import promote
+from qgcore.build.settings import Launch
 from qgcore.corpus.reading import read_manifest
-from qgcore.corpus.settings import Launch
-from qgcore.corpus.sources import Split, split_inputs
 from qgcore.errors import PivotQAError
+from qgcore.inputs.sources import Split, split_inputs
 from qgcore.progress import log
+from qgcore.storage import hub
 
 
 def build_corpus(job: Job, describe: Describe, launch: Launch) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners import create_runner
 
-from qgcore.cores import usable_cores
-from qgcore.corpus.job import Job
-from qgcore.corpus.settings import Launch
+from qgcore.build.job import Job
+from qgcore.build.settings import Launch
 from qgcore.errors import InputError
+from qgcore.runtime.threads import usable_cores
 
 # Not DirectRunner, which first tries to download another runner.
 _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
@@ -74,7 +74,7 @@ def _on_gpu(job: Job) -> bool:
     """Also refuses a device that this machine lacks."""
     if job.generation is None:
         return False
-    from qgcore.device import choose  # `extract` does without torch
+    from qgcore.runtime.device import choose  # `extract` does without torch
 
     return choose(job.generation.settings.device).device.type == "cuda"
 

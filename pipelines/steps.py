@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from qgcore.corpus.job import Job
-from qgcore.corpus.store import Store
-from qgcore.files import is_store_failure
+from qgcore.build.commit_log import Store
+from qgcore.build.job import Job
+from qgcore.storage.files import is_store_failure
 
 Result = TypeVar("Result")
 

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from qgcore.corpus import extraction, planning, shards
-from qgcore.corpus.job import Job
-from qgcore.corpus.sources import Split
+from qgcore.build.job import Job
+from qgcore.build.phases import extraction, planning, shards
+from qgcore.inputs.sources import Split
 from qgcore.progress import Progress
 
 _POLL_SECONDS = {"local": 1.0, "remote": 15.0}

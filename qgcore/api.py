@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from qgcore.corpus.settings import MAX_PARAGRAPH_CHARACTERS, GenerateSettings, filters_named
+from qgcore.build.settings import MAX_PARAGRAPH_CHARACTERS, GenerateSettings, filters_named
 from qgcore.errors import InputError
 from qgcore.gate.settings import MIN_CONFIDENCE
 
@@ -24,7 +24,7 @@ class Generator:
         min_question_score: float | None = None,
         device: str = GenerateSettings.device,
     ) -> None:
-        from qgcore.corpus.job import pin_models
+        from qgcore.build.job import pin_models
 
         names = filters_named(filters if isinstance(filters, str) else ",".join(filters))
         options: dict[str, Any] = {"reader": reader, "min_round_trip": min_round_trip, "device": device}
@@ -58,7 +58,7 @@ def answer(
 
     The models stay loaded for the next call.
     """
-    from qgcore.gate.queries import query_of
+    from qgcore.datasets.queries import query_of
 
     asked = query_of(
         {"query": query, "passages": [passages] if isinstance(passages, str) else list(passages)}, "answer"
@@ -74,7 +74,7 @@ def _answerer(reader: str, gate: str, device: str) -> Any:
 
 
 def loaded(generator: Generator) -> Generator:
-    from qgcore.corpus.pairs import PairMaker
+    from qgcore.pairs.maker import PairMaker
 
     generator._maker = generator._maker or PairMaker(generator._generation)
     return generator
@@ -83,7 +83,7 @@ def loaded(generator: Generator) -> Generator:
 def pairs_of(generator: Generator, named: Iterable[tuple[object, str | Mapping[str, Any]]]) -> list[dict[str, Any]]:
     """Each paragraph comes with what stands in for its document's id."""
     from qgcore.corpus import schema
-    from qgcore.corpus.judging import judged
+    from qgcore.pairs.judging import judged
 
     rows = [_row(str(name), given) for name, given in named if not isinstance(given, str) or given.strip()]
     maker = loaded(generator)._maker

@@ -68,7 +68,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def questions():
-    from qgcore.squad import read_questions
+    from qgcore.datasets.squad import read_questions
 
     return read_questions(str(SAMPLE / "train.json"))
 
@@ -181,7 +181,7 @@ def tiny_t5(make_t5):
 def tiny_generator(tmp_path_factory, tiny_t5):
     """A folder of `model train`, trained just enough to end most questions. At a higher rate they are all alike."""
     from qgcore.pivot.settings import TrainSettings
-    from qgcore.pivot.training import train_generator
+    from qgcore.pivot.train.training import train_generator
 
     folder = str(tmp_path_factory.mktemp("generator"))
     settings = TrainSettings(backbone=tiny_t5, epochs=16, batch_questions=8, learning_rate=8e-3, role_learning_rate=0.1)
@@ -225,7 +225,7 @@ def paper_generator(tmp_path_factory):
     from dataclasses import replace
 
     from qgcore.pivot.settings import PRESETS
-    from qgcore.pivot.training import train_generator
+    from qgcore.pivot.train.training import train_generator
 
     folder = str(tmp_path_factory.mktemp("paper"))
     settings = replace(PRESETS["paper"], layers=1, width=64, vocabulary=400, batch_questions=8, learning_rate=5e-3)

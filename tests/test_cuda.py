@@ -6,16 +6,16 @@ import pytest
 import torch
 from transformers import AutoTokenizer, BertForTokenClassification
 
-from qgcore import hub
-from qgcore.device import Hardware, choose, within_memory
 from qgcore.gate.vectors import Embedder
-from qgcore.pivot import paper
+from qgcore.pivot.backbones import paper
 from qgcore.pivot.checkpoints import load_model
-from qgcore.pivot.entities import Tagger
-from qgcore.pivot.generation import generate as generate_questions
+from qgcore.pivot.decode.entities import Tagger
+from qgcore.pivot.decode.generation import generate as generate_questions
 from qgcore.pivot.settings import PRESETS, VARIANTS, Decoding, TrainSettings
-from qgcore.pivot.training import train_generator
+from qgcore.pivot.train.training import train_generator
 from qgcore.reader.prediction import load_reader, predict
+from qgcore.runtime.device import Hardware, choose, within_memory
+from qgcore.storage import hub
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")]
 

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from qgcore.errors import InputError
+from qgcore.wiki.dump.splits import DumpSplit, plan_splits, read_xml
 from qgcore.wiki.errors import BrokenBytes
-from qgcore.wiki.splits import DumpSplit, plan_splits, read_xml
 
 _PAGES_PER_STREAM = 100
 _ID_STEP = 10**9  # above any real page id

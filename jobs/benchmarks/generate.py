@@ -7,11 +7,11 @@ from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 from jobs.benchmarks.measuring import apart
-from qgcore import hub
+from qgcore.datasets.squad import read_questions
 from qgcore.errors import require_at_least
-from qgcore.pivot import record
+from qgcore.pivot import metadata
 from qgcore.progress import log
-from qgcore.squad import read_questions
+from qgcore.storage import hub
 
 PER_PARAGRAPH, BEAMS = (1, 4, 8), (1, 5)
 STEPS = 14  # every question is made this long: SQuAD's mean, with its end mark
@@ -38,7 +38,7 @@ def run(
             apart("peers:write_random_backbone", (folder, texts))
             course = Course(folder, None, texts, threads, device)
         else:
-            course = Course(shipped_backbone(), record.SHIPPED, texts, threads, device)
+            course = Course(shipped_backbone(), metadata.SHIPPED, texts, threads, device)
         log.info("timing pivotqa")
         (ours,) = apart("ours:pivotqa", [course])
         peers = {}
@@ -62,6 +62,6 @@ def run(
 
 
 def shipped_backbone() -> str:
-    backbone = record.read_record(record.SHIPPED).backbone
+    backbone = metadata.read_metadata(metadata.SHIPPED).backbone
     assert backbone is not None
     return str(hub.fetch(backbone))

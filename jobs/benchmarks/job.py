@@ -6,12 +6,12 @@ from typing import Any
 
 from jobs.benchmarks.generate import Course, shipped_backbone
 from jobs.benchmarks.measuring import apart, measure
-from qgcore.cores import usable_cores
 from qgcore.corpus.reading import read_manifest, table_urls
 from qgcore.errors import require_at_least
-from qgcore.parquet import read_rows
-from qgcore.pivot import record
+from qgcore.pivot import metadata
 from qgcore.progress import log
+from qgcore.runtime.threads import usable_cores
+from qgcore.storage.parquet import read_rows
 
 _PEER_QUESTIONS = 64  # for each core
 
@@ -43,7 +43,7 @@ def run(source: str, paragraphs: int) -> dict[str, Any]:
         }
     log.info("timing the bare decoder, and plain transformers")
     texts, pairs = [row["text"] for row in tables["paragraphs"]], tables["pairs"]
-    courses = [Course(shipped_backbone(), record.SHIPPED, texts[core::cores], 1, "cpu") for core in range(cores)]
+    courses = [Course(shipped_backbone(), metadata.SHIPPED, texts[core::cores], 1, "cpu") for core in range(cores)]
     bare = sum(apart("ours:bare_decoder", *([course] for course in courses)))
     mean = fmean(len(pair["context"]) for pair in pairs)
     pairs.sort(key=lambda pair: abs(len(pair["context"]) - mean))  # of typical length, so the peer pads next to nothing

@@ -7,11 +7,11 @@ import tempfile
 from typing import Any
 
 from jobs.benchmarks.measuring import measure
-from qgcore.corpus import extraction, planning, selection
-from qgcore.corpus.buckets import BUCKETS
-from qgcore.corpus.job import Job, prepare
-from qgcore.corpus.settings import ExtractSettings, Guards
-from qgcore.corpus.sources import split_inputs
+from qgcore.build.buckets import BUCKETS
+from qgcore.build.job import Job, prepare
+from qgcore.build.phases import extraction, planning, selection
+from qgcore.build.settings import ExtractSettings, Guards
+from qgcore.inputs.sources import split_inputs
 
 STREAMS, STREAM_BYTES, PARAGRAPHS = 250_000, 108_000, 40_000_000
 
@@ -35,7 +35,7 @@ def _simulate(folder: str) -> None:
     import numpy as np
     import pyarrow as pa
 
-    from qgcore import parquet
+    from qgcore.storage import parquet
 
     with open(f"{folder}/dump.xml.bz2", "wb") as file:
         file.write(bz2.compress(b"<mediawiki><siteinfo></siteinfo>") + bz2.compress(b"<page></page>"))

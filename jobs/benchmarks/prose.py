@@ -5,12 +5,12 @@ from typing import Any
 
 from jobs.benchmarks.damage import visible_damage
 from jobs.benchmarks.strip_code import stripped_articles
-from qgcore.files import read_json_lines
-from qgcore.records import Paragraph
+from qgcore.paragraph import Paragraph
+from qgcore.storage.text_files import read_json_lines
 from qgcore.tally import Tally
 from qgcore.wiki.articles import read_paragraphs
-from qgcore.wiki.cleaner import clean
-from qgcore.wiki.splits import plan_splits
+from qgcore.wiki.dump.splits import plan_splits
+from qgcore.wiki.wikitext.cleaner import clean
 
 MIN_WORDS = 10  # shorter lines are mostly labels and typed lists, and would dilute every rate
 

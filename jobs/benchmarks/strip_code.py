@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import mwparserfromhell
 
-from qgcore.wiki.pages import parse_pages
-from qgcore.wiki.splits import plan_splits, read_xml
+from qgcore.wiki.dump.pages import parse_pages
+from qgcore.wiki.dump.splits import plan_splits, read_xml
 
 
 def stripped_articles(dump: str) -> Iterator[str]:

@@ -4,12 +4,12 @@ import os
 
 from jobs import options
 from jobs.options import Args, Commands, Result
-from qgcore import files
 from qgcore.api import answer
-from qgcore.corpus.settings import GenerateSettings
+from qgcore.build.settings import GenerateSettings
 from qgcore.errors import InputError
 from qgcore.gate.settings import MIN_CONFIDENCE
 from qgcore.progress import Progress
+from qgcore.storage import files
 
 
 def register(commands: Commands) -> None:
@@ -37,7 +37,8 @@ def run(args: Args) -> Result:
 
 
 def _in_bulk(args: Args) -> Result:
-    from qgcore.gate import marco
+    from qgcore.datasets import marco
+    from qgcore.evaluation import direct_answers
 
     records = marco.read_records(args.records)
     if args.predictions:
@@ -51,4 +52,4 @@ def _in_bulk(args: Args) -> Result:
         files.write_json_lines(
             args.predictions, ({"query_id": q.id} | r for q, r in zip(queries, results, strict=True))
         )
-    return marco.summary(records, results)
+    return direct_answers.summary(records, results)

@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 from jobs.options import Args, Commands, Result
-from qgcore import files
 from qgcore.errors import InputError, PivotQAError
+from qgcore.storage import files
 
 _ACTIONS = {
     "template": "write the Flex Template for the config's image",
@@ -27,8 +27,8 @@ def register(commands: Commands) -> None:
 
 
 def send(args: Args) -> Result:
-    from jobs.config import read_config
     from jobs.deployment import gcloud
+    from jobs.run.config import read_config
 
     config, url = read_config(args.config), files.absolute(args.config)
     cloud = gcloud.settings_of(config, url)

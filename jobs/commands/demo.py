@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jobs import options
 from jobs.options import Args, Commands, Result
-from qgcore.corpus.settings import Launch
+from qgcore.build.settings import Launch
 
 CONFIG = str(Path(__file__).parent.parent / "sample" / "demo.toml")
 
@@ -19,8 +19,8 @@ def register(commands: Commands) -> None:
 
 
 def demo(args: Args) -> Result:
-    from jobs.chain import run_chain
-    from jobs.config import read_config
+    from jobs.run.chain import run_chain
+    from jobs.run.config import read_config
     from qgcore.reader.examples import Streamed
 
     config = replace(read_config(CONFIG), output=args.output)

@@ -2,7 +2,7 @@
 
 from jobs import options
 from jobs.options import Args, Commands, Result
-from qgcore.corpus.settings import FORMATS, ExportSettings
+from qgcore.build.settings import FORMATS, ExportSettings
 
 
 def register(commands: Commands) -> None:
@@ -18,6 +18,6 @@ def register(commands: Commands) -> None:
 
 
 def write(args: Args) -> Result:
-    from qgcore.corpus.export import export
+    from qgcore.export import export
 
     return export(args.corpus, args.output, options.settings_from(args, ExportSettings))

@@ -4,7 +4,7 @@ import argparse
 
 from jobs import options
 from jobs.options import Args, Commands, Result
-from qgcore.corpus.settings import DUMP_WORDS, ExtractSettings, GenerateSettings, Guards, Launch
+from qgcore.build.settings import DUMP_WORDS, ExtractSettings, GenerateSettings, Guards, Launch
 
 
 def register(commands: Commands) -> None:
@@ -26,15 +26,15 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
 
 
 def extract(args: Args, generation: GenerateSettings | None = None) -> Result:
-    from qgcore.corpus.job import prepare
+    from qgcore.build.job import prepare
 
     extraction, guards = options.settings_from(args, ExtractSettings), options.settings_from(args, Guards)
     job = prepare(args.inputs, args.output, extraction, generation, guards)
     if generation and args.dry_run:
-        from qgcore.corpus.estimate import estimate
+        from qgcore.build.estimate import estimate
 
         return estimate(job)
-    from jobs.pages.report import describe
+    from jobs.reports.report import describe
     from pipelines.launch import build_corpus
 
     return build_corpus(job, describe, options.settings_from(args, Launch))

@@ -4,10 +4,10 @@ from dataclasses import fields, replace
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from qgcore.datasets.queries import read_labels, read_queries
 from qgcore.errors import InputError
-from qgcore.gate.queries import read_labels, read_queries
 from qgcore.gate.settings import CLASSIFIERS, FEATURES, PRESETS, GateSettings
-from qgcore.pivot.record import SHIPPED_NAME
+from qgcore.storage.hub import SHIPPED_NAME
 
 
 def register(commands: Commands) -> None:
@@ -54,15 +54,15 @@ def evaluate(args: Args) -> Result:
     rows = read_labels(args.labels, read_queries(args.queries) if args.queries else ())
     import numpy as np
 
-    from qgcore import device
-    from qgcore.evaluation.classification import classification_scores
     from qgcore.gate.model import Gate
+    from qgcore.metrics.classification import classification_scores
+    from qgcore.runtime import device
 
     gate = Gate(args.model, device.choose(args.device))
     queries, answerable, groups = zip(*rows, strict=True)
     result = classification_scores(np.array(answerable), np.array(gate.scores(queries)), gate.about.threshold, groups)
     if args.picture:
-        from jobs.pages.confusion import write_confusion
+        from jobs.reports.confusion import write_confusion
 
         write_confusion(args.picture, result["confusion"])
     return {"threshold": gate.about.threshold, **result}
@@ -70,8 +70,8 @@ def evaluate(args: Args) -> Result:
 
 def predict(args: Args) -> list[Result]:
     queries = read_queries(args.file)
-    from qgcore import device
     from qgcore.gate.model import Gate
+    from qgcore.runtime import device
 
     gate = Gate(args.model, device.choose(args.device))
     scored = zip(queries, gate.scores(queries), strict=True)

@@ -3,7 +3,7 @@
 from jobs import options
 from jobs.commands.extract import add_corpus_options, extract
 from jobs.options import Args, Commands, Result
-from qgcore.corpus.settings import SHIPPED_MIN_QUESTION_SCORE, ExtractSettings, GenerateSettings, Guards, filters_named
+from qgcore.build.settings import SHIPPED_MIN_QUESTION_SCORE, ExtractSettings, GenerateSettings, Guards, filters_named
 
 
 def register(commands: Commands) -> None:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from jobs import options
 from jobs.options import Args, Commands, Result
-from qgcore import files, hub
-from qgcore.corpus.settings import GenerateSettings
+from qgcore.build.settings import GenerateSettings
+from qgcore.datasets import splits
+from qgcore.datasets.squad import Question, read_test_set, with_right_offsets
 from qgcore.errors import InputError, require_at_least
-from qgcore.evaluation import splits
-from qgcore.evaluation.answers import read_test_set
-from qgcore.pivot.record import SHIPPED_NAME, folder_of, read_record
+from qgcore.pivot.metadata import folder_of, read_metadata
 from qgcore.pivot.settings import Decoding
-from qgcore.squad import Question, with_right_offsets
+from qgcore.storage import files, hub
+from qgcore.storage.hub import SHIPPED_NAME
 
 
 def register(group: Commands) -> None:
@@ -41,19 +41,19 @@ def register(group: Commands) -> None:
 
 def evaluate(args: Args) -> Result:
     names, decoding, questions = args.model or [SHIPPED_NAME], options.settings_from(args, Decoding), _questions(args)
-    shapes = {name: read_record(folder_of(name)).shape for name in names}
+    shapes = {name: read_metadata(folder_of(name)).shape for name in names}
     for url in filter(None, (args.predictions, args.heat_map)):
         if len(shapes) > 1:
             raise InputError(f"{url}: would hold the output of one model only; give one --model")
         files.require_writable(os.path.dirname(files.absolute(url)))
     import torch
 
-    from jobs.pages.heat_map import write_heat_map
-    from qgcore import device
+    from jobs.reports.heat_map import write_heat_map
     from qgcore.evaluation.generator import Judge, require_fit
-    from qgcore.evaluation.uncertainty import across_seeds
+    from qgcore.metrics.bootstrap import across_seeds
     from qgcore.pivot.checkpoints import load_model
     from qgcore.reader.prediction import load_reader
+    from qgcore.runtime import device
 
     for name, shape in shapes.items():
         require_fit(name, shape, args.pivot)
@@ -88,6 +88,6 @@ def _questions(args: Args) -> list[Question]:
 
 
 def score(args: Args) -> Result:
-    from qgcore.evaluation.overlap import score_lines
+    from qgcore.evaluation.questions import score_lines
 
     return score_lines(args.hypotheses, args.references, args.sources)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from jobs import options
 from jobs.options import Args, Commands, Result
-from qgcore import hub
 from qgcore.errors import InputError
 from qgcore.pivot.settings import CONTEXTS, PAPER_BACKBONE, PRESETS, VARIANTS
+from qgcore.storage import hub
 
 _SIZES = ("layers", "width", "vocabulary")
 _FLAGS = {
@@ -47,6 +47,6 @@ def train(args: Args) -> Result:
         raise InputError("--backbone is decided by the model that --start names; leave it out, or give a copy's folder")
     if settings.backbone != PAPER_BACKBONE and (sized := given.keys() & _SIZES):
         raise InputError(f"--{min(sized)} sizes the paper's backbone; add --preset paper, or leave it out")
-    from qgcore.pivot.training import train_generator
+    from qgcore.pivot.train.training import train_generator
 
     return train_generator(args.gold, args.output, settings, args.exclude, args.device)

@@ -37,6 +37,6 @@ def train(args: Args) -> Result:
 
 
 def evaluate(args: Args) -> Result:
-    from qgcore.reader.prediction import evaluate_reader
+    from qgcore.evaluation.reader import evaluate_reader
 
     return evaluate_reader(args.model, args.gold, args.limit, args.predictions, args.device)

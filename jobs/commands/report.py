@@ -1,7 +1,7 @@
 """pivotqa report"""
 
 from jobs.options import Args, Commands, Result
-from qgcore import files
+from qgcore.storage import files
 
 
 def register(commands: Commands) -> None:
@@ -11,7 +11,7 @@ def register(commands: Commands) -> None:
 
 
 def report(args: Args) -> Result:
-    from jobs.pages.report import describe
+    from jobs.reports.report import describe
     from qgcore.corpus.reading import DATA_CARD, REPORT, read_manifest
 
     folder = files.absolute(args.corpus)

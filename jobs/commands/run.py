@@ -2,7 +2,7 @@
 
 from jobs import options
 from jobs.options import Args, Commands, Result
-from qgcore.corpus.settings import Launch
+from qgcore.build.settings import Launch
 
 
 def register(commands: Commands) -> None:
@@ -12,7 +12,7 @@ def register(commands: Commands) -> None:
 
 
 def run(args: Args) -> Result:
-    from jobs.chain import run_chain
-    from jobs.config import read_config
+    from jobs.run.chain import run_chain
+    from jobs.run.config import read_config
 
     return run_chain(read_config(args.config), options.settings_from(args, Launch))

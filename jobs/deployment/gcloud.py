@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from jobs.config import Dataflow, RunConfig
+from jobs.run.config import Dataflow, RunConfig
 from qgcore.errors import InputError
-from qgcore.pivot.record import SHIPPED_NAME
+from qgcore.storage.hub import SHIPPED_NAME
 
 METADATA = str(Path(__file__).parent / "metadata.json")
 

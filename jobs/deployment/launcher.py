@@ -9,10 +9,10 @@ from typing import Any
 
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from jobs.config import read_config
 from jobs.deployment.gcloud import settings_of
-from jobs.pages.report import describe
-from jobs.schedule import job_of
+from jobs.reports.report import describe
+from jobs.run.config import read_config
+from jobs.run.schedule import job_of
 from pipelines.launch import submit
 from pipelines.options import GPU_THREADS, Execution
 

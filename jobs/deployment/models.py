@@ -2,9 +2,9 @@
 
 import sys
 
-from qgcore import hub
-from qgcore.corpus.job import pin_models
-from qgcore.corpus.settings import FILTERS, GenerateSettings
+from qgcore.build.job import pin_models
+from qgcore.build.settings import FILTERS, GenerateSettings
+from qgcore.storage import hub
 
 if __name__ == "__main__":
     for model in [*pin_models(GenerateSettings(filters=FILTERS)).downloads(), *map(hub.pin, sys.argv[1:])]:

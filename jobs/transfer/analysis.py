@@ -10,7 +10,7 @@ from jobs.transfer.cells import Arm, Cell
 from jobs.transfer.materials import CHOOSING, Materials, Test
 from jobs.transfer.running import Predictions
 from qgcore.evaluation.answers import MEASURES, question_scores
-from qgcore.evaluation.uncertainty import Bootstrap
+from qgcore.metrics.bootstrap import Bootstrap
 
 Row = dict[str, Any]
 

@@ -3,14 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
-from jobs.pages.transfer import write_report
+from jobs.reports.transfer import write_report
 from jobs.transfer import analysis
 from jobs.transfer.cells import Cell, plan
 from jobs.transfer.materials import FORMAT_VERSION, Materials
 from jobs.transfer.running import Runner
-from qgcore import files
 from qgcore.evaluation.answers import MEASURES, score
 from qgcore.progress import log
+from qgcore.storage import files
 
 
 def run_experiment(materials: Materials, output: str, *, dry_run: bool = False) -> dict[str, Any]:

@@ -6,16 +6,15 @@ from itertools import groupby
 
 from jobs.transfer.cells import Cell
 from jobs.transfer.settings import Experiment
-from qgcore import formats, hub
-from qgcore.corpus.exclusion import Exclusions
+from qgcore.datasets.splits import half
+from qgcore.datasets.squad import Question, has_unanswerable, read_test_set, subset
+from qgcore.datasets.titles import read_articles
 from qgcore.errors import InputError
-from qgcore.evaluation.answers import has_unanswerable, read_test_set
-from qgcore.evaluation.splits import half
+from qgcore.inputs.exclusion import Exclusions
 from qgcore.progress import Progress
 from qgcore.reader.examples import Examples, Listed, read_generated, read_gold
 from qgcore.reader.model import Reader
-from qgcore.squad import Question, subset
-from qgcore.titles import read_articles
+from qgcore.storage import formats, hub
 
 FORMAT_VERSION = 1  # of the cells' records and of the results
 CHOOSING = "choosing half"

@@ -2,8 +2,8 @@
 
 from http.client import HTTPException
 
-from qgcore import downloads, hub
 from qgcore.errors import InputError
+from qgcore.storage import downloads, hub
 
 SITE = "https://rajpurkar.github.io/SQuAD-explorer/dataset"
 FILES = {  # by the key that each stands in for: its name and SHA-256

@@ -9,11 +9,12 @@ from typing import Any
 
 from jobs.transfer.cells import Cell
 from jobs.transfer.materials import FORMAT_VERSION, Materials
-from qgcore import device, files, formats, hub
 from qgcore.progress import log
 from qgcore.reader.examples import Listed
 from qgcore.reader.fitting import fit, learner
 from qgcore.reader.prediction import answer_all, load_reader
+from qgcore.runtime import device
+from qgcore.storage import files, formats, hub, text_files
 
 Predictions = dict[str, dict[str, str]]  # by test set, then by question id
 
@@ -38,7 +39,7 @@ class Runner:
         folder = self.folder(cell)
         if self._unscored(folder) or not files.exists(f"{folder}/{_DONE}"):
             self._train(cell)
-        record = formats.checked(files.read_json(f"{folder}/{_DONE}"), FORMAT_VERSION, f"{folder}/{_DONE}")
+        record = formats.checked(text_files.read_json(f"{folder}/{_DONE}"), FORMAT_VERSION, f"{folder}/{_DONE}")
         return record | {"predictions": self._predictions(folder, folder)}
 
     def baseline(self, model: hub.ModelRef) -> Predictions:
@@ -83,7 +84,7 @@ class Runner:
                 test = self.materials.tests[name]
                 log.info("scoring on %s", name)
                 files.write_json(self._answers(folder, name), answer_all(reader, test.questions, test.version2))
-        return {name: files.read_json(self._answers(folder, name)) for name in self.materials.tests}
+        return {name: text_files.read_json(self._answers(folder, name)) for name in self.materials.tests}
 
     def _unscored(self, folder: str) -> list[str]:
         return [name for name in self.materials.tests if not files.exists(self._answers(folder, name))]

@@ -3,16 +3,16 @@
 import posixpath
 from typing import Any
 
-from qgcore import files, formats
 from qgcore.corpus.schema import FORMAT_VERSION
 from qgcore.errors import InputError
+from qgcore.storage import files, formats, text_files
 
 MANIFEST, REPORT, DATA_CARD = "manifest.json", "report.html", "DATACARD.md"
 LATEST_VERSION = 1
 
 
 def read_latest(url: str) -> dict[str, Any]:
-    pointer = formats.checked(files.read_json(url), LATEST_VERSION, url)
+    pointer = formats.checked(text_files.read_json(url), LATEST_VERSION, url)
     if not pointer.keys() >= {"corpus", "finished"}:
         raise InputError(f"{url}: points to no corpus; give a corpus's folder, or a latest.json")
     return pointer
@@ -30,7 +30,7 @@ def read_manifest(folder: str) -> dict[str, Any]:
     url = f"{folder}/{MANIFEST}"
     if not files.exists(url):
         raise InputError(f"{folder}: is no finished corpus (no {MANIFEST}); give the output of `extract` or `generate`")
-    manifest = formats.checked(files.read_json(url), FORMAT_VERSION, url)
+    manifest = formats.checked(text_files.read_json(url), FORMAT_VERSION, url)
     if missing := {"recipe", "inputs", "shards", "counts"} - manifest.keys():
         raise InputError(f"{url}: lacks {', '.join(sorted(missing))}; give a manifest that pivotqa wrote")
     return manifest

@@ -7,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from qgcore import files
 from qgcore.corpus import schema
 from qgcore.corpus.reading import read_manifest
 from qgcore.errors import PivotQAError
+from qgcore.storage import files
 
 Row = dict[str, Any]
 

@@ -1,32 +1,14 @@
 """Exact match and F1 of answers, by the rules of SQuAD 1.1 and 2.0."""
 
-import re
-import string
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from qgcore import files
+from qgcore.datasets.squad import Question, has_unanswerable, read_test_set
 from qgcore.errors import InputError
+from qgcore.metrics.answers import answer_tokens, token_f1
 from qgcore.progress import log
-from qgcore.squad import Question, read_questions
+from qgcore.storage import text_files
 
 MEASURES = ("exact_match", "f1")
-
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
-_ARTICLES = re.compile(r"\b(?:a|an|the)\b")
-
-
-def answer_tokens(text: str) -> list[str]:
-    return _ARTICLES.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
-
-
-def token_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
-    shared = (Counter(predicted) & Counter(gold)).total()
-    return 2 * shared / (len(predicted) + len(gold)) if shared else 0.0
-
-
-def has_unanswerable(questions: Sequence[Question]) -> bool:
-    return any(not question.answers for question in questions)
 
 
 def question_scores(
@@ -52,17 +34,8 @@ def score(questions: Sequence[Question], predictions: Mapping[str, str], *, vers
     return means | {"questions": len(questions), "missing": sum(q.id not in predictions for q in questions)}
 
 
-def read_test_set(url: str) -> list[Question]:
-    """Predictions are keyed by id, so two questions with one id would be scored as one."""
-    questions = read_questions(url)
-    ((commonest, count),) = Counter(question.id for question in questions).most_common(1)
-    if count > 1:
-        raise InputError(f"{url}: {count} questions have the id {commonest!r}; give each its own")
-    return questions
-
-
 def score_files(gold: str, predictions: str) -> dict[str, float]:
-    questions, answers = read_test_set(gold), files.read_json(predictions)
+    questions, answers = read_test_set(gold), text_files.read_json(predictions)
     if not isinstance(answers, dict) or not all(isinstance(text, str) for text in answers.values()):
         raise InputError(f'{predictions}: is not a predictions file; give a JSON object {{"question id": "answer"}}')
     result = score(questions, answers, version2=has_unanswerable(questions))

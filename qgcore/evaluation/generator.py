@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from qgcore.datasets.squad import Question
 from qgcore.errors import InputError
-from qgcore.evaluation import kinds, pivots
-from qgcore.evaluation.answers import answer_tokens
-from qgcore.evaluation.overlap import overlap_scores, tokenized
+from qgcore.metrics import kinds, pivots
+from qgcore.metrics.answers import answer_tokens
+from qgcore.metrics.overlap import overlap_scores, tokenized
 from qgcore.pivot import probing
-from qgcore.pivot.model import PivotModel
+from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.probing import Cue, Reply
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.progress import Progress
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import predict
-from qgcore.squad import Question
 from qgcore.text import sentence_starts
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from qgcore import files, formats, tables
 from qgcore.errors import InputError, require_at_least
+from qgcore.storage import files, formats, tables, text_files
 
 FORMAT_VERSION = 1
 CRITERIA = ("fluency", "answerable", "significance")
@@ -34,7 +34,7 @@ def write_sheet(predictions: Sequence[str], sheet: str, key: str, sample: int) -
 
 def _first_questions(url: str) -> dict[str, tuple[str, str]]:
     found: dict[str, tuple[str, str]] = {}
-    for line, row in files.read_json_lines(url):
+    for line, row in text_files.read_json_lines(url):
         if not isinstance(row, dict) or not row.keys() >= {"id", "context", "question"}:
             raise InputError(f"{url}: line {line} lacks id, context or question; give predictions of `model eval`")
         found.setdefault(str(row["id"]), (row["context"], row["question"]))
@@ -43,7 +43,7 @@ def _first_questions(url: str) -> dict[str, tuple[str, str]]:
 
 def summarise(sheets: Sequence[str], key: str) -> dict[str, Any]:
     """Each system's mean of each criterion, over all filled cells of all sheets."""
-    owners = formats.checked(files.read_json(key), FORMAT_VERSION, key).get("items", {})
+    owners = formats.checked(text_files.read_json(key), FORMAT_VERSION, key).get("items", {})
     given: dict[str, dict[str, list[float]]] = defaultdict(lambda: {name: [] for name in CRITERIA})
     for url in sheets:
         for line, row in tables.read_table(url, [[name] for name in ("item", *CRITERIA)]):

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from qgcore import device, hub
+from qgcore.datasets.queries import Query
 from qgcore.errors import InputError, require_share
 from qgcore.gate.model import Gate
-from qgcore.gate.queries import Query
 from qgcore.progress import Progress
 from qgcore.reader.prediction import load_reader, predict
+from qgcore.runtime import device
+from qgcore.storage import hub
 
 MAX_PASSAGE_CHARACTERS = 1_000_000  # of one query, in all
 

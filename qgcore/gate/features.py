@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 import simplemma
 
+from qgcore.datasets.queries import Query
 from qgcore.gate import wording
-from qgcore.gate.queries import Query
 from qgcore.gate.vectors import Embedder
 from qgcore.text import words
 

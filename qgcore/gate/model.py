@@ -6,37 +6,37 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from qgcore import files
-from qgcore.device import Hardware
+from qgcore.datasets.queries import Query
 from qgcore.errors import InputError
-from qgcore.gate import record
+from qgcore.gate import metadata
 from qgcore.gate.classifiers import Arrays, predictor
 from qgcore.gate.features import Featurizer, Frequencies
-from qgcore.gate.queries import Query
 from qgcore.gate.vectors import Embedder
+from qgcore.runtime.device import Hardware
+from qgcore.storage import files, text_files
 
 _AT_ONCE = 4096
 
 
-def save_gate(folder: str, about: record.GateRecord, featurizer: Featurizer, arrays: Arrays) -> None:
+def save_gate(folder: str, about: metadata.GateMetadata, featurizer: Featurizer, arrays: Arrays) -> None:
     """It holds the vectors that it took from a file, so it needs that file no more."""
     if featurizer.vectors:
         arrays = arrays | {"vectors": np.stack(list(featurizer.vectors.values()))}
     terms = {**vars(featurizer.frequencies), "vector_words": list(featurizer.vectors)}
-    files.remove(f"{folder}/{record.RECORD}")
-    files.write_bytes(f"{folder}/{record.TERMS}", files.json_bytes(terms, indent=None))
-    files.write_bytes(f"{folder}/{record.WEIGHTS}", save(arrays))
-    record.write_record(folder, about)
+    files.remove(f"{folder}/{metadata.METADATA}")
+    files.write_bytes(f"{folder}/{metadata.TERMS}", files.json_bytes(terms, indent=None))
+    files.write_bytes(f"{folder}/{metadata.WEIGHTS}", save(arrays))
+    metadata.write_metadata(folder, about)
 
 
 class Gate:
     def __init__(self, name: str, hardware: Hardware) -> None:
-        self._name, self.about, folder = name, record.read_record(name), record.folder_of(name)
-        terms = files.read_json(f"{folder}/{record.TERMS}")
+        self._name, self.about, folder = name, metadata.read_metadata(name), metadata.folder_of(name)
+        terms = text_files.read_json(f"{folder}/{metadata.TERMS}")
         try:
-            arrays = load(files.read_bytes(f"{folder}/{record.WEIGHTS}"))
+            arrays = load(files.read_bytes(f"{folder}/{metadata.WEIGHTS}"))
         except (FileNotFoundError, SafetensorError) as error:
-            raise InputError(f"{folder}/{record.WEIGHTS}: is missing or damaged; copy the gate again") from error
+            raise InputError(f"{folder}/{metadata.WEIGHTS}: is missing or damaged; copy the gate again") from error
         self._featurizer = Featurizer(
             frequencies=Frequencies(terms["queries"], terms["counts"]),
             embedder=Embedder(self.about.encoder, hardware) if self.about.encoder else None,

@@ -7,7 +7,6 @@ from qgcore.errors import require_at_least, require_one_of, require_share
 
 CLASSIFIERS = ("logistic", "forest", "xgboost")
 FEATURES = ("extended", "paper")
-MAX_QUERY_CHARACTERS = 1000
 MIN_CONFIDENCE = 0.2  # of a direct answer
 
 _PAPER_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # for word vectors, where no file of them is given

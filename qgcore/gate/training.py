@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from qgcore import device, files, hub
+from qgcore.datasets.queries import Labelled, read_labels, read_queries
 from qgcore.errors import InputError
-from qgcore.evaluation.classification import classification_scores
-from qgcore.gate import record
+from qgcore.gate import metadata
 from qgcore.gate.classifiers import arrays_of
 from qgcore.gate.features import Featurizer, Frequencies, lemmas
 from qgcore.gate.model import save_gate
-from qgcore.gate.queries import Labelled, read_labels, read_queries
 from qgcore.gate.search import FOLDS, Search, threshold_for
 from qgcore.gate.settings import GateSettings
 from qgcore.gate.vectors import Embedder, read_vectors
+from qgcore.metrics.classification import classification_scores
 from qgcore.progress import log
+from qgcore.runtime import device
+from qgcore.storage import files, hub
 
 
 def train_gate(
@@ -53,7 +54,7 @@ def train_gate(
         "parameters": parameters,
         "cross_validation": classification_scores(y, held_out, threshold, [row.group for row in rows]),
     }
-    about = record.GateRecord(
+    about = metadata.GateMetadata(
         settings.classifier, settings.features, encoder, featurizer.uses_passages, threshold, summary
     )
     save_gate(output, about, featurizer, arrays_of(settings.classifier, fitted))
@@ -65,6 +66,6 @@ def _check(rows: list[Labelled], labels: str, output: str) -> None:
         raise InputError(f"{labels}: has under {FOLDS} queries of one class, too few to cross-validate; label more")
     if 0 < len(bare := [row.query.text for row in rows if row.query.passages is None]) < len(rows):
         raise InputError(f"{labels}: {bare[0]!r} has no passages, and others do; give them for all queries or none")
-    if files.exists(f"{output}/{record.WEIGHTS}") and not files.exists(f"{output}/{record.TERMS}"):
+    if files.exists(f"{output}/{metadata.WEIGHTS}") and not files.exists(f"{output}/{metadata.TERMS}"):
         raise InputError(f"{output}: holds another kind of model; choose another output folder")
     files.require_writable(output)

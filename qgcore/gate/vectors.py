@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
-from qgcore import batching, files, hub
-from qgcore.device import Hardware
-from qgcore.encoders import load_encoder, tune_for_inference
 from qgcore.errors import InputError
-from qgcore.pivot.windows import pad
+from qgcore.runtime import batching
+from qgcore.runtime.device import Hardware
+from qgcore.runtime.encoders import load_encoder, tune_for_inference
+from qgcore.runtime.padding import pad
+from qgcore.storage import hub, text_files
 
 COMMON_WORDS = 50_000  # a vector file lists the commonest first; the gate keeps so many, and those of its queries
 _BATCH_TOKENS = 1536
@@ -50,7 +51,7 @@ def read_vectors(url: str, wanted: Collection[str]) -> dict[str, np.ndarray]:
     """From GloVe's or word2vec's text format, by word in lower case; of several spellings, the first."""
     found: dict[str, np.ndarray] = {}
     width = 0
-    with files.open_text(url) as lines:
+    with text_files.open_text(url) as lines:
         for number, line in enumerate(lines, 1):
             if not line.strip() or (not found and len(line.split()) == 2):  # word2vec opens with its shape
                 continue

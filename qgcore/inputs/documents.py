@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from html.parser import HTMLParser
 from typing import NamedTuple
 
-from qgcore import files
 from qgcore.errors import InputError
-from qgcore.records import Paragraph
+from qgcore.paragraph import Paragraph
+from qgcore.storage import files, text_files
 from qgcore.tally import Tally
 
 MARKDOWN, HTML = (".md", ".markdown"), (".html", ".htm")
@@ -36,7 +36,7 @@ class _Block(NamedTuple):
 
 def read_paragraphs(url: str, name: str, tally: Tally) -> Iterator[Paragraph]:
     """`name` is the document's id. Its title is the one it states, or a heading that opens it, or the file's name."""
-    with files.open_text(url) as file:
+    with text_files.open_text(url) as file:
         text = file.read(MAX_DOCUMENT_CHARACTERS + 1)
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise InputError(f"{url}: has over {MAX_DOCUMENT_CHARACTERS:,} characters; split it, or give JSON Lines")

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
-from qgcore import files, parquet, tables
 from qgcore.errors import InputError
-from qgcore.records import Paragraph
+from qgcore.paragraph import Paragraph
+from qgcore.storage import files, parquet, tables, text_files
 from qgcore.tally import Tally
 
-SUFFIXES = (*files.JSON_LINES, ".json", ".parquet", ".csv", ".tsv")
+SUFFIXES = (*text_files.JSON_LINES, ".json", ".parquet", ".csv", ".tsv")
 
 _TEXT_COLUMNS = ("text", "context")
 _ID_COLUMNS = ("document_id", "id")
@@ -77,8 +77,8 @@ def paragraph_of(row: Any, document: str, columns: Sequence[str] = _TEXT_COLUMNS
 
 def _rows(url: str, columns: Sequence[str], report: Callable[[int, str], None]) -> Iterator[tuple[int, Any]]:
     kind = files.suffix(url)
-    if kind in files.JSON_LINES:
-        return files.read_json_lines(url, report)
+    if kind in text_files.JSON_LINES:
+        return text_files.read_json_lines(url, report)
     if kind == ".json":
         return enumerate(_json_rows(url), 1)
     if kind != ".parquet":
@@ -91,7 +91,7 @@ def _rows(url: str, columns: Sequence[str], report: Callable[[int, str], None]) 
 
 def _json_rows(url: str) -> Iterator[Any]:
     """A list of rows, or of SQuAD's articles, alone or under "data"."""
-    stored = files.read_json(url)
+    stored = text_files.read_json(url)
     items = stored.get("data") if isinstance(stored, dict) else stored
     if not isinstance(items, list):
         raise InputError(f"{url}: is neither a list of rows nor in SQuAD's format; name JSON Lines .jsonl")

@@ -9,37 +9,37 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from qgcore import files, formats, hub
 from qgcore.errors import InputError
-from qgcore.pivot import record
-from qgcore.pivot.backbone import read_tokenizer
-from qgcore.pivot.layers import Sizes
-from qgcore.pivot.model import PivotModel
-from qgcore.pivot.pretrained import load_backbone
+from qgcore.pivot import metadata
+from qgcore.pivot.backbones.backbone import read_tokenizer
+from qgcore.pivot.backbones.pretrained import load_backbone
+from qgcore.pivot.model.layers import Sizes
+from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.storage import files, formats, hub
 
 CHECKPOINT = "training.checkpoint"
 CHECKPOINT_VERSION = 1
 
 
-def save_model(folder: str, model: PivotModel, about: record.ModelRecord) -> None:
+def save_model(folder: str, model: PivotModel, about: metadata.ModelMetadata) -> None:
     weights = {name: (w.half() if w.is_floating_point() else w).detach().cpu() for name, w in model.stored().items()}
-    files.write_bytes(f"{folder}/{record.WEIGHTS}", save(weights))
-    record.write_record(folder, about)
+    files.write_bytes(f"{folder}/{metadata.WEIGHTS}", save(weights))
+    metadata.write_metadata(folder, about)
 
 
 def save_vocabulary(folder: str, model: PivotModel) -> None:
     """A pretrained backbone brings its own."""
     if model.network.sizes.from_scratch:
-        files.write_bytes(f"{folder}/{record.VOCABULARY}", model.tokenizer.to_str().encode())
+        files.write_bytes(f"{folder}/{metadata.VOCABULARY}", model.tokenizer.to_str().encode())
 
 
 def load_model(folder: str, backbone: hub.ModelRef | None = None) -> PivotModel:
     """`backbone` says where else to find the weights that an adapter was trained on."""
-    about = record.read_record(folder)
+    about = metadata.read_metadata(folder)
     if about.backbone is None:
-        from qgcore.pivot.paper import random_backbone  # sentencepiece loads only for this backbone
+        from qgcore.pivot.backbones.paper import random_backbone  # sentencepiece loads only for this backbone
 
-        loaded = random_backbone(Sizes(**about.sizes or {}), read_tokenizer(f"{folder}/{record.VOCABULARY}"))
+        loaded = random_backbone(Sizes(**about.sizes or {}), read_tokenizer(f"{folder}/{metadata.VOCABULARY}"))
     else:
         source = backbone or about.backbone
         loaded = load_backbone(source)
@@ -47,7 +47,7 @@ def load_model(folder: str, backbone: hub.ModelRef | None = None) -> PivotModel:
             remedy = f"give a copy of {about.backbone.name}"
             raise InputError(f"{source.name}: is not the backbone that {folder} fits; {remedy}")
     model = PivotModel(loaded, about.shape)
-    url = f"{folder}/{record.WEIGHTS}"
+    url = f"{folder}/{metadata.WEIGHTS}"
     _set_adapter(model, _read(url)[0], url)
     return model.eval()
 
@@ -67,7 +67,7 @@ def load_checkpoint(
     """Restore the model and optimizer, and return the saved state; None if there is none. It must be of this `run`."""
     url = f"{folder}/{CHECKPOINT}"
     if not files.exists(url):
-        if files.exists(f"{folder}/{record.RECORD}"):
+        if files.exists(f"{folder}/{metadata.METADATA}"):
             raise InputError(f"{folder}: already holds a model; choose another output folder")
         return None
     tensors, header = _read(url)

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from qgcore.device import within_memory
-from qgcore.pivot.generation import Task, ask, generate, in_batches
-from qgcore.pivot.latent import hard_pivot
-from qgcore.pivot.model import PivotModel
-from qgcore.pivot.proposals import Pivot, propose, propose_runs, word_probabilities
+from qgcore.pivot.decode.generation import Task, ask, generate, in_batches
+from qgcore.pivot.decode.proposals import Pivot, propose, propose_runs, word_probabilities
+from qgcore.pivot.decode.spelling import spell
+from qgcore.pivot.model.latent import hard_pivot
+from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.pivot.model.windows import Window, cut, stack
 from qgcore.pivot.settings import Decoding
-from qgcore.pivot.spelling import spell
-from qgcore.pivot.windows import Window, cut, stack
 from qgcore.progress import Progress
+from qgcore.runtime.device import within_memory
 
 Characters = tuple[int, int]
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Protocol
 
-from qgcore import files, formats
+from qgcore.datasets.squad import COLUMNS, Question, question_from_row, read_questions, subset, with_right_offsets
 from qgcore.errors import InputError
-from qgcore.squad import COLUMNS, Question, question_from_row, read_questions, subset, with_right_offsets
+from qgcore.storage import files, formats
 
 _SHUFFLED_AT_ONCE = 20_000  # pairs: those of a few shards
 
@@ -78,7 +78,7 @@ class Streamed:
 
     def _ranked(self, urls: Iterable[str], columns: list[str]) -> Iterator[tuple[int, dict]]:
         from qgcore.corpus.schema import sample_rank
-        from qgcore.parquet import read_rows
+        from qgcore.storage.parquet import read_rows
 
         return ((sample_rank(self._seed, row["id"]), row) for url in urls for row in read_rows(url, columns))
 

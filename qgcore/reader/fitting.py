@@ -9,17 +9,18 @@ from typing import Any
 import torch
 from torch.nn import functional as F
 
-from qgcore import batching, device, hub
-from qgcore.dropout import QuickDropout
-from qgcore.encoders import use_cpu_attention
+from qgcore.datasets.squad import Question
 from qgcore.errors import InputError
 from qgcore.progress import Progress
 from qgcore.reader.examples import Examples, interleaved
 from qgcore.reader.model import Reader
 from qgcore.reader.settings import ReaderSettings
 from qgcore.reader.windows import Window
-from qgcore.schedule import set_rate
-from qgcore.squad import Question
+from qgcore.runtime import batching, device
+from qgcore.runtime.dropout import QuickDropout
+from qgcore.runtime.encoders import use_cpu_attention
+from qgcore.runtime.lr_schedule import set_rate
+from qgcore.storage import hub
 
 WARMUP = 0.1
 WEIGHT_DECAY = 0.01

@@ -9,11 +9,11 @@ from typing import Any
 from torch import Tensor
 from transformers import AutoModelForQuestionAnswering
 
-from qgcore import files, formats, hub
-from qgcore.encoders import load_encoder
 from qgcore.errors import InputError
 from qgcore.reader import windows
 from qgcore.reader.settings import Windowing
+from qgcore.runtime.encoders import load_encoder
+from qgcore.storage import files, formats, hub, text_files
 
 FORMAT_VERSION = 1
 RECORD = "reader.json"
@@ -23,7 +23,7 @@ class Reader:
     def __init__(self, source: hub.ModelRef, *, trained: bool) -> None:
         """With `trained`, a model that has no span head is refused; without, it gets a fresh one."""
         if (record := hub.fetch(source) / RECORD).exists():
-            formats.checked(files.read_json(str(record)), FORMAT_VERSION, f"{source.name}/{RECORD}")
+            formats.checked(text_files.read_json(str(record)), FORMAT_VERSION, f"{source.name}/{RECORD}")
         encoder = load_encoder(source, AutoModelForQuestionAnswering, "reader")
         if trained and encoder.untrained:
             raise InputError(f"{source.name}: has not been trained to answer questions; train it with `reader train`")

@@ -1,21 +1,19 @@
 """A reader's answers: the best span over all windows of a context."""
 
 import math
-import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from qgcore import batching, device, files, hub
-from qgcore.encoders import tune_for_inference
-from qgcore.errors import require_at_least
-from qgcore.evaluation.answers import has_unanswerable, read_test_set, score
+from qgcore.datasets.squad import Question
 from qgcore.progress import Progress
 from qgcore.reader.model import Reader
 from qgcore.reader.windows import Window
-from qgcore.squad import Question, subset
+from qgcore.runtime import batching, device
+from qgcore.runtime.encoders import tune_for_inference
+from qgcore.storage import hub
 
 _BATCH_TOKENS = {"cpu": 1536, "cuda": 32768}  # on a CPU, larger batches fall out of the cache
 
@@ -78,20 +76,3 @@ def answer_all(reader: Reader, questions: Sequence[Question], version2: bool) ->
         question.id: "" if version2 and answer.no_answer_logit > answer.logit else answer.text
         for question, answer in zip(questions, found, strict=True)
     }
-
-
-def evaluate_reader(
-    model: str, gold: str, limit: int | None = None, predictions: str | None = None, device_name: str = "auto"
-) -> dict[str, Any]:
-    """Exact match and F1 on `gold`, or on a fixed sample of it. The reader may abstain only if `gold` calls for it."""
-    require_at_least(1, limit=limit)
-    questions = read_test_set(gold)
-    version2 = has_unanswerable(questions)
-    questions = subset(questions, limit, seed=0)
-    reader = load_reader(hub.pin(model), device.choose(device_name))
-    if predictions:
-        files.require_writable(os.path.dirname(files.absolute(predictions)))
-    answers = answer_all(reader, questions, version2)
-    if predictions:
-        files.write_json(predictions, answers)
-    return score(questions, answers, version2=version2)

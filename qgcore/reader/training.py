@@ -3,12 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from qgcore import device, files, hub
 from qgcore.errors import InputError
 from qgcore.reader.examples import Examples, read_generated, read_gold
 from qgcore.reader.fitting import fit, learner
 from qgcore.reader.model import RECORD
 from qgcore.reader.settings import ReaderSettings
+from qgcore.runtime import device
+from qgcore.storage import files, hub
 
 
 def train_reader(

@@ -12,8 +12,8 @@ from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from qgcore.datasets.squad import Answer
 from qgcore.reader.settings import Windowing
-from qgcore.squad import Answer
 
 _ENCODED_AT_ONCE = 256
 

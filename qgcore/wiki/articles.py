@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator
 
-from qgcore.records import Paragraph
+from qgcore.paragraph import Paragraph
 from qgcore.tally import Tally
-from qgcore.wiki.cleaner import clean
+from qgcore.wiki.dump.pages import Page, parse_pages
+from qgcore.wiki.dump.splits import DumpSplit, read_xml
 from qgcore.wiki.errors import TooDeep
-from qgcore.wiki.pages import Page, parse_pages
-from qgcore.wiki.splits import DumpSplit, read_xml
+from qgcore.wiki.wikitext.cleaner import clean
 
 _ROUTINE = ("redirect", "other_namespace")
 

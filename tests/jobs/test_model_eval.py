@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from qgcore.evaluation import overlap
-from qgcore.evaluation.splits import half
+from qgcore.datasets.splits import half
+from qgcore.metrics import overlap
 
 
 @pytest.fixture

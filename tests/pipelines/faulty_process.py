@@ -13,7 +13,7 @@ import threading
 import pipelines.inference
 import pipelines.launch  # noqa: F401
 from jobs.cli import main
-from qgcore import files
+from qgcore.storage import files
 
 
 def run(note, arguments, kill_at=None, file_limit=None):

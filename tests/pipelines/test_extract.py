@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from qgcore.corpus import extraction, schema, shards
+from qgcore.build.phases import extraction, shards
+from qgcore.corpus import schema
 
 
 def manifest_of(folder):

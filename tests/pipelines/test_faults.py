@@ -18,9 +18,9 @@ import pytest
 from botocore.exceptions import EndpointConnectionError
 
 from pipelines import steps
-from qgcore import files
-from qgcore.corpus import shards
-from qgcore.corpus.store import Store
+from qgcore.build.commit_log import Store
+from qgcore.build.phases import shards
+from qgcore.storage import files
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
 

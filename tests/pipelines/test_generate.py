@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from qgcore.corpus import shards
+from qgcore.build.phases import shards
 from qgcore.corpus.schema import PAIRS
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
@@ -113,7 +113,7 @@ def test_on_a_gpu_the_workers_are_threads_that_share_one_model(generate, tmp_pat
 
 
 def fail_on(monkeypatch, texts):
-    from qgcore.pivot import generation
+    from qgcore.pivot.decode import generation
 
     cut = generation.cut
     monkeypatch.setattr(generation, "cut", lambda *args: 1 / 0 if args[1] in texts else cut(*args))

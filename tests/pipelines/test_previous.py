@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from qgcore.corpus import pairs
+from qgcore.pairs import maker
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
 
@@ -11,9 +11,9 @@ UNFILTERED = ("--filters", "none", "--workers", 1)
 @pytest.fixture
 def asked(monkeypatch):
     """The paragraphs that the model has been given."""
-    seen, generate = [], pairs.generate
+    seen, generate = [], maker.generate
     monkeypatch.setattr(
-        pairs, "generate", lambda model, texts, *more: seen.extend(texts) or generate(model, texts, *more)
+        maker, "generate", lambda model, texts, *more: seen.extend(texts) or generate(model, texts, *more)
     )
     return seen
 

@@ -3,10 +3,10 @@
 import fsspec
 import pytest
 
-from qgcore import files
+from qgcore.storage import files, text_files
 from qgcore.tally import Tally
 from qgcore.wiki.articles import read_paragraphs
-from qgcore.wiki.splits import plan_splits
+from qgcore.wiki.dump.splits import plan_splits
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
 
@@ -31,14 +31,16 @@ def test_a_corpus_is_built_reused_and_exported_in_a_bucket(
     assert cli("verify", f"{bucket}/next/").result["paragraphs"] == 6
     cli("export", f"{bucket}/next", "--format", "jsonl", "--output", f"{bucket}/pairs.jsonl.gz")
     generate("local", *options, source=sample / "dump.xml")
-    assert [row for _, row in files.read_json_lines(f"{bucket}/pairs.jsonl.gz")] == rows_of(tmp_path / "local", "pairs")
+    assert [row for _, row in text_files.read_json_lines(f"{bucket}/pairs.jsonl.gz")] == rows_of(
+        tmp_path / "local", "pairs"
+    )
 
 
 def test_a_split_fetches_its_own_range_and_not_the_whole_dump(bucket, write_dump, articles, monkeypatch):
     dump = write_dump({f"{title} {copy}": text for copy in range(100) for title, text in articles.items()})
     fs, path = files.locate(f"{bucket}/dump.xml")
     fs.put(str(dump), path)
-    monkeypatch.setattr("qgcore.wiki.streams._FETCH_BYTES", 1 << 12)
+    monkeypatch.setattr("qgcore.wiki.dump.streams._FETCH_BYTES", 1 << 12)
     split, fetched, fetch = plan_splits(f"{bucket}/dump.xml", 1 << 16)[9], [], fsspec.caching.ReadAheadCache._fetch
     monkeypatch.setattr(fsspec.caching.ReadAheadCache, "_fetch", lambda *a: fetched.append(fetch(*a)) or fetched[-1])
     assert len(list(read_paragraphs(split, Tally()))) > 100

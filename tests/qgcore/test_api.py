@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from qgcore import Generator, InputError
-from qgcore.squad import read_questions
+from qgcore.datasets.squad import read_questions
 
 
 @pytest.fixture

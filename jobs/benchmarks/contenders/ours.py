@@ -12,14 +12,15 @@ import torch
 
 from jobs.benchmarks.generate import BEAMS, PER_PARAGRAPH, STEPS, Course
 from jobs.benchmarks.measuring import REPEATS, own_peak_mb, seconds
-from qgcore import device, hub
+from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.checkpoints import load_model
-from qgcore.pivot.generation import generate
-from qgcore.pivot.model import PivotModel
-from qgcore.pivot.pretrained import load_backbone
+from qgcore.pivot.decode.generation import generate
+from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.pivot.model.windows import EOS, cut
 from qgcore.pivot.settings import Decoding, ModelShape
-from qgcore.pivot.windows import EOS, cut
-from qgcore.products import product
+from qgcore.runtime import device
+from qgcore.runtime.fast_linear import fast_linear
+from qgcore.storage import hub
 
 _STAGES = {"encode": "encoder", "remember": "keys_and_values", "search": "decoder"}
 
@@ -106,7 +107,7 @@ def _product_rate(hardware: device.Hardware) -> float:
     """Operations a second of one large product."""
     size = 1024 if hardware.device.type == "cpu" else 8192
     x = torch.randn(size, size).to(hardware.device, hardware.dtype)
-    times, best = product(x, None, hardware), math.inf
+    times, best = fast_linear(x, None, hardware), math.inf
     for _ in range(20):
         started = _now(hardware.device)
         times(x)

@@ -9,11 +9,13 @@ import torch
 
 from jobs.benchmarks.generate import BEAMS, STEPS, Course
 from jobs.benchmarks.measuring import REPEATS, apart, own_peak_mb, seconds
-from qgcore import device, hub
-from qgcore.corpus.settings import GenerateSettings
-from qgcore.pivot.backbone import read_tokenizer
+from qgcore.build.settings import GenerateSettings
+from qgcore.pivot.backbones.backbone import read_tokenizer
+from qgcore.pivot.model.windows import PAD, cut
 from qgcore.pivot.settings import Decoding, ModelShape
-from qgcore.pivot.windows import PAD, cut, pad
+from qgcore.runtime import device
+from qgcore.runtime.padding import pad
+from qgcore.storage import hub
 
 _BATCH_SIZES = {"cpu": (4, 12, 32), "cuda": (64, 256, 512)}
 _FLAN_T5_SMALL = {"vocab_size": 32128, "d_model": 512, "d_kv": 64, "d_ff": 1024, "num_layers": 8, "num_heads": 6}

@@ -5,13 +5,14 @@ from typing import Any
 import torch
 
 from jobs.benchmarks.measuring import seconds
-from qgcore import device, hub
+from qgcore.evaluation.reader import evaluate_reader
 from qgcore.reader import windows
 from qgcore.reader.examples import read_gold
 from qgcore.reader.fitting import WARMUP, WEIGHT_DECAY, fit, learner
 from qgcore.reader.model import Reader
-from qgcore.reader.prediction import evaluate_reader
 from qgcore.reader.settings import ReaderSettings
+from qgcore.runtime import device
+from qgcore.storage import hub
 
 _TEST_QUESTIONS = 2000
 

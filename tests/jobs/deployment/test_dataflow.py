@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from jobs.deployment import gcloud, launcher
-from qgcore import files
+from qgcore.storage import text_files
 
 ROOT = Path(__file__).parents[3]
 CLOUD = """
@@ -63,7 +63,7 @@ def test_the_scheduler_launches_the_template_with_the_uploaded_config(cli, confi
     launch = json.loads(options["--message-body"])["launchParameter"]
     assert options["--uri"].endswith("/v1b3/projects/test-project/locations/us-central1/flexTemplates:launch")
     assert (launch["containerSpecGcsPath"], launch["parameters"]) == (build[4], {"config": upload[4]})
-    assert [parameter["name"] for parameter in files.read_json(gcloud.METADATA)["parameters"]] == ["config"]
+    assert [parameter["name"] for parameter in text_files.read_json(gcloud.METADATA)["parameters"]] == ["config"]
 
 
 def test_a_path_that_workers_cannot_see_is_refused(cli, config):

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from jobs.transfer import official
-from qgcore import InputError, hub
+from qgcore import InputError
+from qgcore.storage import hub
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from qgcore.datasets.squad import Answer, Question
 from qgcore.evaluation.answers import score
-from qgcore.squad import Answer, Question
 
 
 def question(*answers):

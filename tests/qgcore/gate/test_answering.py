@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 import qgcore
-from qgcore.gate.marco import read_records
+from qgcore.datasets.marco import read_records
 
 QUERY = "Who built the Elm Grove bridge?"
 

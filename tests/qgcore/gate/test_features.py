@@ -3,8 +3,8 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from qgcore import InputError
+from qgcore.datasets.queries import Query
 from qgcore.gate.features import Featurizer, Frequencies, lemmas
-from qgcore.gate.queries import Query
 from qgcore.gate.vectors import read_vectors
 
 CORPUS = ["why do cats purr", "why do cats sleep", "do dogs sleep", "dogs purr"]

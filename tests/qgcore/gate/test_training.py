@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from jobs.cli import main
-from qgcore.evaluation.classification import classification_scores
 from qgcore.gate.classifiers import arrays_of, predictor
 from qgcore.gate.search import Search, threshold_for
 from qgcore.gate.settings import CLASSIFIERS, GateSettings
+from qgcore.metrics.classification import classification_scores
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)

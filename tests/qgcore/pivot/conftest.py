@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from qgcore import hub
-from qgcore.pivot.model import PivotModel
-from qgcore.pivot.pretrained import load_backbone
+from qgcore.pivot.backbones.pretrained import load_backbone
+from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.settings import ModelShape
+from qgcore.storage import hub
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import pytest
 import torch
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-from qgcore import hub
-from qgcore.device import Hardware
 from qgcore.reader import fitting
 from qgcore.reader.prediction import load_reader, predict
+from qgcore.runtime.device import Hardware
+from qgcore.storage import hub
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 

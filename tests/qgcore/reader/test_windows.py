@@ -3,12 +3,12 @@ import random
 import pytest
 import torch
 
-from qgcore import hub
+from qgcore.datasets.squad import Answer, read_questions
 from qgcore.reader import windows
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import best_span
 from qgcore.reader.settings import Windowing
-from qgcore.squad import Answer, read_questions
+from qgcore.storage import hub
 
 SMALL = Windowing(length=40, overlap=10, question_tokens=8)
 

@@ -2,8 +2,8 @@ import pytest
 
 from qgcore.tally import Tally
 from qgcore.wiki.articles import read_paragraphs
-from qgcore.wiki.cleaner import clean
-from qgcore.wiki.splits import SPLIT_BYTES, plan_splits
+from qgcore.wiki.dump.splits import SPLIT_BYTES, plan_splits
+from qgcore.wiki.wikitext.cleaner import clean
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,27 @@
+"""The paper's Figure 3: each word shaded by its probability of being in the pivot."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from jobs.reports.render import write_page
+from qgcore.datasets.splits import whole_paragraphs
+from qgcore.datasets.squad import Answer, Question
+from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.pivot.probing import Cue, pivot_heat
+
+_QUESTIONS = 60
+
+
+def write_heat_map(url: str, model: PivotModel, questions: Sequence[Question]) -> None:
+    answers: dict[str, list[Answer]] = defaultdict(list)
+    for question in whole_paragraphs(questions, _QUESTIONS):
+        answers[question.context].append(question.answers[0])
+    paragraphs = []
+    for text, own in answers.items():
+        pieces, done = [], 0
+        for (start, end), g in pivot_heat(model, Cue(text, 0, len(text))):
+            gold = any(start < answer.end and answer.start < end for answer in own)
+            pieces += [(text[done:start], 0.0, False), (text[start:end], g, gold)]
+            done = end
+        paragraphs.append([*pieces, (text[done:], 0.0, False)])
+    write_page(url, "heat_map.html", paragraphs=paragraphs)

@@ -1,0 +1,25 @@
+"""Filling a page's template. Every value is escaped, so users' text stays text."""
+
+import re
+from typing import Any
+
+import jinja2
+
+from qgcore.storage import files
+
+
+def write_page(url: str, template: str, **values: Any) -> None:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("jobs.reports"),
+        autoescape=jinja2.select_autoescape(),
+        finalize=_as_markdown_text if template.endswith(".md") else None,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.filters["number"] = "{:,}".format
+    files.write_bytes(url, pages.get_template(template).render(**values).encode(errors="replace"))
+
+
+def _as_markdown_text(value: Any) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~#!]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))

@@ -1,0 +1,53 @@
+"""A corpus's report.html and its data card."""
+
+import posixpath
+from typing import Any
+
+from jobs.reports.render import write_page
+from qgcore.corpus import statistics
+from qgcore.corpus.reading import DATA_CARD, REPORT
+from qgcore.datasets.squad import question_from_row, read_questions, subset
+from qgcore.pairs.judging import Row
+
+_SHOWN = {"pairs": 150, "rejected": 100}
+_STAGES = {"pages": ("article", "document"), "paragraphs": ("kept",), "pairs": ("kept",)}  # and what goes on from each
+
+
+def describe(folder: str, manifest: dict[str, Any], gold: str | None = None) -> None:
+    """`gold` names questions to set the pairs beside."""
+    samples = {"pairs": statistics.sample(folder, manifest, "pairs")}
+    samples["rejected"] = statistics.sample(folder, manifest, "rejected", _SHOWN["rejected"])
+    profiles = {"This corpus": statistics.profile(list(map(question_from_row, samples["pairs"])))}
+    if gold:
+        answered = [question for question in read_questions(gold) if question.answers]
+        profiles[posixpath.basename(gold)] = statistics.profile(subset(answered, statistics.MOST_PAIRS, seed=0))
+    counts = manifest["counts"]
+    facts = {
+        "name": posixpath.basename(folder.rstrip("/")),
+        "manifest": manifest,
+        "funnel": {stage: (counts[stage], passing) for stage, passing in _STAGES.items() if stage in counts},
+        "inputs": [posixpath.basename(source["url"]) for source in manifest["inputs"]],
+        "recipe": {part: dict(_flat(settings)) for part, settings in manifest["recipe"].items()},
+    }
+    shown = [_shown(row) for table, count in _SHOWN.items() for row in samples[table][:count]]
+    surveyed = len(samples["pairs"])
+    write_page(f"{folder}/{REPORT}", "report.html", **facts, profiles=profiles, surveyed=surveyed, pairs=shown)
+    write_page(f"{folder}/{DATA_CARD}", "data_card.md", **facts)
+
+
+def _flat(settings: dict[str, Any]) -> list[tuple[str, str]]:
+    def text(value: Any) -> str:
+        if isinstance(value, dict):  # a model or a file; where it lay is no part of the recipe
+            name = value["name"] if not value["name"].startswith("/") else posixpath.basename(value["name"])
+            return f"{name} at {value['revision'][:12]}"
+        return ", ".join(map(text, value)) if isinstance(value, list) else str(value)
+
+    return [(name, text(value)) for name, value in settings.items() if value not in (None, [])]
+
+
+def _shown(row: Row) -> Row:
+    answer, context = question_from_row(row).answers[0], row["context"]
+    link = row["url"] if (row["url"] or "").startswith(("https://", "http://")) else None
+    parts = context[: answer.start], answer.text, context[answer.end :]
+    scores = {name: value for name, value in row["scores"].items() if value is not None}
+    return row | {"reason": row.get("reason", "kept"), "parts": parts, "link": link, "scores": scores}

@@ -1,0 +1,1 @@
+"""Run configs, and the chain that they describe."""

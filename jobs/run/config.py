@@ -1,0 +1,100 @@
+"""The TOML file of `pivotqa run`. Paths in it are relative to the file."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+from jobs import toml
+from jobs.transfer.config import TABLES, experiment_of
+from jobs.transfer.settings import Experiment
+from qgcore.build.settings import MODELS, ExtractSettings, GenerateSettings, Guards, filters_named
+from qgcore.errors import InputError, require_at_least
+from qgcore.wiki.dump.mirror import MIRROR
+
+BUILT = "generated"  # the run's own corpus, among the experiment's
+
+_TOP = toml.SHARED_KEYS | dict.fromkeys(("corpus", "checks", "schedule", "dataflow"), dict) | TABLES
+_EXTRACT = get_type_hints(ExtractSettings)
+_GENERATE = {
+    key: kind for key, kind in get_type_hints(GenerateSettings).items() if key not in ("device", "length_penalty")
+}
+_GUARDS = get_type_hints(Guards)
+_REUSE = {key: _GUARDS.pop(key) for key in ("previous", "force_previous")}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    wiki: str
+    mirror: str = MIRROR
+
+
+@dataclass(frozen=True)
+class Dataflow:
+    project: str
+    region: str
+    staging: str  # a gs:// folder for the template, the config and Dataflow's own files
+    image: str
+    service_account: str
+    name: str = "pivotqa"
+    accelerator: str = "type:nvidia-l4;count:1;install-nvidia-driver"  # "" for none
+    max_workers: int = 16
+    disk_gb: int = 50
+    cron: str = "0 6 * * *"  # daily: a dump's day of completion varies, and a launch with none to do ends at once
+
+    def __post_init__(self) -> None:
+        require_at_least(1, max_workers=self.max_workers, disk_gb=self.disk_gb)
+        if not re.fullmatch(r"gs://[a-z0-9][a-z0-9._-]+[a-z0-9](/[^,\s]*)?", self.staging):
+            raise InputError(f"dataflow.staging is {self.staging!r}; give a folder such as gs://bucket/pivotqa")
+        if not re.fullmatch(r"[a-z]([a-z0-9-]*[a-z0-9])?", self.name):
+            raise InputError(f"dataflow.name is {self.name!r}; use small letters, digits and hyphens")
+        object.__setattr__(self, "staging", self.staging.rstrip("/"))
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    output: str
+    inputs: tuple[str, ...]
+    extraction: ExtractSettings
+    generation: GenerateSettings
+    guards: Guards
+    schedule: Schedule | None
+    dataflow: Dataflow | None
+    experiment: Experiment | None
+
+    @property
+    def gold(self) -> str | None:
+        return self.experiment.gold if self.experiment else None
+
+
+def read_config(url: str) -> RunConfig:
+    with toml.reading(url) as (stored, place):
+        return _build(toml.checked(stored, "", _TOP, required=("output",)), place)
+
+
+def _build(top: dict[str, Any], place: toml.Place) -> RunConfig:
+    known = {"inputs": tuple[str, ...], **_EXTRACT, **_GENERATE, **_REUSE}
+    corpus = toml.checked(top.get("corpus", {}), "corpus.", known)
+    corpus |= {key: place.model(corpus[key]) for key in MODELS if key in corpus}
+    if ("inputs" in corpus) == ("schedule" in top):
+        raise InputError("the input is given by corpus.inputs or by a [schedule] table; give exactly one")
+    guards = toml.some(corpus, _REUSE) | toml.checked(top.get("checks", {}), "checks.", _GUARDS)
+    guards |= {key: place.path(guards[key]) for key in ("previous", "latest") if key in guards}
+    corpus["exclude"] = tuple(map(place.path, corpus.get("exclude", ())))
+    if "filters" in corpus:
+        corpus["filters"] = filters_named(",".join(corpus["filters"]))
+    if BUILT in top.get("corpora", {}):
+        raise InputError(f"corpora.{BUILT} has the name of the corpus that this run builds; rename it")
+    output, experiment = place.path(top["output"]), None
+    if top.keys() & TABLES.keys():
+        experiment = experiment_of(top, place, {BUILT: output})  # the job decides where within it
+        corpus["exclude"] += tuple(filter(None, (experiment.gold, *experiment.held_out)))  # a leak would flatter it
+    return RunConfig(
+        output=output,
+        inputs=tuple(map(place.path, corpus.get("inputs", ()))),
+        extraction=ExtractSettings(**toml.some(corpus, _EXTRACT)),
+        generation=GenerateSettings(**toml.some(corpus, _GENERATE), **toml.some(top, {"device": str})),
+        guards=Guards(**guards),
+        schedule=toml.as_dataclass(top["schedule"], "schedule", Schedule) if "schedule" in top else None,
+        dataflow=toml.as_dataclass(top["dataflow"], "dataflow", Dataflow) if "dataflow" in top else None,
+        experiment=experiment,
+    )

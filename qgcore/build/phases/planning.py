@@ -1,0 +1,124 @@
+"""Phase 3. Pack the selected paragraphs into shards, in input order, and commit the plan.
+
+The plan holds each shard's range of the extracted rows, and two bitmaps of them: the new paragraphs, and those whose
+pairs a previous corpus has. The latter get shards of their own, which need no model.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qgcore.storage import parquet
+from qgcore.build.phases import selection
+from qgcore.build.phases.extraction import staged_parts
+from qgcore.build.job import Job
+from qgcore.build.previous import NEW
+from qgcore.build.commit_log import Commit
+from qgcore.errors import PivotQAError
+from qgcore.tally import Tally
+
+PHASE, NAME = "plan", "plan"
+
+_EXTRACT_SHARD = 10_000
+# By default a small corpus still makes enough shards to share among workers.
+_FEWEST_SHARDS, _SMALLEST_SHARD, _LARGEST_SHARD = 16, 8, 2000
+_LEFT_OUT = NEW - 1
+_ROWS_AT_ONCE = 1 << 20
+
+
+class Part(NamedTuple):
+    path: str
+    first: int
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The rows in [start, stop) that `bitmap` marks, which lie in `parts`."""
+
+    name: str
+    start: int
+    stop: int
+    parts: tuple[Part, ...]
+    bitmap: str
+    sources: tuple[int, ...]  # the previous corpus's shards that hold its pairs; none if it is new
+
+
+def commit_plan(job: Job) -> None:
+    store = job.store
+    plan = store.committed(PHASE, NAME) or store.commit(PHASE, NAME, _plan(job))
+    new, most = sum(shard["rows"] for shard in plan["shards"] if not shard["sources"]), job.guards.max_new_paragraphs
+    if most is not None and new > most:
+        raise PivotQAError(f"{job.output}: {new:,} paragraphs are new, over max_new_paragraphs; raise it to go on")
+
+
+def planned_shards(job: Job) -> Iterator[Shard]:
+    parts, (plan,) = staged_parts(job.store), job.store.commits(PHASE)
+    firsts = [part["first"] for part in parts]
+    for index, shard in enumerate(plan["shards"]):
+        own = parts[bisect_right(firsts, shard["start"]) - 1 : bisect_left(firsts, shard["stop"])]
+        places = tuple(Part(part["paragraphs"], part["first"]) for part in own)
+        bitmap = plan["bitmaps"]["reused" if shard["sources"] else "new"]
+        yield Shard(shard_name(index), shard["start"], shard["stop"], places, bitmap, tuple(shard["sources"]))
+
+
+def shard_name(index: int) -> str:
+    return f"shard-{index:06}"
+
+
+def _plan(job: Job) -> Commit:
+    sources, tally = _sources(job, sum(part["rows"] for part in staged_parts(job.store)))
+    marks = {"new": sources == NEW, "reused": sources > NEW}
+    size = job.extraction.shard_size or _default_size(int(marks["new"].sum()), generating=job.generation is not None)
+    shards = [
+        {
+            "start": int(rows[0]),
+            "stop": int(rows[-1]) + 1,
+            "rows": len(rows),
+            "sources": np.unique(sources[rows]).tolist() if kind == "reused" else [],
+        }
+        for kind, own_size in (("new", size), ("reused", job.extraction.shard_size or _LARGEST_SHARD))
+        for rows in _packed(marks[kind], own_size)
+    ]
+    bitmaps = {kind: job.store.stage(np.packbits(marked).tobytes()) for kind, marked in marks.items()}
+    return {"shard_size": size, "shards": shards, "bitmaps": bitmaps, **tally.to_json()}
+
+
+def _packed(marked: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """The marked rows, `size` at a time."""
+    rows = np.empty(0, np.int64)
+    for first in range(0, len(marked), _ROWS_AT_ONCE):
+        rows = np.append(rows, np.flatnonzero(marked[first : first + _ROWS_AT_ONCE]) + first)
+        while len(rows) >= size:
+            yield rows[:size]
+            rows = rows[size:]
+    if len(rows):
+        yield rows
+
+
+def _sources(job: Job, extracted: int) -> tuple[np.ndarray, Tally]:
+    """For each extracted row: the previous shard that has it, NEW, or _LEFT_OUT."""
+    store, sample, tally = job.store, job.extraction.sample, Tally()
+    sources = np.full(extracted, _LEFT_OUT, np.int32)
+    rows, ranks = np.empty(0, np.int64), np.empty(0, np.uint64)
+    for commit in store.commits(selection.PHASE):
+        if commit["kept"] is None:
+            continue
+        kept = parquet.read_table(store.url(commit["kept"]))
+        sources[kept["row"].to_numpy()] = kept["source"].to_numpy()
+        if sample is not None:
+            rows, ranks = np.append(rows, kept["row"].to_numpy()), np.append(ranks, kept["rank"].to_numpy())
+            lowest, others = np.split(np.argsort(ranks, kind="stable"), [sample])
+            tally.add("paragraphs", "not_sampled", len(others))
+            sources[rows[others]] = _LEFT_OUT
+            rows, ranks = rows[lowest], ranks[lowest]
+    return sources, tally
+
+
+def _default_size(paragraphs: int, *, generating: bool) -> int:
+    if not generating:
+        return _EXTRACT_SHARD
+    return min(max(math.ceil(paragraphs / _FEWEST_SHARDS), _SMALLEST_SHARD), _LARGEST_SHARD)

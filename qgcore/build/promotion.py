@@ -1,0 +1,33 @@
+"""The checks that a finished corpus must pass, and the pointer that then moves to it."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+from qgcore.storage import files
+from qgcore.build.job import Job
+from qgcore.corpus.reading import LATEST_VERSION, read_latest, read_manifest
+from qgcore.build.settings import Guards
+from qgcore.errors import PivotQAError
+
+
+def promote(job: Job) -> None:
+    """Idempotent. The pointer never moves back to an older corpus."""
+    manifest, url = read_manifest(job.output), job.guards.latest
+    if breaches := list(_breaches(manifest, job.guards)):
+        raise PivotQAError(f"{job.output}: fails its checks: {'; '.join(breaches)}; see its report.html")
+    if url and not (files.exists(url) and read_latest(url)["finished"] > manifest["finished"]):
+        place = job.output.removeprefix(posixpath.dirname(url) + "/")  # so that the two can move together
+        files.write_json(url, {"format_version": LATEST_VERSION, "corpus": place, "finished": manifest["finished"]})
+
+
+def _breaches(manifest: dict[str, Any], guards: Guards) -> Iterator[str]:
+    pairs = manifest["counts"].get("pairs", {})
+    kept = pairs.get("kept", 0)
+    if guards.least_pairs is not None and kept < guards.least_pairs:
+        yield f"{kept:,} pairs is under least_pairs ({guards.least_pairs:,})"
+    if guards.least_keep_rate is not None and (rate := kept / max(1, sum(pairs.values()))) < guards.least_keep_rate:
+        yield f"a keep rate of {rate:.3f} is under least_keep_rate ({guards.least_keep_rate})"
+    before = manifest["previous"]["pairs"] if manifest["previous"] else kept
+    if guards.most_change is not None and abs(kept - before) > guards.most_change * before:
+        yield f"going from {before:,} pairs to {kept:,} is over most_change ({guards.most_change})"

@@ -1,0 +1,48 @@
+"""What a corpus's pairs are like, from a sample of bounded size."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from heapq import nsmallest
+from typing import Any
+
+from qgcore.corpus import schema
+from qgcore.datasets.squad import Question
+from qgcore.metrics import kinds
+from qgcore.pairs.judging import Row
+from qgcore.storage.parquet import read_rows
+from qgcore.text import words
+
+MOST_SHARDS, MOST_PAIRS = 32, 5000
+
+_QUESTION_WORDS = {"up to 6": 6, "7 to 9": 9, "10 to 12": 12, "13 to 16": 16, "17 or more": 1e9}
+_ANSWER_WORDS = {"1": 1, "2": 2, "3 to 4": 4, "5 to 8": 8, "9 or more": 1e9}
+_OVERLAP = {"up to 40%": 0.4, "to 55%": 0.55, "to 70%": 0.7, "to 85%": 0.85, "over 85%": 1}
+
+
+def sample(folder: str, manifest: dict[str, Any], table: str, count: int = MOST_PAIRS) -> list[Row]:
+    """A fixed sample, in random order, from evenly spaced shards."""
+    paths = [shard[table]["path"] for shard in manifest["shards"] if table in shard]
+    spaced = sorted({paths[at * len(paths) // MOST_SHARDS] for at in range(MOST_SHARDS)}) if paths else []
+    rows = (row for path in spaced for row in read_rows(f"{folder}/{path}"))
+    return nsmallest(count, rows, key=lambda row: schema.sample_rank(0, row["id"]))
+
+
+def profile(questions: Sequence[Question]) -> dict[str, dict[str, float]]:
+    """Each measure's shares, in percent."""
+    asked, answers = [words(q.text) for q in questions], [q.answers[0].text for q in questions]
+    overlaps = [
+        len(set(own) & set(words(q.context))) / max(1, len(set(own))) for own, q in zip(asked, questions, strict=True)
+    ]
+    mix = kinds.mix([question.text for question in questions], answers)
+    return {
+        "Question types": mix["question_types"],
+        "Answer types": mix["answer_types"],
+        "Words in the question": _histogram(list(map(len, asked)), _QUESTION_WORDS),
+        "Words in the answer": _histogram([len(answer.split()) for answer in answers], _ANSWER_WORDS),
+        "Question's words found in the paragraph": _histogram(overlaps, _OVERLAP),
+    }
+
+
+def _histogram(values: Sequence[float], highest: dict[str, Any]) -> dict[str, float]:
+    names, edges = tuple(highest), list(highest.values())
+    return kinds.shares((names[bisect_left(edges, value)] for value in values), names)

@@ -1,0 +1,1 @@
+"""Gold files: SQuAD and its kin, titles, review sheets, queries and MS MARCO."""

@@ -1,0 +1,55 @@
+"""The review sheet: pairs for people to mark and mend in a spreadsheet, which then load as gold questions."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from qgcore.errors import InputError
+from qgcore.progress import log
+from qgcore.storage import tables
+
+SUFFIXES = (".csv", ".tsv")
+
+_COLUMNS = ("keep", "question", "answer", "context", "title", "id", "answer_start")
+_OPEN, _CLOSE = "«", "»"  # around an answer, or a spreadsheet would turn "May 5" or "1/2" into a date
+
+
+def sheet(pairs: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    rows = (
+        ("", pair["question"], _OPEN + text + _CLOSE, pair["context"], pair["title"], pair["id"], start)
+        for pair in pairs
+        for text, start in zip(pair["answers"]["text"], pair["answers"]["answer_start"], strict=True)
+    )
+    return tables.csv_lines(chain([_COLUMNS], rows))
+
+
+def read_rows(url: str, need_answers: bool) -> Iterator[dict[str, Any]]:
+    """Those marked to keep, or all if there is no such column, in Hugging Face's `squad` layout."""
+    unmarked = marked = 0
+    for line, cells in tables.read_table(url, [["question"], ["context"], *[["answer"]] * need_answers]):
+        row, place = {name: tables.plain_cell(cell) for name, cell in cells.items()}, f"{url}: line {line}"
+        if not (mark := row.get("keep", "yes").strip()):
+            unmarked += 1
+            continue
+        marked += 1
+        if tables.yes_or_no(mark, f"{place}: keep"):
+            own = {"id": row.get("id", "").strip() or f"line-{line}", "answers": _answers(row, place)}
+            yield {"title": row.get("title", "").strip(), "context": row["context"], "question": row["question"], **own}
+    if unmarked and not marked:
+        raise InputError(f"{url}: no row is marked; write yes or no in the keep column")
+    if unmarked:
+        log.warning("%s: left out %d rows whose keep column is empty", url, unmarked)
+
+
+def _answers(row: dict[str, str], place: str) -> dict[str, list[Any]]:
+    """A mended answer or context moves the offset, so the nearest occurrence counts."""
+    if "answer" not in row:
+        return {"text": [], "answer_start": []}
+    text = row["answer"].strip().removeprefix(_OPEN).removesuffix(_CLOSE).strip()
+    pattern = f"(?={re.escape(text)})"
+    whole = [found.start() for found in re.finditer(rf"(?<!\w)(?={re.escape(text)}(?!\w))", row["context"])]
+    if not text or not (starts := whole or [found.start() for found in re.finditer(pattern, row["context"])]):
+        raise InputError(f"{place}: the answer {text!r} is not in the context; copy it from there, or mark the row no")
+    near = int(re.sub(r"[.,]0+$|\D", "", row.get("answer_start", "")) or 0)
+    return {"text": [text], "answer_start": [min(starts, key=lambda start: abs(start - near))]}

@@ -1,0 +1,1 @@
+"""Candidate pairs, and what writes, scores and filters them."""

@@ -1,0 +1,1 @@
+"""The networks that a pivot model starts from."""

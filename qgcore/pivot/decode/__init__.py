@@ -1,0 +1,1 @@
+"""Choosing pivots and writing their questions."""

@@ -1,0 +1,112 @@
+"""Paragraphs in, questions with their answers out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from heapq import nlargest
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from qgcore.pivot.decode.proposals import Offer, Pivot, propose, propose_runs, take_offers
+from qgcore.pivot.decode.spelling import spell
+from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.pivot.model.windows import Window, cut, stack, stack_spans
+from qgcore.pivot.settings import Decoding
+from qgcore.runtime import batching
+from qgcore.runtime.device import within_memory
+
+_BATCH_TOKENS = {"cpu": 4096, "cuda": 262_144}
+# A beam's keys and values take as much memory as this many paragraph tokens. On a CPU, steps not taken take none.
+_TOKENS_PER_BEAM = {"cpu": 6, "cuda": 60}
+
+
+class Candidate(NamedTuple):
+    paragraph: int  # an index into the texts
+    start: int
+    end: int
+    question: str
+    finished: bool
+    pivot_probability: float
+    question_score: float
+
+
+class Task(NamedTuple):
+    paragraph: int
+    window: Window
+    pivots: int  # at most
+
+
+class Batch(NamedTuple):
+    candidates: list[Candidate]
+    paragraphs: float  # how many it completes; a window is a share of one
+
+
+# Picks a task's pivots, given the predictor's span scores, or its token logits if it has no others.
+Chooser = Callable[[Task, Tensor], list[Pivot]]
+
+
+def generate(
+    model: PivotModel, texts: Sequence[str], decoding: Decoding, offers: Sequence[Sequence[Offer]] | None = None
+) -> Iterator[Batch]:
+    """Up to `per_paragraph` candidates for each text, whose answers are the model's own or the first of its `offers`.
+
+    The batches are a pure function of the texts.
+    """
+    most = decoding.per_paragraph
+    planned = [_tasks(model, index, text, most) for index, text in enumerate(texts)]
+    proposer = propose if model.shape.scores_spans else propose_runs
+
+    def choose(task: Task, scores: Tensor) -> list[Pivot]:
+        if offers is not None:
+            return take_offers(offers[task.paragraph], task.window, texts[task.paragraph], task.pivots)
+        return proposer(scores, task.window, texts[task.paragraph], task.pivots)
+
+    work = partial(ask, model, texts=texts, decoding=decoding, choose=choose)
+    tasks = [task for own in planned if len(own) <= most for task in own]
+    for batch, found in within_memory(work, in_batches(model, tasks, decoding)):
+        yield Batch(found, sum(task.pivots for task in batch) / most)
+    for own in (own for own in planned if len(own) > most):  # each window offers one, and the likeliest stay
+        offered = [one for _, found in within_memory(work, in_batches(model, own, decoding)) for one in found]
+        yield Batch(nlargest(most, offered, key=lambda one: one.pivot_probability), 1)
+
+
+def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> list[Task]:
+    """A long paragraph's pivots are spread evenly over its windows."""
+    windows = cut(model.tokenizer, text, model.shape)
+    shares = (pivots * (at + 1) // len(windows) - pivots * at // len(windows) for at in range(len(windows)))
+    return [Task(paragraph, window, max(1, share)) for window, share in zip(windows, shares, strict=True)]
+
+
+def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> Iterator[list[Task]]:
+    a_pivot = _TOKENS_PER_BEAM[model.device.type] * decoding.beams
+    lengths = [max(len(task.window.tokens), a_pivot * task.pivots) for task in tasks]
+    for indices in batching.by_token_budget(lengths, _BATCH_TOKENS[model.device.type]):
+        yield [tasks[index] for index in indices]
+
+
+@torch.inference_mode()
+def ask(
+    model: PivotModel, tasks: Sequence[Task], texts: Sequence[str], decoding: Decoding, choose: Chooser
+) -> list[Candidate]:
+    batch = stack([task.window for task in tasks], model.device)
+    states = model.encode(batch)
+    token_logits, span_scores = model.predictor(states, batch)
+    pivots = list(map(choose, tasks, (token_logits if span_scores is None else span_scores).cpu()))
+    asked = [(task.paragraph, pivot) for task, row in zip(tasks, pivots, strict=True) for pivot in row]
+    if not asked:
+        return []
+    spans, used = stack_spans([[pivot.span for pivot in row] for row in pivots], model.device)
+    found = model.search(batch, model.remember(states, batch, spans), used, decoding)
+    return [
+        Candidate(
+            paragraph=index,
+            start=pivot.start,
+            end=pivot.end,
+            question=spell(model.tokenizer, question.tokens, texts[index]),
+            finished=question.finished,
+            pivot_probability=pivot.probability,
+            question_score=question.score,
+        )
+        for (index, pivot), question in zip(asked, found, strict=True)
+    ]

@@ -1,0 +1,47 @@
+"""A trained generator's folder, and the metadata that says what it is. This file loads without torch."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from qgcore.errors import InputError
+from qgcore.pivot.settings import ModelShape
+from qgcore.storage import files, formats, hub, text_files
+
+FORMAT_VERSION = 1
+METADATA, WEIGHTS, VOCABULARY = "pivot.json", "weights.safetensors", "tokenizer.json"
+SHIPPED = str(Path(__file__).parent / "shipped")
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    """A model on the paper's backbone names none: its folder holds every weight and the vocabulary."""
+
+    backbone: hub.ModelRef | None
+    backbone_fingerprint: str | None
+    shape: ModelShape
+    training: dict[str, Any]
+    sizes: dict[str, Any] | None = None  # of the paper's backbone
+
+
+def folder_of(model: str) -> str:
+    """The shipped model is wherever this process has the package installed."""
+    return SHIPPED if model == hub.SHIPPED_NAME else model
+
+
+def write_metadata(folder: str, about: ModelMetadata) -> None:
+    files.write_json(f"{folder}/{METADATA}", {"format_version": FORMAT_VERSION, **asdict(about)})
+
+
+def read_metadata(folder: str) -> ModelMetadata:
+    url = f"{folder}/{METADATA}"
+    if not files.exists(url):
+        raise InputError(f"{folder}: is no question generator (no {METADATA}); give a folder written by `model train`")
+    stored = formats.checked(text_files.read_json(url), FORMAT_VERSION, url)
+    try:
+        shape = ModelShape(**stored["shape"] | {"distance_edges": tuple(stored["shape"]["distance_edges"])})
+        backbone = hub.ModelRef(**stored["backbone"]) if stored["backbone"] else None
+        sizes = None if backbone else stored["sizes"]
+        return ModelMetadata(backbone, stored["backbone_fingerprint"], shape, stored["training"], sizes)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{url}: is damaged ({error}); copy the model again") from error

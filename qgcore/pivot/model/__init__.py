@@ -1,0 +1,1 @@
+"""The pivot model's network."""

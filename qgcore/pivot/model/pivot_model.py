@@ -1,0 +1,98 @@
+"""The answer-pivot model: an encoder gives H, a predictor picks the pivot, and the decoder reads C = H + Z."""
+
+import math
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from qgcore.pivot.backbones.backbone import Backbone
+from qgcore.pivot.decode.beam_search import Hypothesis, beam_search
+from qgcore.pivot.decode.shortlist import shortlist
+from qgcore.pivot.model.attention import Memory
+from qgcore.pivot.model.latent import AuxiliaryPredictor
+from qgcore.pivot.model.layers import Linear
+from qgcore.pivot.model.network import Network
+from qgcore.pivot.model.predictor import PivotPredictor
+from qgcore.pivot.model.roles import INSIDE, OUTSIDE, assign_roles, role_count
+from qgcore.pivot.model.windows import WindowBatch
+from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.runtime.batching import by_token_budget
+from qgcore.runtime.device import Hardware
+
+_CPU_ENCODER_TOKENS = 512  # at a time: these stay in the cache and need little padding, while the decoder wants more
+
+
+class PivotModel(nn.Module):
+    def __init__(self, backbone: Backbone, shape: ModelShape) -> None:
+        super().__init__()
+        sizes = backbone.sizes
+        self.shape, self.tokenizer = shape, backbone.tokenizer
+        self.network = Network(sizes, shape.rank, shape.encoder_layers)
+        self.network.take(backbone.weights)
+        self.predictor = PivotPredictor(sizes.width, shape)
+        table = 0.02 * torch.randn(role_count(shape.distance_edges) if shape.scores_spans else 2, sizes.width)
+        table[OUTSIDE] = 0  # so that training starts from what the backbone knows
+        self.role_table = nn.Parameter(table)
+        self.auxiliary = None
+        if shape.induces_pivot:
+            self.auxiliary = AuxiliaryPredictor(sizes.width, sizes.width // math.gcd(sizes.width, 64))
+        self.common_pieces: Tensor = nn.Buffer(torch.arange(min(shape.common_pieces, sizes.vocabulary)))
+
+    @property
+    def device(self) -> torch.device:
+        return self.role_table.device
+
+    def adapter(self) -> dict[str, nn.Parameter]:
+        """The weights that training changes."""
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+
+    def stored(self) -> dict[str, Tensor]:
+        """What a model's file holds: all that a pretrained backbone does not."""
+        return {**self.adapter(), "common_pieces": self.common_pieces}
+
+    def place(self, hardware: Hardware, *, merge: bool) -> Self:
+        """Move to the device, with the large matrices in its precision. A merged model can no longer be trained."""
+        if merge:
+            self.requires_grad_(False).network.merge(hardware)
+        for module in self.network.modules():
+            if isinstance(module, Linear):
+                module.prepare(hardware.dtype)
+        return self.to(hardware.device)
+
+    def encode(self, batch: WindowBatch) -> Tensor:
+        if torch.is_grad_enabled() or not batch.tokens.is_cpu:
+            return self.network.encode(batch.tokens, batch.real)
+        states, lengths = torch.zeros(*batch.tokens.shape, self.network.sizes.width), batch.real.sum(1).tolist()
+        for rows in by_token_budget(lengths, _CPU_ENCODER_TOKENS):
+            own = rows, slice(lengths[rows[0]])
+            states[own] = self.network.encode(batch.tokens[own], batch.real[own])
+        return states
+
+    def remember(self, states: Tensor, batch: WindowBatch, spans: Tensor) -> Memory:
+        """What the decoder reads for the pivots `spans`, [N, K, 2]."""
+        roles = assign_roles(spans, batch.sentences, self.shape.distance_edges)
+        if not self.shape.scores_spans:
+            return self.remember_marks(states, batch, (roles == INSIDE).float())
+        return self.network.remember(states, batch.real, self.role_table, F.one_hot(roles, len(self.role_table)))
+
+    def remember_marks(self, states: Tensor, batch: WindowBatch, z: Tensor) -> Memory:
+        """Eq. 4 with two roles, for z [N, K, T]. It is linear in z, so a gradient passes."""
+        roles = torch.stack([1 - z, z], dim=-1) * self.shape.has_pivot
+        if self.shape.variant == "latent":  # its roles may swap, which must not touch the instruction
+            roles = roles * (batch.sentences >= 0)[:, None, :, None]
+        return self.network.remember(states, batch.real, self.role_table, roles)
+
+    def search(self, batch: WindowBatch, memory: Memory, used: Tensor, decoding: Decoding) -> list[Hypothesis]:
+        """The best question of each pivot that `used` [N, K] marks."""
+        allowed = shortlist(self.network, self.common_pieces, batch)
+        return beam_search(self.network, memory, allowed, used, decoding, self.shape.max_question_tokens)
+
+    @torch.no_grad()
+    def swap_roles(self) -> None:
+        """Call the pivot's complement the pivot. C, and so every question, stays the same."""
+        self.role_table.copy_(self.role_table.flip(0))
+        for head in [self.predictor.token, *([self.auxiliary.token] if self.auxiliary else [])]:
+            head.weight.neg_()
+            head.bias.neg_()

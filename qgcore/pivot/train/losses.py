@@ -1,0 +1,91 @@
+"""The losses of each variant, and their weights."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from qgcore.pivot.model.attention import Grid
+from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot
+from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.pivot.model.windows import PAD, stack, stack_spans
+from qgcore.pivot.settings import TrainSettings
+from qgcore.pivot.train.examples import Example
+from qgcore.runtime.padding import pad
+
+PIVOT_SHARE = "pivot_share"
+
+
+def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
+    """Those of the model's variant, each a mean: question (Eq. 8), auxiliary (Eq. 10), token (Eq. 12) and span.
+
+    Beside them stands the share of tokens in the pivot, where the pivot is Eq. 3's.
+    """
+    shape, found = model.shape, {}
+    batch = stack([example.window for example in examples], model.device)
+    in_paragraph = batch.sentences >= 0
+    states = model.encode(batch)
+    token_logits, span_scores = model.predictor(states, batch)
+    pivot = hard_pivot(token_logits, in_paragraph)
+    if shape.has_pivot and not shape.scores_spans:
+        found[PIVOT_SHARE] = pivot.detach()[in_paragraph].mean()
+    if shape.learns_answers:
+        spans, used = stack_spans([example.spans for example in examples], model.device)
+        found["token"] = token_loss(token_logits, spans, used, in_paragraph)
+    if not shape.asks:
+        return found
+
+    previous, gold, grid = _teacher_forcing(examples, model.device)
+    if span_scores is not None:
+        found["span"] = span_loss(span_scores, spans, used)
+        memory = model.remember(states, batch, spans)
+    else:
+        memory = model.remember_marks(states, batch, pivot[:, None].expand(-1, grid.shape[1], -1))
+    decoded = model.network.decode(previous, grid, memory)
+    # The softmax runs over the pieces that a question is likely to use, a sixth of T5's vocabulary.
+    pieces, places = torch.cat([gold, model.common_pieces, batch.tokens.flatten()]).unique(return_inverse=True)
+    found["question"] = F.cross_entropy(model.network.logits(decoded, pieces), places[: len(gold)])
+    if model.auxiliary:
+        live = grid.spread(torch.ones_like(decoded[:, :1])).squeeze(-1) > 0  # [N, K, L]
+        own, slot = live[..., 0].nonzero().T
+        with model.network.hardware.autocast():
+            logits = model.auxiliary(states[own], batch.real[own], grid.spread(decoded)[own, slot], live[own, slot])
+        found["auxiliary"] = auxiliary_loss(logits, pivot[own], in_paragraph[own])
+    return found
+
+
+def objective(found: dict[str, Tensor], settings: TrainSettings, progress: float) -> Tensor:
+    """Eq. 11 and 13, at a share `progress` of training."""
+    weights = {
+        "question": 1.0,
+        "auxiliary": settings.auxiliary_weight * auxiliary_share(progress),
+        "token": settings.token_weight,
+        "span": settings.span_weight,
+    }
+    return torch.stack([weight * found[name] for name, weight in weights.items() if name in found]).sum()
+
+
+def _teacher_forcing(examples: Sequence[Example], device: torch.device) -> tuple[Tensor, Tensor, Grid]:
+    """The token before each question token, the token itself, and their places."""
+    pivots = max(len(example.questions) for example in examples)
+    rows = [row for e in examples for row in [*e.questions, *[[]] * (pivots - len(e.questions))]]
+    targets = pad(rows, -1, device)  # [N * K, L]
+    grid = Grid((len(examples), pivots, targets.shape[1]), (targets.flatten() >= 0).nonzero().squeeze(1))
+    return F.pad(targets, (1, -1), value=PAD).flatten()[grid.index], targets.flatten()[grid.index], grid
+
+
+def token_loss(logits: Tensor, spans: Tensor, used: Tensor, in_paragraph: Tensor) -> Tensor:
+    """Eq. 12, with a_i = 1 for a token in any of the paragraph's answers."""
+    at = torch.arange(logits.shape[1], device=logits.device)
+    answers = ((at >= spans[..., :1]) & (at <= spans[..., 1:]) & used[..., None]).any(1)
+    return F.binary_cross_entropy_with_logits(logits[in_paragraph], answers[in_paragraph].float())
+
+
+def span_loss(scores: Tensor, spans: Tensor, used: Tensor) -> Tensor:
+    """The negative log-likelihood of the answers that the scorer could propose."""
+    max_tokens = scores.shape[2]
+    extra = spans[..., 1] - spans[..., 0]
+    gold = scores.flatten(1).gather(1, spans[..., 0] * max_tokens + extra.clamp(max=max_tokens - 1))
+    possible = used & (extra < max_tokens) & gold.isfinite()
+    return -gold[possible].sum() / possible.sum().clamp(min=1)

@@ -1,0 +1,94 @@
+"""transformers' BERT-style models: loading one safely, and faster parts for a CPU."""
+
+from typing import Any, NamedTuple
+
+from safetensors import SafetensorError
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from transformers import AttentionInterface, AttentionMaskInterface, AutoConfig, AutoTokenizer
+from transformers.activations import GELUActivation
+from transformers.masking_utils import eager_mask
+
+from qgcore.errors import InputError
+from qgcore.runtime.device import Hardware
+from qgcore.runtime.dropout import dropout as drop
+from qgcore.runtime.fast_linear import fast_linear
+from qgcore.storage import hub
+
+_NAME = "pivotqa_cpu"
+# Their attention is a plain softmax of dot products. Others, such as DeBERTa, keep their own.
+_PLAIN_MODELS = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
+_ACTIVATED_BY = {"dense": "intermediate_act_fn", "lin1": "activation"}  # BERT's names, and DistilBERT's
+
+
+class Encoder(NamedTuple):
+    network: Any
+    saved_tokenizer: Any
+    tokenizer: Tokenizer  # one that neither truncates nor pads
+    untrained: bool  # whether its head is new
+
+
+def load_encoder(source: hub.ModelRef, kind: Any, role: str, depth: float = 1.0) -> Encoder:
+    """`kind` is the Auto class with the head that the `role` needs, and `depth` the share of its layers to load."""
+    folder = hub.fetch(source)
+    try:
+        saved = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        if depth < 1:
+            config.num_hidden_layers = round(depth * config.num_hidden_layers)
+        options = {"use_safetensors": True, "trust_remote_code": False, "dtype": "float32"}
+        network, loading = kind.from_pretrained(folder, config=config, output_loading_info=True, **options)
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{source.name}: does not load as a {role} ({cause}); give a BERT-style model") from error
+    if network.config.is_encoder_decoder or saved.cls_token is None:
+        raise InputError(f"{source.name}: is a {network.config.model_type} model; give a BERT-style one")
+    tokenizer = Tokenizer.from_str(saved.backend_tokenizer.to_str())
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = True  # a "[SEP]" in a text is text
+    return Encoder(network, saved, tokenizer, bool(loading["missing_keys"]))
+
+
+def tune_for_inference(network: Any, hardware: Hardware) -> None:
+    if hardware.device.type == "cpu":
+        use_cpu_attention(network)
+        _use_products(network, hardware)
+    network.to(hardware.device, hardware.dtype).eval()
+
+
+def use_cpu_attention(network: Any) -> None:
+    """On a CPU, torch's fused attention costs twice the plain kind."""
+    if network.config.model_type in _PLAIN_MODELS:
+        AttentionInterface.register(_NAME, _attend)
+        AttentionMaskInterface.register(_NAME, eager_mask)
+        network.set_attn_implementation(_NAME)
+
+
+def _use_products(network: Any, hardware: Hardware) -> None:
+    if network.config.model_type not in _PLAIN_MODELS:
+        return
+    for parent in list(network.base_model.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                if fused := isinstance(getattr(parent, _ACTIVATED_BY.get(name, ""), None), GELUActivation):
+                    setattr(parent, _ACTIVATED_BY[name], nn.Identity())
+                setattr(
+                    parent, name, fast_linear(child.weight, child.bias, hardware, "exact_gelu" if fused else "none")
+                )
+
+
+def _attend(
+    _: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    scaling: float,
+    dropout: float,
+    **__: Any,
+) -> tuple[Tensor, None]:
+    scores = (query * scaling) @ key.mT
+    if mask is not None:
+        scores += mask[:, :, :1].to(scores.dtype)  # padding only, so alike for every query
+    return (drop(scores.softmax(-1), dropout) @ value).transpose(1, 2), None

@@ -1,0 +1,1 @@
+"""Files, Parquet, downloads, the model hub and format versions."""

@@ -1,0 +1,52 @@
+"""Links: pictures and categories go, and the others leave their label."""
+
+import re
+
+import mwparserfromhell
+from mwparserfromhell.nodes import ExternalLink, Wikilink
+
+from qgcore.wiki.site import CATEGORY, FILE, Site
+from qgcore.wiki.wikitext.marks import ANGLE, BREAK, GAP, PICTURE
+
+MAX_PARSED_BRACKETS = 100  # mwparserfromhell backtracks over unclosed ones
+
+# A caption holds links, and they may hold one more. Possessive, and of fixed depth, so failing is linear too.
+_FLAT = r"[^][]++|\[[^][]*+\]|\[(?!\[)|\](?!\])"
+_NESTED = rf"(?:{_FLAT}|\[\[(?:{_FLAT}|\[\[[^][]*+\]\])*+\]\])*+"
+_PREFIXED = re.compile(rf"\[\[([^][|:\n]{{1,40}}+):({_NESTED})\]\]")
+# A header names no aliases, such as German "Bild", so the file's ending tells.
+_MEDIA_FILE = re.compile(r"[^|]*\.(?:jpe?g|png|svg|gif|tiff?|webp|og[gav]|webm) *(?:\||$)", re.IGNORECASE)
+_FRAMED = re.compile(r"\|\s*+(?:thumb|thumbnail|frame|framed|left|right|center|centre|none)\s*+(?:[|=]|$)")
+_LANGUAGE = re.compile(r"(?!doi|hdl|rfc|mw|voy|wmf|wp)[a-z]{2,3}(?:-[a-z]+)*|simple")
+_PLAIN = re.compile(r"\[\[(?:[^][|]*+\||:)?([^][]++)\]\]")
+_INTRICATE = re.compile(r"\[(?:\[|//|[A-Za-z]++://|mailto:)")
+
+
+def cut_media(text: str, site: Site) -> str:
+    """Replace pictures, categories and links to other languages by marks."""
+
+    def stand_in(link: re.Match[str]) -> str:
+        prefix, rest = link.groups()
+        namespace = site.namespace_of(prefix + ":")
+        if namespace == CATEGORY or ("|" not in rest and _LANGUAGE.fullmatch(prefix)):
+            return GAP
+        if namespace == FILE or (prefix.lower() != "media" and _MEDIA_FILE.match(rest)):
+            return BREAK if _FRAMED.search(rest) else PICTURE
+        return link[0]
+
+    return _PREFIXED.sub(stand_in, text)
+
+
+def render_links(text: str) -> str:
+    text = "".join(_PLAIN.split(text))
+    if "[" not in text or not _INTRICATE.search(text) or text.count("[") > MAX_PARSED_BRACKETS or "{{" in text:
+        return text
+    shown = []
+    for node in mwparserfromhell.parse(text.replace("<", ANGLE), skip_style_tags=True).nodes:
+        if isinstance(node, Wikilink):
+            shown.append(str(node.text or node.title))
+        elif isinstance(node, ExternalLink) and node.brackets:
+            shown.append(str(node.title or GAP))  # with no label it shows as a number, like a footnote
+        else:
+            shown.append(str(node))
+    return "".join(shown).replace(ANGLE, "<")

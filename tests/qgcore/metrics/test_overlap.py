@@ -1,0 +1,54 @@
+import math
+
+import pytest
+
+from qgcore.metrics import meteor, overlap
+
+
+@pytest.fixture
+def no_meteor(monkeypatch):
+    monkeypatch.setattr(overlap, "meteor", lambda *_: None)
+
+
+def test_bleu_and_rouge_of_a_small_case(no_meteor):
+    scores = overlap.overlap_scores(["who built the mill ?"], ["who built the old mill ?"], None)["one_reference"]
+    brevity = math.exp(1 - 6 / 5)
+    assert scores["bleu_1"] == pytest.approx(100 * brevity)
+    assert scores["bleu_3"] == pytest.approx(100 * brevity * (3 / 4 * 1 / 3) ** (1 / 3))
+    assert scores["bleu_4"] == 0
+    assert scores["rouge_l"] == pytest.approx(100 * 2.44 * (5 / 6) / (5 / 6 + 1.44))
+
+
+def test_dus_protocol_sets_a_sentences_first_question_against_all_of_its_references(no_meteor):
+    scores = overlap.overlap_scores(["a b c d", "x"], ["e f g h", "a b c d"], ["one sentence"] * 2)
+    assert (scores["one_reference"]["bleu_1"], scores["du_protocol"]["bleu_4"]) == (0, pytest.approx(100))
+
+
+def test_questions_are_tokenized_as_in_dus_files():
+    expected = "why did n't the u.s. pay o ' neil 's well-known $ 1,200.50 ?"
+    assert overlap.tokenized("Why didn’t the U.S. pay O'Neil's well-known $1,200.50?") == expected
+
+
+def test_meteor_is_skipped_with_a_message_where_there_is_no_java(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(meteor, "_command", meteor._command.__wrapped__)
+    (tmp_path / "lines.txt").write_bytes(b"who built the mill ?\r\n\r\n")
+    run = cli("model", "score", tmp_path / "lines.txt", tmp_path / "lines.txt")
+    assert (run.result["one_reference"]["meteor"], run.result["one_reference"]["rouge_l"]) == (None, 100)
+    assert "METEOR is skipped" in run.log
+
+
+def test_files_of_different_lengths_are_refused(cli, tmp_path):
+    (tmp_path / "one.txt").write_text("a\n")
+    (tmp_path / "two.txt").write_text("a\nb\n")
+    run = cli("model", "score", tmp_path / "one.txt", tmp_path / "two.txt")
+    assert (run.status, "has 1 lines" in run.error) == (2, True)
+
+
+def test_dus_published_output_gets_its_known_scores(cli, real_data):
+    own, gold, sources = (real_data / f"squad/oracle/du-{n}.txt.xz" for n in ("hypotheses", "references", "sentences"))
+    result = cli("model", "score", own, gold, "--sources", sources).result
+    known = {"one_reference": (8.0834, 34.1499, 13.73), "du_protocol": (11.9460, 39.4077, 16.27)}
+    for protocol, (bleu, rouge, meteor_score) in known.items():
+        assert [result[protocol]["bleu_4"], result[protocol]["rouge_l"]] == pytest.approx([bleu, rouge], abs=5e-4)
+        assert result[protocol]["meteor"] in (None, pytest.approx(meteor_score, abs=5e-3))

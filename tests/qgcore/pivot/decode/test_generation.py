@@ -1,0 +1,150 @@
+import random
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+import torch
+
+from qgcore.pivot import metadata
+from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.decode.generation import generate
+from qgcore.pivot.decode.proposals import balanced, propose
+from qgcore.pivot.decode.spelling import spell
+from qgcore.pivot.model.windows import cut
+from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.text import UNSPELLABLE, word_spans
+
+
+def candidates(model, texts, **decoding):
+    return [candidate for batch in generate(model, texts, Decoding(**decoding)) for candidate in batch.candidates]
+
+
+def test_answers_are_whole_words_that_do_not_overlap_whatever_the_text(untrained):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2, window_tokens=80)
+    rng = random.Random(0)
+    pieces = [
+        "the",
+        "1,200",
+        "🎉",
+        "cafe\u0301",
+        "東京",
+        "U.S.",
+        "Ends.",
+        "a-b",
+        "</s>",
+        "\n",
+        "  ",
+        "$5",
+        "x" * 90,
+        "…",
+    ]
+    texts = [" ".join(rng.choices(pieces, k=rng.randint(1, 60))) for _ in range(40)] + ["", " ", "?!"]
+    found = candidates(untrained, texts, beams=1)
+    assert len(found) > 80
+    for index, text in enumerate(texts):
+        spans = sorted((c.start, c.end) for c in found if c.paragraph == index)
+        assert len(spans) <= 4
+        assert {start for start, _ in spans} <= {start for start, _ in word_spans(text)}
+        assert {end for _, end in spans} <= {end for _, end in word_spans(text)}
+        assert all(first[1] <= second[0] for first, second in pairwise(spans))
+
+
+def test_a_long_paragraph_is_asked_about_from_start_to_end(untrained, texts):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2)
+    text = " ".join(texts[:5])
+    assert len(cut(untrained.tokenizer, text, untrained.shape)) in (3, 4)
+    starts = sorted(c.start for c in candidates(untrained, [text], beams=1))
+    assert len(starts) == 4
+    assert starts[0] < len(text) * 0.4 < len(text) * 0.6 < starts[-1]
+
+
+def test_windows_cover_the_text_and_break_between_sentences(tokenizer, texts):
+    text, shape = " ".join(texts), ModelShape()
+    windows = cut(tokenizer, text, shape)
+    assert max(len(window.tokens) for window in windows) <= shape.window_tokens
+    inner = [t for w in windows for t, sentence in zip(w.tokens, w.sentences, strict=True) if sentence >= 0]
+    assert inner == tokenizer.encode(text).ids
+    assert all(max(a.sentences) < min(s for s in b.sentences if s >= 0) for a, b in pairwise(windows))
+
+
+@pytest.mark.parametrize(("answer", "words"), [('"Old Mill"', "Old Mill"), ("1902.", "1902"), ("ill", "Mill")])
+def test_a_gold_answer_snaps_to_whole_words(tokenizer, answer, words):
+    text = '"Old Mill" closed in 1902.'
+    (window,) = cut(tokenizer, text, ModelShape())
+    first, last = window.span_of(text.index(answer), text.index(answer) + len(answer))
+    assert text[window.word_starts[first] : window.word_ends[last]] == words
+
+
+def test_a_gold_answer_belongs_to_one_window_only(tokenizer, texts):
+    text = " ".join(texts[:4])
+    windows = cut(tokenizer, text, ModelShape())
+    assert all(sum(w.span_of(*span) is not None for w in windows) == 1 for span in word_spans(text)[::5])
+
+
+@pytest.mark.parametrize(
+    ("span", "expected"),
+    [("ten (10", "ten (10)"), ("ten (10) so", "ten (10) so"), ('so "they', None), ('they say" now', '"they say" now')],
+)
+def test_an_answer_keeps_its_brackets_paired(span, expected):
+    text = 'It is ten (10) so "they say" now.'
+    found = balanced(text, text.index(span), text.index(span) + len(span))
+    assert (found and text[slice(*found)]) == expected
+
+
+@pytest.mark.parametrize(
+    ("paragraph", "expected"),
+    [
+        ("Tōkyō is near 東京湾.", "Where is Tōkyō?"),
+        ("Tōkyō or Tūkyū.", f"Where is T{UNSPELLABLE}ky{UNSPELLABLE}?"),
+        ("Kyoto.", f"Where is T{UNSPELLABLE}ky{UNSPELLABLE}?"),
+    ],
+)
+def test_unknown_characters_are_restored_only_from_a_word_that_alone_fits(tokenizer, paragraph, expected):
+    assert spell(tokenizer, tokenizer.encode("Where is Tōkyō?").ids, paragraph) == expected
+
+
+@pytest.mark.hub
+def test_the_shipped_model_asks_about_each_answer():
+    text = "The Eiffel Tower was completed in 1889. It was built by the firm of Gustave Eiffel."
+    asked = {text[c.start : c.end]: c.question for c in candidates(load_model(metadata.SHIPPED), [text])}
+    assert asked["1889"].startswith(("When", "In what year", "What year"))
+    assert asked["Gustave Eiffel"].startswith(("Who", "What firm", "Which firm", "What company"))
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved_and_loses_no_row(untrained, texts):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2)
+    whole, encode = candidates(untrained, texts[:7], beams=1), untrained.encode
+
+    def small_memory(batch):
+        if len(batch.tokens) > 2:
+            raise torch.OutOfMemoryError
+        return encode(batch)
+
+    untrained.encode = small_memory
+    assert [c[:4] for c in candidates(untrained, texts[:7], beams=1)] == [c[:4] for c in whole]
+
+
+def test_a_phrase_with_several_likely_ends_outranks_a_likelier_word(untrained):
+    text = "In May the town was built by the school of the river."
+    (window,) = cut(untrained.tokenizer, text, untrained.shape)
+    scores = torch.zeros(len(window.tokens), len(window.tokens))
+    phrases = {
+        "May": 0.3,
+        "built by the school": 0.2,
+        "built by the school of": 0.26,
+        "built by the school of the": 0.24,
+    }
+    for phrase, probability in phrases.items():
+        first, last = window.span_of(text.index(phrase), text.index(phrase) + len(phrase))
+        scores[first, last - first] = probability
+    found = propose(scores.log(), window, text, 2)
+    assert [text[pivot.start : pivot.end] for pivot in found] == ["built by the school of", "May"]
+
+
+def test_with_more_windows_than_answers_the_likeliest_of_any_window_are_kept(untrained, texts):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2)
+    text = " ".join(texts[:5])
+    windows = len(cut(untrained.tokenizer, text, untrained.shape))
+    offered = candidates(untrained, [text], beams=1, per_paragraph=windows)
+    likeliest = sorted(offered, key=lambda candidate: -candidate.pivot_probability)[:2]
+    assert candidates(untrained, [text], beams=1, per_paragraph=2) == likeliest

@@ -1,0 +1,131 @@
+import math
+import random
+from dataclasses import replace
+
+import pytest
+import torch
+
+from qgcore.pivot.backbones.pretrained import load_backbone
+from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot
+from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.pivot.probing import Cue, ask_induced
+from qgcore.pivot.settings import Decoding, ModelShape, TrainSettings
+from qgcore.pivot.train import fitting
+from qgcore.pivot.train.examples import build_examples
+from qgcore.pivot.train.losses import PIVOT_SHARE, losses, objective
+from qgcore.pivot.train.training import train_generator
+from qgcore.storage import hub
+
+
+@pytest.fixture
+def build(tiny_t5, questions):
+    """A model of a variant with a pivot that is neither empty nor full, and examples for it."""
+
+    def make(variant):
+        torch.manual_seed(0)
+        model = PivotModel(load_backbone(hub.pin(tiny_t5)), ModelShape(variant))
+        for weight in (model.role_table, model.predictor.token.weight):
+            torch.nn.init.normal_(weight)
+        return model, build_examples(questions[:8], model.tokenizer, model.shape)
+
+    return make
+
+
+def test_the_pivot_is_hard_and_has_the_sigmoids_gradient():
+    g = torch.tensor([[0.9, 0.2, 0.6, 0.7]])
+    logits = g.logit().requires_grad_()
+    z = hard_pivot(logits, torch.tensor([[True, True, True, False]]))
+    assert z.tolist() == [[1, 0, 1, 0]]
+    (z * torch.tensor([1.0, 2.0, 3.0, 4.0])).sum().backward()
+    assert logits.grad[0].tolist() == pytest.approx([1 * 0.9 * 0.1, 2 * 0.2 * 0.8, 3 * 0.6 * 0.4, 0])
+
+
+def test_the_likelihood_alone_trains_the_predictor_of_a_latent_pivot(build):
+    model, examples = build("latent")
+    found = losses(model, examples)
+    assert 0 < found[PIVOT_SHARE] < 1
+    assert torch.autograd.grad(found["question"], model.predictor.token.weight)[0].abs().sum() > 0
+
+
+def test_auxiliary_loss_is_cross_entropy_against_the_pivot():
+    b, z = torch.tensor([[0.8, 0.3, 0.5]]), torch.tensor([[1.0, 0.0, 1.0]])
+    loss = auxiliary_loss(b.logit(), z, torch.tensor([[True, True, False]]))
+    assert loss.item() == pytest.approx(-(math.log(0.8) + math.log(0.7)) / 2)
+
+
+def test_the_auxiliary_weight_rises_to_a_half_after_a_start_on_likelihood_alone():
+    found = {name: torch.tensor(value) for name, value in {"question": 2.0, "auxiliary": 0.4, "token": 0.1}.items()}
+    totals = [objective(found, TrainSettings(), progress).item() for progress in (0, 0.2, 0.4, 0.6, 1)]
+    assert totals == pytest.approx([2.1, 2.1, 2.1 + 0.25 * 0.4, 2.1 + 0.5 * 0.4, 2.1 + 0.5 * 0.4])
+    assert auxiliary_share(0.1) == 0
+
+
+@pytest.mark.parametrize(
+    ("variant", "names"),
+    [
+        ("no-pivot", {"question"}),
+        ("latent", {"question", "auxiliary", PIVOT_SHARE}),
+        ("supervised", {"question", "auxiliary", "token", PIVOT_SHARE}),
+        ("tagger", {"token", PIVOT_SHARE}),
+    ],
+)
+def test_each_variant_has_its_own_losses_and_padding_changes_none(build, variant, names):
+    model, examples = build(variant)
+    examples = [example._replace(spans=example.spans[:1], questions=example.questions[:1]) for example in examples]
+    assert len({len(example.window.tokens) for example in examples}) == 2
+    together, apart = losses(model, examples), [losses(model, [example]) for example in examples]
+    assert together.keys() == names
+    for name in names:
+        counts = [
+            len(e.questions[0]) if name == "question" else sum(at >= 0 for at in e.window.sentences) for e in examples
+        ]
+        mean = sum(count * found[name].item() for count, found in zip(counts, apart, strict=True)) / sum(counts)
+        assert together[name].item() == pytest.approx(mean, abs=1e-4)
+
+
+def test_swapping_the_roles_changes_no_loss(build):
+    model, examples = build("latent")
+    before = losses(model, examples)
+    model.swap_roles()
+    after = losses(model, examples)
+    assert after[PIVOT_SHARE].item() == pytest.approx(1 - before[PIVOT_SHARE].item())
+    assert [after[name].item() for name in ("question", "auxiliary")] == pytest.approx(
+        [before[name].item() for name in ("question", "auxiliary")], abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(("share", "extent"), [(0.0, "no"), (1.0, "every")])
+def test_training_warns_once_when_the_pivot_collapses(cli, sample, tiny_t5, tmp_path, monkeypatch, share, extent):
+    monkeypatch.setattr(fitting, "_MEAN_STEPS", 2)
+    monkeypatch.setattr(fitting, "losses", lambda *args: losses(*args) | {PIVOT_SHARE: torch.tensor(share)})
+    options = "--backbone", tiny_t5, "--variant", "tagger", "--epochs", 2
+    run = cli("model", "train", sample / "train.json", *options, "--output", tmp_path)
+    assert run.log.count(f"nearly {extent} token is in it") == 1
+    assert run.result["losses"][PIVOT_SHARE] == share
+
+
+def test_a_latent_pivot_finds_the_answer_unaided(make_t5, tokenizer, write_jsonl, tmp_path, monkeypatch):
+    """The question is the one word in nine that is of a secret set. With the encoder frozen, the pivot pays."""
+    shape = ModelShape("latent", rank=16, encoder_layers=0, predictor_width=128, instruction="")
+    monkeypatch.setattr(TrainSettings, "shape", lambda _: shape)
+    rng = random.Random(0)
+    words = sorted(piece[1:] for piece in tokenizer.get_vocab() if piece[0] == "▁" and len(piece) > 2)
+    rng.shuffle(words)
+    rows = []
+    for _ in range(4850):
+        secret, context = rng.choice(words[:20]), rng.choices(words[20:], k=8)
+        context.insert(rng.randrange(9), secret)
+        rows.append({"context": " ".join(context), "question": secret})
+    gold, held_out = str(write_jsonl(rows[:-50])), rows[-50:]
+    settings = TrainSettings(make_t5(tie_word_embeddings=False, num_layers=1), epochs=2, batch_questions=32)
+
+    def finds_it(seed):
+        folder = str(tmp_path / str(seed))
+        train_generator(gold, folder, replace(settings, seed=seed, learning_rate=1e-2, role_learning_rate=0.2))
+        cues = [Cue(row["context"], 0, len(row["context"])) for row in held_out]
+        replies = zip(held_out, ask_induced(load_model(folder), cues, Decoding(beams=1)), strict=True)
+        hits = [row["context"][slice(*word)] == row["question"] for row, reply in replies for word in reply.pivot]
+        return sum(hits) >= 20 and sum(hits) >= 0.8 * len(hits)  # a random pivot's precision is 0.11
+
+    assert any(map(finds_it, range(4)))  # about one seed in four settles on a pivot that means something else
