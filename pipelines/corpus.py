@@ -13,7 +13,7 @@ from qgcore.build.buckets import BUCKETS
 from qgcore.build.job import Job
 from qgcore.build.phases import extraction, finish, planning, selection, shards
 from qgcore.build.phases.shards import ShardTables
-from qgcore.inputs.sources import Split, split_inputs
+from qgcore.inputs.splits import Split, split_inputs
 from qgcore.wiki.dump import mirror
 
 _DOWNLOADS_AT_ONCE = 2  # Wikimedia limits a client's connections

@@ -17,7 +17,7 @@ from qgcore.build.promotion import promote
 from qgcore.build.settings import Launch
 from qgcore.corpus.reading import read_manifest
 from qgcore.errors import PivotQAError
-from qgcore.inputs.sources import Split, split_inputs
+from qgcore.inputs.splits import Split, split_inputs
 from qgcore.progress import log
 from qgcore.storage import hub
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from qgcore.build.job import Job
 from qgcore.build.phases import extraction, planning, shards
-from qgcore.inputs.sources import Split
+from qgcore.inputs.splits import Split
 from qgcore.progress import Progress
 
 _POLL_SECONDS = {"local": 1.0, "remote": 15.0}

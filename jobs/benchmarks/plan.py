@@ -11,7 +11,7 @@ from qgcore.build.buckets import BUCKETS
 from qgcore.build.job import Job, prepare
 from qgcore.build.phases import extraction, planning, selection
 from qgcore.build.settings import ExtractSettings, Guards
-from qgcore.inputs.sources import split_inputs
+from qgcore.inputs.splits import split_inputs
 
 STREAMS, STREAM_BYTES, PARAGRAPHS = 250_000, 108_000, 40_000_000
 

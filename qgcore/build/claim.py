@@ -2,14 +2,11 @@
 
 import re
 
-from qgcore.storage import text_files
-from qgcore.storage import files
-from qgcore.storage import formats
 from qgcore.build.job import Job
-from qgcore.corpus.reading import DATA_CARD, MANIFEST, REPORT, read_manifest
+from qgcore.corpus.reading import DATA_CARD, MANIFEST, REPORT, WORK, read_manifest
 from qgcore.corpus.schema import FORMAT_VERSION, TABLES
-from qgcore.build.commit_log import WORK
 from qgcore.errors import InputError
+from qgcore.storage import files, formats, text_files
 
 _OWN_FILE = re.compile(r"shard-\d{6,}\.parquet")
 

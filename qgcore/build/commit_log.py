@@ -11,11 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from qgcore.storage import text_files
-from qgcore.storage import files
+from qgcore.corpus.reading import WORK
 from qgcore.errors import InputError, PivotQAError
-
-WORK = ".pivotqa"
+from qgcore.storage import files, text_files
 
 _HEARTBEAT_SECONDS = 2.0
 

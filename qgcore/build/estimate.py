@@ -6,15 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from qgcore.storage import parquet
 from qgcore.build import previous
-from qgcore.corpus import schema
-from qgcore.build.phases.extraction import wanted_paragraphs
 from qgcore.build.job import Job
-from qgcore.pairs.judging import Row
-from qgcore.pairs.judging import pair_tables
-from qgcore.inputs.sources import Split
-from qgcore.inputs.sources import split_inputs
+from qgcore.build.phases.extraction import wanted_paragraphs
+from qgcore.corpus import schema
+from qgcore.inputs.splits import Split, split_inputs
+from qgcore.pairs.judging import Row, pair_tables
+from qgcore.storage import parquet
 from qgcore.tally import Tally
 
 _SPLITS, _DUMP_BYTES = 6, 4 << 20  # how many splits are read, and how much of a dump's

@@ -6,26 +6,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from qgcore.storage import files
-from qgcore.storage import formats
-from qgcore.storage import hub
-from qgcore.build.previous import Previous
-from qgcore.build.previous import open_previous
-from qgcore.corpus.reading import find_corpus
-from qgcore.build.settings import FILTERS
-from qgcore.build.settings import MODELS
-from qgcore.build.settings import SHIPPED_MIN_QUESTION_SCORE
-from qgcore.build.settings import ExtractSettings
-from qgcore.build.settings import GenerateSettings
-from qgcore.build.settings import Guards
-from qgcore.inputs.sources import Input
-from qgcore.inputs.sources import find_inputs
 from qgcore.build.commit_log import Store
+from qgcore.build.previous import Previous, open_previous
+from qgcore.build.settings import FILTERS, MODELS, SHIPPED_MIN_QUESTION_SCORE, ExtractSettings, GenerateSettings, Guards
+from qgcore.corpus.reading import find_corpus
+from qgcore.datasets.titles import read_articles
 from qgcore.errors import InputError
 from qgcore.gate import metadata as gate_record
-from qgcore.storage import hub
+from qgcore.inputs.finding import Input, find_inputs
 from qgcore.pivot import metadata
-from qgcore.datasets.titles import read_articles
+from qgcore.storage import files, formats, hub
 from qgcore.wiki.dump.mirror import DumpFile
 from qgcore.wiki.version import CLEANER_VERSION
 

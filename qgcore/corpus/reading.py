@@ -8,6 +8,7 @@ from qgcore.errors import InputError
 from qgcore.storage import files, formats, text_files
 
 MANIFEST, REPORT, DATA_CARD = "manifest.json", "report.html", "DATACARD.md"
+WORK = ".pivotqa"  # the folder of a job's bookkeeping
 LATEST_VERSION = 1
 
 

@@ -7,19 +7,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from qgcore.storage import parquet
 from qgcore.build import buckets
-from qgcore.corpus import schema
-from qgcore.inputs.exclusion import load_exclusions
+from qgcore.build.commit_log import Commit, Heartbeat, Store
 from qgcore.build.job import Job
 from qgcore.build.settings import MAX_PARAGRAPH_CHARACTERS
-from qgcore.inputs.sources import Split
-from qgcore.inputs.sources import read_split
-from qgcore.build.commit_log import Commit
-from qgcore.build.commit_log import Heartbeat
-from qgcore.build.commit_log import Store
+from qgcore.corpus import schema
 from qgcore.errors import InputError
+from qgcore.inputs.exclusion import load_exclusions
+from qgcore.inputs.reading import read_split
+from qgcore.inputs.splits import Split
 from qgcore.paragraph import Paragraph
+from qgcore.storage import parquet
 from qgcore.tally import Tally
 from qgcore.wiki.errors import DamagedDump
 
@@ -43,9 +41,15 @@ def extract_split(job: Job, split: Split) -> None:
 
 def wanted_paragraphs(job: Job, split: Split, tally: Tally, on_bytes: Callable[[int], None]) -> Iterator[Paragraph]:
     exclusions = load_exclusions(job.excluded)
-    for paragraph in read_split(split, job.extraction, tally, on_bytes):
-        too_long = len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS
-        if reason := "too_long" if too_long else exclusions.reason(paragraph.title, paragraph.text):
+    fewest, most = job.extraction.word_limits(split.kind)
+    for paragraph in read_split(split, job.extraction.text_column, tally, on_bytes):
+        # The wikitext cleaner leaves single spaces, which are quicker to count.
+        words = paragraph.text.count(" ") + 1 if split.dump else len(paragraph.text.split())
+        if words < fewest:
+            tally.add("paragraphs", "too_short")
+        elif words > most or len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS:
+            tally.add("paragraphs", "too_long")
+        elif reason := exclusions.reason(paragraph.title, paragraph.text):
             tally.add("paragraphs", reason)
         else:
             yield paragraph

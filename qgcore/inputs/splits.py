@@ -1,0 +1,47 @@
+"""Cutting the inputs of a corpus into splits, which workers read apart."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from qgcore.corpus.reading import table_urls
+from qgcore.inputs.finding import Input
+from qgcore.storage import files
+from qgcore.wiki.dump.splits import DumpSplit, plan_splits
+
+_DOCUMENTS_A_SPLIT = 200
+
+
+@dataclass(frozen=True)
+class Split:
+    """A part of the input that one worker reads."""
+
+    name: str
+    kind: str
+    urls: tuple[str, ...]
+    size: int  # bytes as stored; 0 if a server does not tell
+    dump: DumpSplit | None = None
+    root: str = ""  # the folder that holds all of the user's files, which their documents' ids leave out
+
+
+def split_inputs(inputs: Sequence[Input]) -> list[Split]:
+    own = posixpath.commonprefix([source.url for source in inputs if source.kind in ("rows", "document")])
+    splits: list[Split] = []
+
+    def add(kind: str, urls: Sequence[str], size: int, dump: DumpSplit | None = None) -> None:
+        splits.append(Split(f"{len(splits):06}", kind, tuple(urls), size, dump, own[: own.rfind("/") + 1]))
+
+    for kind, group in groupby(inputs, lambda source: source.kind):
+        urls = [source.url for source in group]
+        if kind == "corpus":
+            urls = [url for folder in urls for url in table_urls(folder, "paragraphs")]
+        step = _DOCUMENTS_A_SPLIT if kind == "document" else 1
+        for some in (urls[at : at + step] for at in range(0, len(urls), step)):
+            size = sum(map(files.size, some))
+            if kind != "dump":
+                add(kind, some, size)
+                continue
+            for dump in plan_splits(some[0]):
+                add(kind, some, (dump.end or size) - dump.start, dump)
+    return splits
