@@ -26,7 +26,7 @@ def candidates(folder, hardware, texts, **shape):
     model = load_model(folder).place(hardware, merge=True)
     model.shape = replace(model.shape, **shape)
     batches = generate_questions(model, texts[:6], Decoding())
-    return {(one.paragraph, one.start, one.end): one for batch in batches for one in batch.candidates}
+    return {(one.paragraph, one.start, one.end): one for batch in batches for one in batch.questions}
 
 
 def test_float32_gives_the_cpus_questions(tiny_generator, texts):
@@ -76,7 +76,7 @@ def test_a_tagger_gives_the_cpus_entities(tiny_bert, texts, tmp_path):
     BertForTokenClassification.from_pretrained(tiny_bert, id2label={0: "O", 1: "B-ANY"}).save_pretrained(tmp_path)
     AutoTokenizer.from_pretrained(tiny_bert).save_pretrained(tmp_path)
     found, exact = (Tagger(hub.pin(str(tmp_path)), on).entities(texts[:1])[0] for on in (CUDA, CPU))
-    assert {offer[:2] for offer in found} == {offer[:2] for offer in exact} != set()
+    assert {answer[:2] for answer in found} == {answer[:2] for answer in exact} != set()
 
 
 def test_the_gates_vectors_are_close_to_the_cpus(tiny_bert, questions):

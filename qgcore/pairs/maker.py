@@ -8,7 +8,7 @@ from qgcore.datasets.queries import Query
 from qgcore.pairs import filters
 from qgcore.pairs.judging import Row, draft_of, provenance
 from qgcore.pivot.checkpoints import load_model
-from qgcore.pivot.decode.generation import Candidate, generate
+from qgcore.pivot.decode.generation import PivotQuestion, generate
 from qgcore.pivot.metadata import folder_of
 from qgcore.runtime import device
 
@@ -41,9 +41,9 @@ class PairMaker:
         found: list[list[Row]] = [[] for _ in paragraphs]
         texts = [paragraph["text"] for paragraph in paragraphs]
         for batch in generate(self.model, texts, self.settings, self.tagger.entities(texts) if self.tagger else None):
-            rows = [_row(paragraphs[candidate.paragraph], candidate) for candidate in batch.candidates]
+            rows = [_row(paragraphs[candidate.paragraph], candidate) for candidate in batch.questions]
             self._score([row for row in rows if filters.is_well_formed(draft_of(row), self.settings)])
-            for candidate, row in zip(batch.candidates, rows, strict=True):
+            for candidate, row in zip(batch.questions, rows, strict=True):
                 found[candidate.paragraph].append(row)
             on_progress(batch.paragraphs)
         return found
@@ -61,7 +61,7 @@ class PairMaker:
                 row["scores"]["standalone"] = score
 
 
-def _row(paragraph: Row, candidate: Candidate) -> Row:
+def _row(paragraph: Row, candidate: PivotQuestion) -> Row:
     own_scores = {"pivot": candidate.pivot_probability, "question": candidate.question_score}
     return {
         "id": schema.pair_id(paragraph["id"], candidate.start, candidate.end, candidate.question),

@@ -92,7 +92,7 @@ def ask_freely(model: PivotModel, cues: Sequence[Cue], decoding: Decoding) -> li
     progress, replies = Progress("asking", "paragraphs", len(cues)), [Reply([], []) for _ in cues]
     done = 0.0
     for batch in generate(model, [cue.context for cue in cues], decoding):
-        for candidate in batch.candidates:
+        for candidate in batch.questions:
             replies[candidate.paragraph].asked.append((candidate.question, (candidate.start, candidate.end)))
             replies[candidate.paragraph].pivot.append((candidate.start, candidate.end))
         done += batch.paragraphs

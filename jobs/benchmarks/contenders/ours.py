@@ -73,7 +73,7 @@ def _load(course: Course) -> PivotModel:
 
 def _rate(model: PivotModel, course: Course, decoding: Decoding) -> float:
     started = time.perf_counter()
-    questions = sum(len(batch.candidates) for batch in generate(model, course.texts, decoding))
+    questions = sum(len(batch.questions) for batch in generate(model, course.texts, decoding))
     return questions / (time.perf_counter() - started)
 
 

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForTokenClassification
 
 from qgcore.errors import InputError
-from qgcore.pivot.decode.proposals import Offer
+from qgcore.pivot.decode.proposals import AnswerSpan
 from qgcore.runtime import batching
 from qgcore.runtime.device import Hardware
 from qgcore.runtime.encoders import load_encoder, tune_for_inference
@@ -30,7 +30,7 @@ class Tagger:
         tune_for_inference(self._encoder.network, hardware)
 
     @torch.inference_mode()
-    def entities(self, texts: Sequence[str]) -> list[list[Offer]]:
+    def entities(self, texts: Sequence[str]) -> list[list[AnswerSpan]]:
         """Each text's, the surest first."""
         network, marks = self._encoder.network, self._encoder.saved_tokenizer
         encodings = self._encoder.tokenizer.encode_batch(list(texts), add_special_tokens=False)
@@ -48,10 +48,12 @@ class Tagger:
         tags: list[list[tuple[float, str]]] = [[] for _ in texts]
         for at, (index, window) in enumerate(windows):
             tags[index] += tagged[at][1 : len(window) - 1]
-        return [sorted(spans(*own), key=lambda offer: -offer.probability) for own in zip(encodings, tags, strict=True)]
+        return [
+            sorted(spans(*own), key=lambda answer: -answer.probability) for own in zip(encodings, tags, strict=True)
+        ]
 
 
-def spans(encoding: Any, tags: Sequence[tuple[float, str]]) -> Iterator[Offer]:
+def spans(encoding: Any, tags: Sequence[tuple[float, str]]) -> Iterator[AnswerSpan]:
     """A word takes the tag of its first token."""
     found: list[tuple[int, int, list[float]]] = []
     kind, word = "", None
@@ -64,4 +66,4 @@ def spans(encoding: Any, tags: Sequence[tuple[float, str]]) -> Iterator[Offer]:
         if kind:
             found[-1] = found[-1][0], end, found[-1][2]
         word = own_word
-    return (Offer(start, end, fmean(sure)) for start, end, sure in found)
+    return (AnswerSpan(start, end, fmean(sure)) for start, end, sure in found)

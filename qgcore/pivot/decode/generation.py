@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from qgcore.pivot.decode.proposals import Offer, Pivot, propose, propose_runs, take_offers
+from qgcore.pivot.decode.proposals import AnswerSpan, Pivot, propose, propose_runs, take_answers
 from qgcore.pivot.decode.spelling import spell
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import Window, cut, stack, stack_spans
@@ -21,7 +21,7 @@ _BATCH_TOKENS = {"cpu": 4096, "cuda": 262_144}
 _TOKENS_PER_BEAM = {"cpu": 6, "cuda": 60}
 
 
-class Candidate(NamedTuple):
+class PivotQuestion(NamedTuple):
     paragraph: int  # an index into the texts
     start: int
     end: int
@@ -38,7 +38,7 @@ class Task(NamedTuple):
 
 
 class Batch(NamedTuple):
-    candidates: list[Candidate]
+    questions: list[PivotQuestion]
     paragraphs: float  # how many it completes; a window is a share of one
 
 
@@ -47,9 +47,9 @@ Chooser = Callable[[Task, Tensor], list[Pivot]]
 
 
 def generate(
-    model: PivotModel, texts: Sequence[str], decoding: Decoding, offers: Sequence[Sequence[Offer]] | None = None
+    model: PivotModel, texts: Sequence[str], decoding: Decoding, answers: Sequence[Sequence[AnswerSpan]] | None = None
 ) -> Iterator[Batch]:
-    """Up to `per_paragraph` candidates for each text, whose answers are the model's own or the first of its `offers`.
+    """Up to `per_paragraph` questions for each text, about the model's own pivots or the first of its `answers`.
 
     The batches are a pure function of the texts.
     """
@@ -58,17 +58,17 @@ def generate(
     proposer = propose if model.shape.scores_spans else propose_runs
 
     def choose(task: Task, scores: Tensor) -> list[Pivot]:
-        if offers is not None:
-            return take_offers(offers[task.paragraph], task.window, texts[task.paragraph], task.pivots)
+        if answers is not None:
+            return take_answers(answers[task.paragraph], task.window, texts[task.paragraph], task.pivots)
         return proposer(scores, task.window, texts[task.paragraph], task.pivots)
 
     work = partial(ask, model, texts=texts, decoding=decoding, choose=choose)
     tasks = [task for own in planned if len(own) <= most for task in own]
     for batch, found in within_memory(work, in_batches(model, tasks, decoding)):
         yield Batch(found, sum(task.pivots for task in batch) / most)
-    for own in (own for own in planned if len(own) > most):  # each window offers one, and the likeliest stay
-        offered = [one for _, found in within_memory(work, in_batches(model, own, decoding)) for one in found]
-        yield Batch(nlargest(most, offered, key=lambda one: one.pivot_probability), 1)
+    for own in (own for own in planned if len(own) > most):  # each window gives one, and the likeliest stay
+        asked = [one for _, found in within_memory(work, in_batches(model, own, decoding)) for one in found]
+        yield Batch(nlargest(most, asked, key=lambda one: one.pivot_probability), 1)
 
 
 def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> list[Task]:
@@ -88,7 +88,7 @@ def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> 
 @torch.inference_mode()
 def ask(
     model: PivotModel, tasks: Sequence[Task], texts: Sequence[str], decoding: Decoding, choose: Chooser
-) -> list[Candidate]:
+) -> list[PivotQuestion]:
     batch = stack([task.window for task in tasks], model.device)
     states = model.encode(batch)
     token_logits, span_scores = model.predictor(states, batch)
@@ -99,7 +99,7 @@ def ask(
     spans, used = stack_spans([[pivot.span for pivot in row] for row in pivots], model.device)
     found = model.search(batch, model.remember(states, batch, spans), used, decoding)
     return [
-        Candidate(
+        PivotQuestion(
             paragraph=index,
             start=pivot.start,
             end=pivot.end,

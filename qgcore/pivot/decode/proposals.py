@@ -21,7 +21,7 @@ class Pivot(NamedTuple):
     probability: float
 
 
-class Offer(NamedTuple):
+class AnswerSpan(NamedTuple):
     """An answer that something other than the predictor has found."""
 
     start: int
@@ -62,8 +62,8 @@ def propose_runs(logits: Tensor, window: Window, text: str, count: int) -> list[
     return list(islice(_distinct(ranked, window, text), count if spans else 1))
 
 
-def take_offers(offers: Iterable[Offer], window: Window, text: str, count: int) -> list[Pivot]:
-    spans = ((window.span_of(offer.start, offer.end), offer.probability) for offer in offers)
+def take_answers(answers: Iterable[AnswerSpan], window: Window, text: str, count: int) -> list[Pivot]:
+    spans = ((window.span_of(answer.start, answer.end), answer.probability) for answer in answers)
     return list(islice(_distinct(((span, sure) for span, sure in spans if span), window, text), count))
 
 

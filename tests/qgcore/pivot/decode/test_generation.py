@@ -16,7 +16,7 @@ from qgcore.text import UNSPELLABLE, word_spans
 
 
 def candidates(model, texts, **decoding):
-    return [candidate for batch in generate(model, texts, Decoding(**decoding)) for candidate in batch.candidates]
+    return [candidate for batch in generate(model, texts, Decoding(**decoding)) for candidate in batch.questions]
 
 
 def test_answers_are_whole_words_that_do_not_overlap_whatever_the_text(untrained):
