@@ -48,9 +48,7 @@ class Tagger:
         tags: list[list[tuple[float, str]]] = [[] for _ in texts]
         for at, (index, window) in enumerate(windows):
             tags[index] += tagged[at][1 : len(window) - 1]
-        return [
-            sorted(spans(*own), key=lambda answer: -answer.probability) for own in zip(encodings, tags, strict=True)
-        ]
+        return [sorted(spans(*own), key=lambda span: -span.probability) for own in zip(encodings, tags, strict=True)]
 
 
 def spans(encoding: Any, tags: Sequence[tuple[float, str]]) -> Iterator[AnswerSpan]:

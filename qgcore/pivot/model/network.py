@@ -116,7 +116,7 @@ class Network(nn.Module):
             x += layer.attention.step(x, bias, past, index)
             x += layer.cross(x, grid, memory, index)
             x += layer.feed_forward(x)
-        return self._scaled(self.decoder_norm(x))
+        return self.scale_output(self.decoder_norm(x))
 
     def logits(self, states: Tensor, pieces: Tensor) -> Tensor:
         """Eq. 7 in training, over some of the vocabulary's pieces."""
@@ -124,10 +124,11 @@ class Network(nn.Module):
         bias: Tensor | None = self.output_bias
         if len(pieces) < len(weight):
             weight, bias = weight.index_select(0, pieces), None if bias is None else bias[pieces]
-        logits = F.linear(self._scaled(states), weight.to(self.dtype)).float()
+        logits = F.linear(self.scale_output(states), weight.to(self.dtype)).float()
         return logits if bias is None else logits + bias
 
-    def _scaled(self, states: Tensor) -> Tensor:
+    def scale_output(self, states: Tensor) -> Tensor:
+        """The decoder's states as the output layer takes them."""
         return (states * self.sizes.output_scale).to(self.dtype)
 
     def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:

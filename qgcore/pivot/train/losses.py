@@ -6,13 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from qgcore.pivot.model.attention import Grid
 from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot
 from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.model.windows import PAD, stack, stack_spans
+from qgcore.pivot.model.teacher_forcing import stack_targets
+from qgcore.pivot.model.windows import stack, stack_spans
 from qgcore.pivot.settings import TrainSettings
 from qgcore.pivot.train.examples import Example
-from qgcore.runtime.padding import pad
 
 PIVOT_SHARE = "pivot_share"
 
@@ -36,7 +35,7 @@ def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
     if not shape.asks:
         return found
 
-    previous, gold, grid = _teacher_forcing(examples, model.device)
+    _, gold, previous, grid = stack_targets([example.questions for example in examples], model.device)
     if span_scores is not None:
         found["span"] = span_loss(span_scores, spans, used)
         memory = model.remember(states, batch, spans)
@@ -64,15 +63,6 @@ def objective(found: dict[str, Tensor], settings: TrainSettings, progress: float
         "span": settings.span_weight,
     }
     return torch.stack([weight * found[name] for name, weight in weights.items() if name in found]).sum()
-
-
-def _teacher_forcing(examples: Sequence[Example], device: torch.device) -> tuple[Tensor, Tensor, Grid]:
-    """The token before each question token, the token itself, and their places."""
-    pivots = max(len(example.questions) for example in examples)
-    rows = [row for e in examples for row in [*e.questions, *[[]] * (pivots - len(e.questions))]]
-    targets = pad(rows, -1, device)  # [N * K, L]
-    grid = Grid((len(examples), pivots, targets.shape[1]), (targets.flatten() >= 0).nonzero().squeeze(1))
-    return F.pad(targets, (1, -1), value=PAD).flatten()[grid.index], targets.flatten()[grid.index], grid
 
 
 def token_loss(logits: Tensor, spans: Tensor, used: Tensor, in_paragraph: Tensor) -> Tensor:
