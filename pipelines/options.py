@@ -13,7 +13,7 @@ from apache_beam.runners import create_runner
 from qgcore.build.job import Job
 from qgcore.build.settings import Launch
 from qgcore.errors import InputError
-from qgcore.runtime.threads import usable_cores
+from qgcore.runtime.threads import usable_cores, usable_threads
 
 # Not DirectRunner, which first tries to download another runner.
 _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
@@ -42,13 +42,14 @@ def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
             raise InputError(f"--runner {given.runner}: cannot be loaded ({error}); check its name") from error
         if workers:
             raise InputError(f"--workers counts local processes; with {given.runner}, use that runner's own options")
-        return Execution(PipelineOptions(list(beam_args)), needs_padding="dask" in given.runner.lower())
+        return Execution(PipelineOptions(list(beam_args)), launch.threads, needs_padding="dask" in given.runner.lower())
     cores = usable_cores()
     if any(arg.startswith("--direct_num_workers") for arg in beam_args):
         workers = given.direct_num_workers or cores
     on_gpu = _on_gpu(job)
     parts = _MOST_WORKERS_BY_DEFAULT if job.generation else max(1, splits)
-    workers = workers or (GPU_THREADS if on_gpu else min(cores, parts))
+    workers = workers or (GPU_THREADS if on_gpu else min(max(1, cores // (launch.threads or 1)), parts))
+    threads = launch.threads or min(max(1, cores // workers), usable_threads())
     mode = "multi_threading" if on_gpu and workers > 1 else "in_memory"
     flags = [
         f"--direct_running_mode={mode}",
@@ -57,7 +58,7 @@ def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
         f"--direct_num_workers={workers}",
     ]
     own_processes = workers > 1 and not on_gpu and not any("direct_running_mode" in arg for arg in beam_args)
-    return Execution(PipelineOptions(flags), max(1, cores // workers), own_processes=own_processes)
+    return Execution(PipelineOptions(flags), threads, own_processes=own_processes)
 
 
 def _with_dask(beam_args: Sequence[str]) -> list[str]:

@@ -94,11 +94,12 @@ class Guards:
 @dataclass(frozen=True)
 class Launch:
     workers: int | None = None  # local processes
+    threads: int | None = None  # of each of them
     overwrite: bool = False
     beam_args: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        require_at_least(1, workers=self.workers)
+        require_at_least(1, workers=self.workers, threads=self.threads)
 
 
 @dataclass(frozen=True)

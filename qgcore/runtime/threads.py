@@ -1,7 +1,43 @@
-"""How many cores this process may use. This file loads without torch."""
+"""How many cores this process may use, and keeping torch within them. This file loads without torch."""
 
+import math
 import os
+import sys
+from pathlib import Path
+
+from qgcore.errors import require_at_least
+
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that the process may run on, within a container's CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, _quota() or cores))
+
+
+def usable_threads() -> int:
+    """For one process: the usable cores, or fewer if OMP_NUM_THREADS says so."""
+    given = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(usable_cores(), int(given)) if given.isdecimal() and int(given) else usable_cores()
+
+
+def limit_threads(threads: int | None) -> None:
+    """For a command, and the workers that it starts. A library call leaves its caller's settings alone."""
+    require_at_least(1, threads=threads)
+    threads = threads or usable_threads()
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    os.environ.setdefault("RAYON_NUM_THREADS", str(threads))  # the tokenizers'
+    # A thread that spins while it waits takes the core from the one that it waits for, if the machine is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(threads)
+
+
+def _quota() -> int | None:
+    """In whole cores. Version 2 of cgroups has the quota and its period in one file, and version 1 in two."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        if (_CGROUPS / names[0]).exists():
+            quota, period = " ".join((_CGROUPS / name).read_text() for name in names).split()
+            return math.ceil(int(quota) / int(period)) if quota.isdecimal() else None
+    return None
