@@ -8,7 +8,7 @@ from jobs import console
 from jobs.options import Commands, Parser
 from qgcore.errors import INTERRUPTED, InputError, PivotQAError
 from qgcore.progress import log
-from qgcore.storage.files import is_store_failure
+from qgcore.storage.retries import is_store_failure
 
 _COMMANDS = "demo extract generate run verify report export model reader score transfer gate answer dataflow bench"
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from qgcore.build.commit_log import Store
 from qgcore.build.job import Job
-from qgcore.storage.files import is_store_failure
+from qgcore.storage.retries import is_store_failure
 
 Result = TypeVar("Result")
 

@@ -1,6 +1,10 @@
 """The errors that pivotqa raises on purpose."""
 
+import errno
+
 INTERRUPTED = "interrupted; the same command goes on from the last saved work"
+
+_OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc", "alloc_failed")
 
 
 class PivotQAError(Exception):
@@ -9,6 +13,17 @@ class PivotQAError(Exception):
 
 class InputError(PivotQAError, ValueError):
     """A file, model or setting cannot be used. The message names it, the cause and the remedy."""
+
+
+class StoreError(PivotQAError):
+    """A store, a server or the model hub failed. It is no OSError, so that it never passes for a fault of a file."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch reports it as a RuntimeError, and the system as an OSError."""
+    if isinstance(error, RuntimeError):
+        return any(sign in str(error).lower() for sign in _OUT_OF_MEMORY) or type(error).__name__ == "OutOfMemoryError"
+    return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
 
 
 def require_at_least(minimum: float, **settings: float | None) -> None:

@@ -16,6 +16,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from jobs.cli import main
+from qgcore.storage import retries
 
 SAMPLE = Path(__file__).parent.parent / "jobs" / "sample"
 
@@ -52,6 +53,12 @@ def only_loopback(request, monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded_resolve)
     monkeypatch.setattr(socket.socket, "connect", guarded_connect)
+
+
+@pytest.fixture(autouse=True)
+def retries_without_waiting(request, monkeypatch):
+    if not request.node.get_closest_marker("hub"):
+        monkeypatch.setattr(retries, "RETRY_SECONDS", (0, 0, 0))
 
 
 @pytest.fixture(scope="session")

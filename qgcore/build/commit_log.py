@@ -4,6 +4,7 @@ An attempt at a step writes its files under names of its own, then tries to crea
 record wins and names its files, so attempts may repeat and overlap.
 """
 
+import json
 import time
 import uuid
 from collections.abc import Container, Iterator
@@ -35,7 +36,7 @@ class Store:
 
     def commit(self, phase: str, name: str, record: Commit) -> Commit:
         """The record that counts: this one, unless another attempt came first."""
-        return files.write_json_once(self.url(f"{phase}/{name}.json"), record)
+        return json.loads(files.write_once(self.url(f"{phase}/{name}.json"), files.json_bytes(record)))
 
     def committed(self, phase: str, name: str) -> Commit | None:
         url = self.url(f"{phase}/{name}.json")

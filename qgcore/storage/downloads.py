@@ -1,14 +1,11 @@
-"""Fetching a file over HTTP against its published checksum."""
+"""Fetching from a web server: a page, or a file against its published checksum."""
 
 import hashlib
-import urllib.request
 from collections.abc import Iterator
-from importlib.metadata import version
-from typing import IO
 
+from qgcore.errors import StoreError
 from qgcore.storage import files
 
-_TIMEOUT_SECONDS = 120
 _CHUNK_BYTES = 1 << 20
 
 
@@ -17,17 +14,20 @@ def copy(url: str, target: str, algorithm: str, checksum: str) -> None:
 
     def checked_chunks() -> Iterator[bytes]:
         digest = hashlib.new(algorithm)
-        with open_url(url) as response:
-            while chunk := response.read(_CHUNK_BYTES):
+        with files.open_bytes(url) as file:
+            while chunk := file.read(_CHUNK_BYTES):
                 digest.update(chunk)
                 yield chunk
         if digest.hexdigest() != checksum:
-            raise OSError(f"{url}: the download does not match its published checksum")
+            raise StoreError(f"{url}: the download does not match its published checksum; try again later")
 
     if not files.exists(target):
         files.write_chunks(target, checked_chunks(), pack=False)
 
 
-def open_url(url: str) -> IO[bytes]:
-    agent = f"pivotqa/{version('pivotqa')}"  # Wikimedia wants one
-    return urllib.request.urlopen(urllib.request.Request(url, headers={"User-Agent": agent}), timeout=_TIMEOUT_SECONDS)
+def read_page(url: str) -> str | None:
+    """None if the server says that there is no such page."""
+    try:
+        return files.read_bytes(url).decode()
+    except FileNotFoundError:
+        return None

@@ -1,92 +1,65 @@
-"""The one file layer. Every path is an fsspec URL, and may be compressed."""
+"""The one file layer. A path is local, or the URL of a store or a web server.
 
+Absence is proved, never assumed. fsspec's `exists`, `isdir`, `find`, `glob` and `rm` take any error for "not there",
+so only single requests are made here. Each is retried, and a failure that lasts is a StoreError.
+"""
+
+import hashlib
+import io
 import json
 import os
+import re
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from glob import has_magic
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import compressions, infer_compression
 
-from qgcore.errors import InputError
+from qgcore.errors import InputError, StoreError
+from qgcore.storage import local, web
+from qgcore.storage.remote_file import RemoteFile
+from qgcore.storage.retries import retried
 
 FileSystem: TypeAlias = fsspec.AbstractFileSystem
+Info: TypeAlias = dict[str, Any]  # fsspec's: name, type, size, and what else the store tells
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}
-_CLIENTS = ("aiobotocore", "aiohttp", "botocore", "gcsfs", "google")
-
-
-def is_store_failure(error: BaseException) -> bool:
-    """The stores' clients raise errors of their own beside OSError."""
-    return isinstance(error, OSError) or type(error).__module__.partition(".")[0] in _CLIENTS
+_PROTOCOL = re.compile(r"([A-Za-z][\w+.-]+)://")
+_BLOCK_BYTES = 1 << 20
 
 
 def locate(url: str) -> tuple[FileSystem, str]:
-    """The file system and the path within it. Call it where the file is used: cloud clients do not survive a fork."""
+    """The file system and the path within it. Call it where the file is used: cloud clients do not survive a fork.
+
+    fsspec's `url_to_fs` would split a name at "::".
+    """
+    protocol = found[1] if (found := _PROTOCOL.match(url)) else "file"
+    if protocol in ("file", "local"):
+        return LocalFileSystem(), os.path.abspath(os.path.expanduser(url.removeprefix(f"{protocol}://")))
     try:
-        fs, path = fsspec.core.url_to_fs(url)
+        kind = fsspec.get_filesystem_class(protocol)
+        # A cached listing would hide other workers' files.
+        fs = kind(**kind._get_kwargs_from_urls(url), use_listings_cache=False)
     except (ImportError, ValueError) as error:
-        extra = _EXTRAS.get(url.partition("://")[0])
-        remedy = f"install pivotqa with its '{extra}' extra" if extra else "check the URL"
+        remedy = f"install pivotqa with its '{_EXTRAS[protocol]}' extra" if protocol in _EXTRAS else "check the URL"
         raise InputError(f"{url}: {error}; {remedy}") from error
-    fs.invalidate_cache()  # a cached listing would hide other workers' files
-    if url.partition("://")[0] in _EXTRAS:  # a folder typed with a last slash must not become another key
+    path = fs._strip_protocol(url)
+    if protocol in _EXTRAS:  # a folder typed with a last slash must not become another key
         path = "/".join(filter(None, path.split("/")))
     return fs, path
 
 
 def absolute(url: str) -> str:
     """A name for `url` that holds in any working directory."""
-    return _url_of(*locate(url))
-
-
-def _url_of(fs: FileSystem, path: str) -> str:
-    return path if isinstance(fs, LocalFileSystem) else fs.unstrip_protocol(path)
-
-
-def exists(url: str) -> bool:
     fs, path = locate(url)
-    return fs.exists(path)
-
-
-def expand(pattern: str) -> list[str]:
-    """The files or folders that a path or glob names, in order."""
-    fs, path = locate(pattern)
-    if fs.exists(path):
-        return [_url_of(fs, path)]
-    if not has_magic(path):
-        raise InputError(f"{pattern}: no such file or folder; check the path")
-    if not (matches := fs.glob(path)):
-        raise InputError(f"{pattern}: the pattern matches no file; check the folder and the pattern")
-    return [_url_of(fs, match) for match in sorted(matches)]
-
-
-def names_in(folder: str) -> list[str]:
-    """The names in a folder, in order, less hidden ones; none if there is no such folder."""
-    fs, path = locate(folder)
-    try:
-        names = [os.path.basename(entry) for entry in fs.ls(path, detail=False)] if fs.isdir(path) else []
-    except FileNotFoundError:
-        return []
-    return sorted(name for name in names if not name.startswith("."))
-
-
-def size(url: str) -> int:
-    fs, path = locate(url)
-    return fs.size(path) or 0
-
-
-def stamp(url: str) -> str:
-    """Changes when the file does, at no cost of reading it."""
-    fs, path = locate(url)
-    info = fs.info(path)
-    version = next((info[key] for key in ("ETag", "etag", "mtime", "Last-Modified") if info.get(key)), None)
-    return f"{info.get('size')} bytes, version {version}"
+    return path if _is_local(fs) else fs.unstrip_protocol(path)
 
 
 def suffix(url: str) -> str:
@@ -95,59 +68,190 @@ def suffix(url: str) -> str:
     return os.path.splitext(stem)[1] if ending[1:] in compressions else ending
 
 
-def read_bytes(url: str) -> bytes:
+def _is_local(fs: FileSystem) -> bool:
+    return isinstance(fs, LocalFileSystem)
+
+
+# Looking
+
+
+def info(url: str) -> Info | None:
+    """None only if the store says that there is nothing of that name."""
+    try:
+        return _info(url)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _info(url: str) -> Info:
+    if web.is_web(url):
+        return web.info(url)
     fs, path = locate(url)
-    return fs.cat_file(path)
+    return local.info(path) if _is_local(fs) else retried(url, lambda: fs.info(path))
+
+
+def exists(url: str) -> bool:
+    return info(url) is not None
+
+
+def is_folder(url: str) -> bool:
+    """Nothing on a web server is."""
+    return (info(url) or {}).get("type") == "directory"
+
+
+def size(url: str) -> int:
+    """0 if a server does not tell."""
+    return _info(url)["size"] or 0
+
+
+def stamp(url: str) -> str:
+    """Changes when the file does, at no cost of reading it."""
+    found = _info(url)
+    version = next((found[key] for key in ("ETag", "etag", "mtime", "Last-Modified") if found.get(key)), None)
+    return f"{found.get('size')} bytes, version {version}"
+
+
+def checksum(url: str) -> str | None:
+    """Changes only when the content does. A local file is read for it; a store may tell one of its own."""
+    fs, path = locate(url)
+    if _is_local(fs):
+        with open(path, "rb") as file:
+            return f"sha256 {hashlib.file_digest(file, 'sha256').hexdigest()}"
+    found = _info(url)
+    return next((f"{key} {found[key]}" for key in ("crc32c", "md5Hash") if found.get(key)), None)
+
+
+def listing(folder: str) -> dict[str, Info]:
+    """What a folder holds, by name and in order; nothing if there is no such folder."""
+    fs, path = locate(folder)
+    try:
+        entries = local.ls(path) if _is_local(fs) else retried(folder, lambda: fs.ls(path, detail=True))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    # A store lists a file, or a folder's marker, as its own content.
+    inside = {entry["name"].rstrip("/"): entry for entry in entries if entry["name"].strip("/") != path.strip("/")}
+    return dict(sorted((name.rpartition("/")[2], entry) for name, entry in inside.items()))
+
+
+def names_in(folder: str) -> list[str]:
+    """The names in a folder, in order, less hidden ones."""
+    return [name for name in listing(folder) if not name.startswith(".")]
+
+
+def walk(folder: str, *, hidden: bool = False) -> list[str]:
+    """Every file below a folder, in order. Links to folders are followed."""
+    return sorted(url for url, kind in _below(absolute(folder), hidden) if kind != "directory")
+
+
+def _below(folder: str, hidden: bool, above: frozenset[str] = frozenset()) -> Iterator[tuple[str, str]]:
+    if (real := folder if "://" in folder else os.path.realpath(folder)) in above:  # a link that leads back up
+        return
+    for name, entry in listing(folder).items():
+        if hidden or not name.startswith("."):
+            yield _join(folder, name), entry["type"]
+            if entry["type"] == "directory":
+                yield from _below(_join(folder, name), hidden, above | {real})
+
+
+def expand(pattern: str) -> list[str]:
+    """The files or folders that a path or glob names, in order."""
+    if exists(url := absolute(pattern)):
+        return [url]
+    if not has_magic(url):
+        raise InputError(f"{pattern}: no such file or folder; check the path")
+    parts = url.split("/")
+    fixed = next(at for at, part in enumerate(parts) if has_magic(part))
+    if not (matches := sorted(set(_matches("/".join(parts[:fixed]) or "/", parts[fixed:])))):
+        raise InputError(f"{pattern}: the pattern matches no file; check the folder and the pattern")
+    return matches
+
+
+def _matches(folder: str, parts: list[str]) -> Iterator[str]:
+    first, *rest = parts
+    if first == "**":
+        inner = [url for url, kind in _below(folder, hidden=True) if kind == "directory"]
+        yield from (match for url in [folder, *inner] for match in _matches(url, rest or ["*"]))
+        return
+    for name, entry in listing(folder).items():
+        if name == first or fnmatchcase(name, first):
+            if not rest:
+                yield _join(folder, name)
+            elif entry["type"] == "directory":
+                yield from _matches(_join(folder, name), rest)
+
+
+def _join(folder: str, name: str) -> str:
+    return f"{folder.rstrip('/')}/{name}"
+
+
+# Reading
+
+
+def open_bytes(url: str, block_size: int = _BLOCK_BYTES) -> IO[bytes]:
+    """A store is asked for `block_size` bytes at a time. The file is not seekable if a web server ignores ranges."""
+    if web.is_web(url):
+        return io.BufferedReader(web.WebFile(url))
+    fs, path = locate(url)
+    if _is_local(fs):
+        return open(path, "rb")
+    if (found := _info(url))["type"] == "directory":
+        raise IsADirectoryError(url)
+
+    def fetch(start: int, end: int) -> bytes:
+        if len(data := fs.cat_file(path, start=start, end=end)) != end - start:
+            raise ConnectionError(f"got {len(data):,} bytes of {end - start:,}")
+        return data
+
+    return io.BufferedReader(RemoteFile(found["size"], lambda *span: retried(url, lambda: fetch(*span))), block_size)
+
+
+def read_bytes(url: str, start: int = 0, end: int | None = None) -> bytes:
+    fs, path = locate(url)
+    if _is_local(fs) or web.is_web(url):
+        with open_bytes(url) as file:
+            if start:
+                file.seek(start)
+            return file.read(-1 if end is None else end - start)
+    return retried(url, lambda: fs.cat_file(path, start=start or None, end=end))
+
+
+# Writing. A file appears whole or not at all: an object store shows an upload only once it is complete.
 
 
 def write_bytes(url: str, data: bytes) -> None:
-    """Write a file that appears whole or not at all, replacing any that is there."""
-    fs, path = locate(url)
-    if isinstance(fs, LocalFileSystem):
-        with _local_draft(path, [data]) as draft:
+    """Write a file, replacing any that is there."""
+    fs, path = _locate_output(url)
+    if _is_local(fs):
+        with local.draft(path, [data]) as draft:
             os.replace(draft, path)
-    else:  # an object store shows an upload only once it is complete
-        fs.pipe_file(path, data)
+    else:
+        retried(url, lambda: fs.pipe_file(path, data))
 
 
 def write_chunks(url: str, chunks: Iterable[bytes], *, pack: bool = True) -> None:
     """As `write_bytes`, in flat memory. With `pack`, compressed if the name says so."""
-    (fs, path), codec = locate(url), infer_compression(url) if pack else None
-    if isinstance(fs, LocalFileSystem):
-        with _local_draft(path, chunks, codec) as draft:
+    (fs, path), codec = _locate_output(url), infer_compression(url) if pack else None
+    if _is_local(fs):
+        with local.draft(path, chunks, codec) as draft:
             os.replace(draft, path)
     else:
-        with tempfile.TemporaryDirectory() as folder, _local_draft(f"{folder}/file", chunks, codec) as draft:
-            fs.put_file(draft, path)
+        with tempfile.TemporaryDirectory() as folder, local.draft(f"{folder}/file", chunks, codec) as draft:
+            retried(url, lambda: fs.put_file(draft, path))
 
 
-def require_writable(folder: str) -> None:
-    """Fail now, and not after hours of work."""
-    probe = f"{folder}/.{uuid.uuid4().hex}"
-    write_bytes(probe, b"")
-    remove(probe)
-
-
-def move_once(source: str, target: str) -> None:
-    """Move a file, unless it has been moved. The target appears whole."""
-    (fs, old), (_, new) = locate(source), locate(target)
+def write_once(url: str, data: bytes) -> bytes:
+    """Create a file unless it exists, and return what it holds: of several writers, the first wins."""
+    fs, path = _locate_output(url)
     try:
-        if isinstance(fs, LocalFileSystem):
-            os.makedirs(os.path.dirname(new), exist_ok=True)
-            os.replace(old, new)
-        else:  # every store can copy, and not every one can move
-            fs.cp_file(old, new)
-            fs.rm_file(old)
-    except FileNotFoundError:
-        if not exists(target):
+        if _is_local(fs):
+            with local.draft(path, [data]) as draft:
+                os.link(draft, path)  # unlike a rename, fails if the name is taken
+        elif not exists(url):  # some stores' clones ignore the condition
+            retried(url, lambda: fs.pipe_file(path, data, mode="create"))
+    except (FileExistsError, StoreError):  # others word a lost race as an error of their own
+        if not exists(url):
             raise
-
-
-def remove(url: str) -> None:
-    """Delete a file or a folder, if it is there."""
-    fs, path = locate(url)
-    with suppress(FileNotFoundError):
-        fs.rm(path, recursive=True)
+    return read_bytes(url)
 
 
 def write_json(url: str, value: Any) -> None:
@@ -159,38 +263,59 @@ def write_json_lines(url: str, rows: Iterable[Any]) -> None:
     write_chunks(url, (json_bytes(row, indent=None) for row in rows))
 
 
-def write_json_once(url: str, value: Any) -> Any:
-    """Create a JSON file unless it exists, and return what it holds: of several writers, the first wins."""
-    fs, path = locate(url)
-    with suppress(FileExistsError):
-        if isinstance(fs, LocalFileSystem):
-            with _local_draft(path, [json_bytes(value)]) as draft:
-                os.link(draft, path)  # unlike a rename, fails if the name is taken
-        else:
-            fs.pipe_file(path, json_bytes(value), mode="create")
-    return json.loads(read_bytes(url))
-
-
 def json_bytes(value: Any, indent: int | None = 1) -> bytes:
     # A lone surrogate, as an error message may quote, becomes its JSON escape.
     return (json.dumps(value, ensure_ascii=False, indent=indent) + "\n").encode(errors="backslashreplace")
 
 
-@contextmanager
-def _local_draft(path: str, chunks: Iterable[bytes], codec: str | None = None) -> Iterator[str]:
-    folder, name = os.path.split(path)
-    draft = os.path.join(folder, f".{name}.{uuid.uuid4().hex}")
+def require_writable(folder: str) -> None:
+    """Fail now, and not after hours of work."""
+    probe = f"{folder}/.{uuid.uuid4().hex}"
+    write_bytes(probe, b"")
+    remove_file(probe)
+
+
+def move_once(source: str, target: str) -> None:
+    """Move a file, unless it has been moved. With neither there, it is a FileNotFoundError."""
+    (fs, old), (_, new) = locate(source), _locate_output(target)
     try:
-        os.makedirs(folder, exist_ok=True)
-        with open(draft, "wb") as stored, fsspec.compression.compr[codec](stored, mode="wb") as file:
-            file.writelines(chunks)
-        yield draft
-    except (NotADirectoryError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}); choose another output") from error
-    except FileExistsError as error:
-        if os.path.isdir(folder):
+        if _is_local(fs):
+            os.makedirs(os.path.dirname(new), exist_ok=True)
+            os.replace(old, new)
+        else:  # every store can copy, and not every one can move
+            retried(source, lambda: fs.cp_file(old, new))
+            remove_file(source)
+    except FileNotFoundError:
+        if not exists(target):
             raise
-        raise InputError(f"{folder}: is a file, not a folder; choose another output") from error
-    finally:
-        with suppress(OSError):
-            os.remove(draft)
+
+
+def remove_file(url: str) -> None:
+    """Delete a file, if it is there."""
+    fs, path = locate(url)
+    with suppress(FileNotFoundError):
+        if _is_local(fs):
+            os.remove(path)
+        else:
+            retried(url, lambda: fs.rm_file(path))
+
+
+def remove(url: str) -> None:
+    """Delete a file or a folder, if it is there."""
+    fs, path = locate(url)
+    if not (found := info(url)):
+        return
+    if found["type"] != "directory":
+        remove_file(url)
+    elif _is_local(fs):
+        with suppress(FileNotFoundError):  # another process is removing it too
+            shutil.rmtree(path)
+    else:
+        for file in walk(url, hidden=True):
+            remove_file(file)
+
+
+def _locate_output(url: str) -> tuple[FileSystem, str]:
+    if web.is_web(url):
+        raise InputError(f"{url}: is on a web server, which cannot be written to; choose another output")
+    return locate(url)

@@ -2,15 +2,24 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from qgcore.errors import InputError
 from qgcore.storage import files
+from qgcore.storage.retries import http_status, retried
 
 SHIPPED_NAME = "shipped"  # stands for the model of its kind that comes with the package
+
+# The commits of the models that pivotqa uses unless told otherwise, and with which its figures were measured.
+DEFAULT_REVISIONS = {
+    "distilbert/distilbert-base-cased-distilled-squad": "564e9b582944a57a3e586bbb98fd6f0a4118db7f",
+    "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
+    "bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
 
 # Weights come as safetensors only: the other formats are pickles, which can run code.
 _ENDINGS = (".json", ".safetensors", ".txt", ".model")
@@ -25,41 +34,39 @@ class ModelRef:
 
 
 def is_folder(name: str) -> bool:
-    return "://" in name or name.startswith((".", "/", "~")) or os.path.isdir(name)
+    return "://" in name or name.startswith((".", "/", "~")) or files.is_folder(name)
 
 
-def pin(name: str, revision: str | None = None) -> ModelRef:
-    """Check that a model exists, and fix its revision. Of a hub model, only the configuration is fetched."""
+def pin(name: str, usual_revision: str | None = None) -> ModelRef:
+    """Check that a model exists, and fix its revision. Of a hub model, only the configuration is fetched.
+
+    That revision is the one after an @ in the name, or else `usual_revision`, or the default's, or the newest.
+    """
     if is_folder(name):
         digest = hashlib.sha256()
-        fs, paths = _model_files(name)
-        for path in paths:
-            with fs.open(path, "rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+        for url in _model_files(name):
+            with files.open_bytes(url) as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())  # type: ignore[arg-type]
         return ModelRef(files.absolute(name), digest.hexdigest()[:40])
     from huggingface_hub import hf_hub_download
 
-    with _hub_errors(name):
-        return ModelRef(name, Path(hf_hub_download(name, "config.json", revision=revision)).parent.name)
+    repository, _, named = name.partition("@")
+    revision = named or usual_revision or DEFAULT_REVISIONS.get(repository)
+    config = _ask_hub(name, lambda: hf_hub_download(repository, "config.json", revision=revision))
+    return ModelRef(repository, config.parent.name)
 
 
 def fetch(model: ModelRef) -> Path:
     """A local folder with the model's files, downloaded once."""
-    from huggingface_hub import snapshot_download
-
     if "://" in model.name:
         folder = own_cache() / model.revision
-        for path in _model_files(model.name)[1]:
-            if not (copy := folder / os.path.basename(path)).exists():
-                files.write_bytes(str(copy), files.read_bytes(f"{model.name}/{copy.name}"))
+        for url in _model_files(model.name):
+            if not (copy := folder / os.path.basename(url)).exists():
+                files.write_bytes(str(copy), files.read_bytes(url))
     elif is_folder(model.name):
         folder = Path(model.name)
     else:
-        with _hub_errors(model.name):
-            patterns = [f"*{ending}" for ending in _ENDINGS]
-            folder = Path(
-                snapshot_download(model.name, revision=model.revision, allow_patterns=patterns, ignore_patterns="*/*")
-            )
+        folder = _ask_hub(model.name, lambda: _snapshot(model))
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"{model.name}: has no weights in safetensors format; convert them, as pickles are not loaded")
     return folder
@@ -72,22 +79,46 @@ def own_cache() -> Path:
     return Path(constants.HF_HOME, "pivotqa")
 
 
-def _model_files(folder: str) -> tuple[files.FileSystem, list[str]]:
-    fs, path = files.locate(folder)
-    if not fs.isdir(path):
+def _model_files(folder: str) -> list[str]:
+    if not files.is_folder(folder):
         raise InputError(f"{folder}: no such model folder; check the path")
-    paths = sorted(name for name in fs.ls(path, detail=False) if name.endswith(_ENDINGS))
-    if not any(name.endswith(".safetensors") for name in paths):
+    names = [name for name in files.listing(folder) if name.endswith(_ENDINGS)]
+    if not any(name.endswith(".safetensors") for name in names):
         raise InputError(f"{folder}: holds no .safetensors file; give the folder of a saved model")
-    return fs, paths
+    return [f"{folder}/{name}" for name in names]
 
 
-@contextmanager
-def _hub_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{name}: is no folder, and the Hugging Face hub did not give a model of that name "
-            f"({type(error).__name__}); check the name and the network"
-        ) from error
+def _snapshot(model: ModelRef) -> str:
+    from huggingface_hub import HfApi, constants, snapshot_download
+
+    patterns = [f"*{ending}" for ending in _ENDINGS]
+    folder = snapshot_download(model.name, revision=model.revision, allow_patterns=patterns, ignore_patterns="*/*")
+    if not any(Path(folder).glob("*.safetensors")) and not constants.HF_HUB_OFFLINE:
+        # A failing hub makes the client hand back whatever its cache holds. This raises the failure.
+        listed = HfApi().model_info(model.name, revision=model.revision).siblings or []
+        if any(file.rfilename.endswith(".safetensors") and "/" not in file.rfilename for file in listed):
+            raise ConnectionError("the hub did not send the weights")
+    return folder
+
+
+def _ask_hub(name: str, request: Callable[[], str]) -> Path:
+    """Only the hub's own "no" is bad input."""
+    from huggingface_hub import constants
+
+    def attempt() -> str:
+        try:
+            return request()
+        except (OSError, ValueError) as error:
+            statuses = http_status(error), http_status(error.__cause__ or error)
+            refused = isinstance(error, ValueError) and not isinstance(error, OSError)
+            if refused or {401, 403, 404} & set(statuses) or constants.HF_HUB_OFFLINE:
+                source = "cache (HF_HUB_OFFLINE is set)" if constants.HF_HUB_OFFLINE else "hub"
+                raise InputError(
+                    f"{name}: is no folder, and the Hugging Face {source} has no model of that name and revision "
+                    f"({type(error).__name__}); check the name"
+                ) from error
+            if isinstance(error, FileNotFoundError):  # the client's word for "no answer, and not in the cache"
+                raise error.__cause__ or ConnectionError(str(error)) from None
+            raise
+
+    return Path(retried(f"{name} on the Hugging Face hub", attempt))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import urllib.error
 from dataclasses import dataclass
 
 from qgcore.errors import InputError
@@ -40,10 +39,4 @@ def copy(file: DumpFile, target: str) -> None:
 
 def _page(url: str) -> str:
     """Empty if there is no such page."""
-    try:
-        with downloads.open_url(url) as response:
-            return response.read().decode()
-    except urllib.error.HTTPError as error:
-        if error.code != 404:
-            raise
-        return ""
+    return downloads.read_page(url) or ""

@@ -1,0 +1,37 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+
+@pytest.fixture
+def server():
+    """Serves `body` at any path, after one reply for each of the `faults`: a status, "drop" or "cut"."""
+    state = SimpleNamespace(body=bytes(range(256)) * 400, faults=[], ranges=True, headers={"ETag": '"1"'}, asked=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.asked.append(self.headers)
+            if (fault := state.faults.pop(0) if state.faults else None) == "drop":
+                return
+            wanted = state.ranges and self.headers["Range"]
+            body = b"" if isinstance(fault, int) else state.body[int(wanted[6:-1]) if wanted else 0 :]
+            self.send_response(fault if isinstance(fault, int) else 206 if wanted else 200)
+            for name, value in (state.headers | {"Content-Length": len(body)}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+
+        do_HEAD = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        http.handle_error = lambda *_: None  # a client may hang up in mid-file
+        threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
+        state.url = f"http://127.0.0.1:{http.server_port}"
+        yield state
+        http.shutdown()
