@@ -8,16 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from qgcore.storage import files
-from qgcore.storage import formats
-from qgcore.storage import parquet
 from qgcore.build import buckets
-from qgcore.pairs.judging import Row
-from qgcore.pairs.judging import provenance
-from qgcore.pairs.judging import stored_candidates
-from qgcore.corpus.reading import find_corpus, read_manifest
 from qgcore.build.commit_log import Store
+from qgcore.corpus.reading import find_corpus, read_manifest
 from qgcore.errors import InputError
+from qgcore.pairs.judging import Row, provenance, stored_candidates
+from qgcore.storage import files, formats, parquet
 
 PHASE = "previous"
 NEW = -1  # in place of the index of a previous shard

@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any
 
-from qgcore.storage import files
 from qgcore.build.job import Job
-from qgcore.corpus.reading import LATEST_VERSION, read_latest, read_manifest
 from qgcore.build.settings import Guards
+from qgcore.corpus.reading import LATEST_VERSION, read_latest, read_manifest
 from qgcore.errors import PivotQAError
+from qgcore.storage import files
 
 
 def promote(job: Job) -> None:

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from qgcore.errors import InputError, require_at_least, require_log_probability, require_one_of, require_share
-from qgcore.storage.hub import SHIPPED_NAME
 from qgcore.pivot.settings import Decoding
+from qgcore.storage.hub import SHIPPED_NAME
 
 # In the order in which they judge.
 FILTERS = ("malformed", "given_away", "round_trip", "unsure", "standalone", "duplicate")

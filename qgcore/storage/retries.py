@@ -40,9 +40,7 @@ def retried(url: str, request: Callable[[], Result]) -> Result:
         if not _may_pass(error):
             raise StoreError(f"{url}: the request was refused ({_cause(error)}); check the access to it") from error
         tried = f"{len(waits) + 1} tries in {duration(time.monotonic() - started)}"
-        raise StoreError(
-            f"{url}: the store or server is failing ({_cause(error)}; {tried}); try later"
-        ) from error
+        raise StoreError(f"{url}: the store or server is failing ({_cause(error)}; {tried}); try later") from error
 
 
 @contextmanager

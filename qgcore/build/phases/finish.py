@@ -7,16 +7,13 @@ from importlib.metadata import version
 from itertools import chain, islice
 from typing import Any
 
-from qgcore.storage import files
-from qgcore.build.phases import extraction
-from qgcore.build.phases import planning
-from qgcore.build.phases import selection
-from qgcore.build.phases import shards
+from qgcore.build.commit_log import Commit
 from qgcore.build.job import Job
+from qgcore.build.phases import extraction, planning, selection, shards
 from qgcore.corpus.reading import MANIFEST, read_manifest
 from qgcore.corpus.schema import FORMAT_VERSION
-from qgcore.build.commit_log import Commit
 from qgcore.errors import PivotQAError
+from qgcore.storage import files
 from qgcore.tally import Tally
 
 _LISTED_TEMPLATES = 1000

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from qgcore.pairs.judging import Row
-from qgcore.pairs.judging import pair_tables
-from qgcore.pairs.maker import PairMaker
 from qgcore.build.phases.shards import ShardTables
 from qgcore.errors import PivotQAError
+from qgcore.pairs.judging import Row, pair_tables
+from qgcore.pairs.maker import PairMaker
 from qgcore.tally import Tally
 
 MOST_FAILED = 0.01  # of a shard's paragraphs; one is always allowed

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qgcore.storage import parquet
+from qgcore.build.commit_log import Commit
+from qgcore.build.job import Job
 from qgcore.build.phases import selection
 from qgcore.build.phases.extraction import staged_parts
-from qgcore.build.job import Job
 from qgcore.build.previous import NEW
-from qgcore.build.commit_log import Commit
 from qgcore.errors import PivotQAError
+from qgcore.storage import parquet
 from qgcore.tally import Tally
 
 PHASE, NAME = "plan", "plan"

@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qgcore.storage import parquet
-from qgcore.build import buckets
-from qgcore.build import previous
-from qgcore.build.phases.extraction import staged_parts
+from qgcore.build import buckets, previous
 from qgcore.build.job import Job
+from qgcore.build.phases.extraction import staged_parts
+from qgcore.storage import parquet
 from qgcore.tally import Tally
 
 PHASE = "select"

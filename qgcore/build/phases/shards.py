@@ -7,14 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qgcore.storage import files
-from qgcore.storage import parquet
 from qgcore.build import previous
+from qgcore.build.commit_log import Commit, Store
 from qgcore.build.job import Job
-from qgcore.pairs.judging import pair_tables
 from qgcore.build.phases.planning import Shard
-from qgcore.build.commit_log import Commit
-from qgcore.build.commit_log import Store
+from qgcore.pairs.judging import pair_tables
+from qgcore.storage import files, parquet
 from qgcore.tally import Tally
 
 PHASE = "shards"

@@ -1,0 +1,1 @@
+"""A corpus job: its settings, its claim on a folder, its commit log, reuse and checks."""
