@@ -1,0 +1,224 @@
+"""Release b582bf1's files open whole, and its command line is still accepted. README.md describes the files."""
+
+import json
+import os
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+import qgcore
+from jobs.cli import build_parser, main
+from jobs.run.config import read_config
+from jobs.transfer.config import read_transfer_config
+from tests.jobs.conftest import dump_site  # noqa: F401
+
+FIXTURES = Path(__file__).parent / "b582bf1"
+RECORDED = json.loads((FIXTURES / "recorded.json").read_text())
+COMMAND_LINE = json.loads((FIXTURES / "command_line.json").read_text())
+GENERATE = RECORDED["commands"]["corpus"]["command"].removesuffix(" --output corpus").split()
+COUNTS = RECORDED["commands"]["corpus"]["result"]
+
+
+def relocate(path, folder):
+    path.write_text(path.read_text().replace('"/data/', f'"{folder}/'))
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    """A copy to work in. The generator and the reader are left as they are, since corpora record their digests."""
+    folder = shutil.copytree(FIXTURES, tmp_path / "data")
+    for path in folder.rglob("*.json"):
+        if path.parent.name not in ("generator", "reader"):
+            relocate(path, folder)
+    for path in (folder / "inputs").iterdir():
+        os.utime(path, (RECORDED["modified"], RECORDED["modified"]))
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def recorded(data):
+    return json.loads((data / "recorded.json").read_text())
+
+
+@pytest.fixture
+def repeat(cli, recorded):
+    """Runs a recorded command, and returns its result and the release's. No key may have gone."""
+
+    def run(name):
+        then = recorded["commands"][name]
+        done = cli(*then["command"].split())
+        assert done.status == 0, done.log
+        assert done.result.keys() >= then["result"].keys()
+        return done.result, then["result"]
+
+    return run
+
+
+def as_far_as(now, then):
+    """`now`, less any keys that were added since."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: as_far_as(value, then[key]) for key, value in now.items() if key in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(as_far_as, now, then))
+    return now
+
+
+def contents(folder, pattern):
+    return {path: path.read_bytes() for path in Path(folder).glob(pattern)}
+
+
+def agreement(now, then):
+    """Another processor rounds otherwise, which may change a tiny model's choice now and then."""
+    return sum(new == old for new, old in zip(now, then, strict=True)) / len(then)
+
+
+@pytest.mark.parametrize("name", ["verify", "report", *(n for n in RECORDED["commands"] if n.startswith("export"))])
+def test_its_corpus_verifies_reports_and_exports(repeat, name):
+    now, then = repeat(name)
+    assert as_far_as(now, then) == then
+
+
+def test_an_export_holds_its_rows(cli, rows_of):
+    cli("export", "corpus", "--format", "jsonl", "--output", "pairs.jsonl")
+    exported, stored = list(map(json.loads, Path("pairs.jsonl").read_text().splitlines())), rows_of("corpus", "pairs")
+    assert as_far_as(exported, stored) == stored
+
+
+def test_the_report_of_its_corpus_shows_every_pair(cli):
+    os.remove("corpus/report.html")
+    cli("report", "corpus")
+    assert Path("corpus/report.html").read_text().count("<mark>") == sum(COUNTS["pairs"].values())
+
+
+def test_its_reader_trains_on_its_corpus(cli):
+    done = cli("reader", "train", "--model", "./reader", "--synthetic", "corpus", "--output", "trained")
+    assert done.result["stages"]["synthetic"]["questions"] == COUNTS["pairs"]["kept"]
+
+
+def test_the_same_command_finds_its_corpus_finished(repeat):
+    before = contents("corpus", "*/*.parquet") | contents("corpus", "manifest.json")
+    now, then = repeat("corpus")
+    assert as_far_as(now, then) == then
+    assert contents("corpus", "*/*.parquet") | contents("corpus", "manifest.json") == before
+
+
+def test_previous_writes_no_question_again(cli, rows_of):
+    done = cli(*GENERATE, "--output", "next", "--previous", "corpus", "--max-new-paragraphs", 0)
+    assert done.status == 0, done.log
+    assert (done.result["reuse"]["reused"], done.result["reuse"]["new"]) == (COUNTS["paragraphs"]["kept"], 0)
+    for table in ("pairs", "rejected"):
+        now, then = (sorted(rows_of(name, table), key=lambda row: row["id"]) for name in ("next", "corpus"))
+        assert as_far_as(now, then) == then
+
+
+def test_its_killed_job_resumes_and_keeps_its_shards(cli, rows_of):
+    commits = contents("unfinished", ".pivotqa/shards/*.json")
+    done = cli(*GENERATE, "--output", "unfinished")
+    assert done.status == 0, done.log
+    assert (len(commits), done.result["shards"], cli("verify", "unfinished").status) == (2, 4, 0)
+    assert commits.items() <= contents("unfinished", ".pivotqa/shards/*.json").items()
+    assert rows_of("unfinished", "paragraphs") == rows_of("corpus", "paragraphs")
+
+
+@pytest.mark.parametrize("name", ["generator", "paper-generator"])
+def test_its_generator_asks_the_same_questions(repeat, data, name):
+    relocate(data / name / "pivot.json", data)
+    repeat(name)
+    now = list(map(json.loads, Path("questions.jsonl").read_text().splitlines()))
+    assert agreement(*([row["question"] for row in rows] for rows in (now, RECORDED[name]))) >= 0.8
+
+
+def test_its_generator_proposes_the_same_answers_from_python(data, rows_of):
+    relocate(data / "generator/pivot.json", data)
+    texts = [row["text"] for row in rows_of("corpus", "paragraphs")]
+    made = qgcore.Generator(model="./generator", filters="none", beams=2, device="cpu").pairs(texts)
+    now, then = (
+        {(row["paragraph_id"], row["answers"]["text"][0]) for row in rows}
+        for rows in (made, rows_of("corpus", "pairs") + rows_of("corpus", "rejected"))
+    )
+    assert len(now & then) >= 0.7 * len(then)
+
+
+def test_its_checkpoint_resumes(cli):
+    then = RECORDED["commands"]["checkpoint"]
+    done = cli(*then["command"].split())
+    assert "resuming at step 3" in done.log
+    assert done.result["questions_seen"] == then["result"]["questions_seen"]
+    assert done.result["losses"] == pytest.approx(then["result"]["losses"], rel=0.1)
+
+
+def test_its_reader_gives_the_same_answers(repeat):
+    repeat("reader")
+    now = json.loads(Path("answers.json").read_text())
+    assert agreement(map(now.get, RECORDED["reader"]), RECORDED["reader"].values()) >= 0.8
+
+
+@pytest.mark.parametrize("name", ["gate", "xgboost-gate"])
+def test_its_gate_gives_the_same_scores(capsys, name):
+    then = RECORDED["commands"][name]
+    assert main(then["command"].split()) == 0
+    now = [json.loads(line)["score"] for line in capsys.readouterr().out.splitlines()]
+    assert agreement(now, [pytest.approx(row["score"], abs=0.03) for row in then["result"]]) >= 0.9
+
+
+def test_its_gate_and_reader_answer_from_python():
+    then = RECORDED["answer"]
+    now = qgcore.answer(then["query"], then["passages"], reader="./reader", gate="./gate", min_confidence=0)
+    assert now.keys() >= then["result"].keys()
+    assert now["answer"] == then["result"]["answer"]
+
+
+def test_its_experiment_is_not_trained_again(repeat):
+    before, cells = json.loads(Path("experiment/results.json").read_text()), contents("experiment", "readers/*/*.json")
+    now, then = repeat("experiment")
+    assert as_far_as(now, then) == then
+    assert contents("experiment", "readers/*/*.json") == cells
+    after = json.loads(Path("experiment/results.json").read_text())
+    assert as_far_as(after["cells"], before["cells"]) == before["cells"]
+
+
+def test_its_scheduled_run_builds_the_next_date_on_its_latest(cli, repeat, dump_site, data, tmp_path, texts):  # noqa: F811
+    shutil.copytree(data / "site", tmp_path / "site")
+    Path("scheduled.toml").write_text(Path("scheduled.toml").read_text().replace("MIRROR", dump_site.url))
+    now, then = repeat("scheduled")
+    assert (as_far_as(now, then), dump_site.fetched) == (then, [])
+
+    dump_site.publish("20260201", {f"Article {number}": texts[number - 1] for number in range(2, 6)})
+    reuse = repeat("scheduled")[0]["counts"]["reuse"]
+    assert [reuse[name] for name in ("reused", "new", "dropped")] == [3, 1, 1]
+    assert json.loads(Path("scheduled/latest.json").read_text())["corpus"] == "20260201"
+    assert cli("verify", "scheduled/20260201").status == 0
+
+
+def settings_in(value, name=""):
+    """Each setting's name and value, whichever class holds it."""
+    if isinstance(value, dict):
+        return {found for key, item in value.items() for found in settings_in(item, key)}
+    if isinstance(value, list | tuple) and value and isinstance(value[0], dict):
+        return {(at, *found) for at, item in enumerate(value) for found in settings_in(item)}
+    return {(name, json.dumps(value))} if value is not None else set()
+
+
+@pytest.mark.parametrize("name", ["run", "dataflow", "transfer"])
+def test_its_configs_give_the_same_values(recorded, name):
+    if name == "transfer":
+        output, experiment = read_transfer_config("configs/transfer.toml")
+        now = {"output": output, **asdict(experiment)}
+    else:
+        now = asdict(read_config(f"configs/{name}.toml"))
+    then = recorded["configs"][name]
+    if name == "dataflow":  # it leaves these to their defaults, which are no part of the config
+        then = then | {"extraction": None, "generation": {"filters": []}}
+    assert settings_in(then) - settings_in(now) == set()
+
+
+def test_every_command_and_flag_is_still_accepted():
+    parser = build_parser()
+    for command, then in COMMAND_LINE.items():
+        tries = [[flag, value] for flag, values in then["flags"].items() for value in values]
+        for flag in [[], *tries, *([flag] for flag, values in then["flags"].items() if not values)]:
+            _, unknown = parser.parse_known_args([*command.split(), *then["arguments"], *flag])
+            assert unknown == [], command
