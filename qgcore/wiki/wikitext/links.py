@@ -8,7 +8,10 @@ from mwparserfromhell.nodes import ExternalLink, Wikilink
 from qgcore.wiki.site import CATEGORY, FILE, Site
 from qgcore.wiki.wikitext.marks import ANGLE, BREAK, GAP, PICTURE
 
-MAX_PARSED_BRACKETS = 100  # mwparserfromhell backtracks over unclosed ones
+# mwparserfromhell backtracks over unclosed brackets, and its time can double with each link inside another.
+_MAX_PARSED_BRACKETS = 100
+_MAX_PARSED_DEPTH = 4
+_LINK_EDGE = re.compile(r"\[\[|\]\]")
 
 # A caption holds links, and they may hold one more. Possessive, and of fixed depth, so failing is linear too.
 _FLAT = r"[^][]++|\[[^][]*+\]|\[(?!\[)|\](?!\])"
@@ -37,9 +40,21 @@ def cut_media(text: str, site: Site) -> str:
     return _PREFIXED.sub(stand_in, text)
 
 
+def is_slow_to_parse(text: str) -> bool:
+    """Whether the text has more brackets, or deeper links, than any prose does."""
+    if text.count("[") > _MAX_PARSED_BRACKETS:
+        return True
+    depth = 0
+    for edge in _LINK_EDGE.findall(text):
+        depth = depth + 1 if edge == "[[" else max(depth - 1, 0)
+        if depth > _MAX_PARSED_DEPTH:
+            return True
+    return False
+
+
 def render_links(text: str) -> str:
     text = "".join(_PLAIN.split(text))
-    if "[" not in text or not _INTRICATE.search(text) or text.count("[") > MAX_PARSED_BRACKETS or "{{" in text:
+    if "[" not in text or not _INTRICATE.search(text) or "{{" in text or is_slow_to_parse(text):
         return text
     shown = []
     for node in mwparserfromhell.parse(text.replace("<", ANGLE), skip_style_tags=True).nodes:

@@ -31,14 +31,14 @@ def cut_opaque(text: str) -> str:
     done = position = 0
     while opening := _OPENING.search(text, position):
         start, position = opening.span()
-        before = text[done:start]
         if opening[1] is None:
             end = text.find("-->", position)
             position = len(text) if end < 0 else end + 3
             stand_in = ""
             # A comment alone on its line takes the line with it, and so parts no paragraph.
-            if (trimmed := before.rstrip(" \t")).endswith("\n") and (rest := _REST_OF_LINE.match(text, position)):
-                before, position = trimmed[:-1], rest.end() - 1
+            before = text[done:start].rstrip(" \t")
+            if before.endswith("\n") and (rest := _REST_OF_LINE.match(text, position)):
+                start, position = done + len(before) - 1, rest.end() - 1
         else:
             name, attributes = opening[1].lower(), opening[2]
             if attributes.endswith("/"):
@@ -53,7 +53,7 @@ def cut_opaque(text: str) -> str:
             else:
                 unclosed.add(name)
                 continue
-        kept += before, stand_in
+        kept += text[done:start], stand_in
         done = position
     kept.append(text[done:])
     return "".join(kept)

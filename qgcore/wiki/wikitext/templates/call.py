@@ -9,7 +9,7 @@ import mwparserfromhell
 from mwparserfromhell.nodes import Template
 
 from qgcore.wiki.errors import Unrenderable
-from qgcore.wiki.wikitext.links import MAX_PARSED_BRACKETS
+from qgcore.wiki.wikitext.links import is_slow_to_parse
 from qgcore.wiki.wikitext.marks import ANGLE
 
 _MAX_BARS = 200
@@ -72,7 +72,7 @@ def split_name(body: str) -> tuple[str, str]:
 
 def split_arguments(text: str) -> dict[int | str, str]:
     """The arguments in "|a|b=c". Only a link can hide a bar, so only then is the parser called."""
-    if text.count("|") > _MAX_BARS or text.count("[") > MAX_PARSED_BRACKETS:
+    if text.count("|") > _MAX_BARS or is_slow_to_parse(text):
         raise Unrenderable
     if "[[" in text:
         template, *rest = mwparserfromhell.parse("{{t" + text.replace("<", ANGLE) + " }}", skip_style_tags=True).nodes

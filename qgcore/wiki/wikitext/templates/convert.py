@@ -21,6 +21,7 @@ _RANGES = {
     ", and": (", and ", ", and "),
 }
 _INLINE_RANGE = re.compile(r"(?<=\d) ?(–|-|to|and|x|×) ?(?=\d)")
+_MAX_PARTS = 64  # each value of a range is converted to each unit, so the work is their product
 _SUBUNITS = {("ft", "in"): 12, ("st", "lb"): 14, ("lb", "oz"): 16, ("mi", "yd"): 1760, ("mi", "chain"): 80}
 _PAIRED_TARGETS = {"ftin": ("ft", "in"), "stlb": ("st", "lb"), "lboz": ("lb", "oz")}
 _MULTIPLES = {3: "thousand", 6: "million", 9: "billion", 12: "trillion"}
@@ -45,7 +46,7 @@ def _unit(code: str) -> Unit:
 def _convert(call: Call) -> str:
     rest = [part.replace(GAP, "") for part in call.positional]
     rest[:1] = _INLINE_RANGE.split(rest[0]) if rest else []
-    if len(rest) < 2:
+    if not 2 <= len(rest) <= _MAX_PARTS:
         raise Unrenderable
     readings, words = [read_value(rest.pop(0))], []
     while len(rest) > 2 and rest[0] in _RANGES:

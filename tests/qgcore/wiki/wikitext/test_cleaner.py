@@ -77,6 +77,20 @@ def test_a_flood_of_unclosed_markup_spares_the_prose_before_it(prose, opening):
     assert prose(f"This stays.\n\n{opening * 20_000}")[0] == "This stays."
 
 
+@pytest.mark.parametrize("form", ["It is {}.", "It is {{{{nowrap|{}}}}}."])
+def test_links_nested_past_any_prose_never_reach_the_parser(prose, form):
+    nest = "[[http://a " * 48 + "]" * 100  # the parser would take years
+    assert prose(f"This stays.\n\n{form.format(nest)}") == ["This stays."]
+
+
+def test_a_range_of_endless_values_is_a_hole():
+    assert [p.flaw for p in clean("It is {{convert|" + "1-" * 500 + "1|km|" + "mi " * 500 + "}} long.")] == ["hole"]
+
+
+def test_a_comment_alone_on_its_line_parts_no_paragraph(prose):
+    assert prose("One line\n <!-- a --> \n<!-- b -->\nruns on.") == ["One line runs on."]
+
+
 _BITS = [
     *["{{", "}}", "[[", "]]", "{|", "|}", "|", "=", "==", "''", "'''", "(", ")", ";", ":", "*"],
     *["<ref>", "</ref>", "<!--", "-->", "<sup>", "</sup>", "<math>", "</math>", "<nowiki>", "<br>"],
