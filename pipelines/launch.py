@@ -69,8 +69,6 @@ def _splits(job: Job) -> list[Split]:
 
 def _unexplained(job: Job, error: Exception) -> PivotQAError:
     """A worker that could not leave its message, as on a full disk, has it at the end of the runner's."""
-    if isinstance(error, processes.WorkerDied):
-        return error
     lines = "".join(traceback.format_exception_only(error)).strip().splitlines()
     return PivotQAError(f"{job.output}: the job failed ({lines[-1][:400]}); the same command resumes it")
 

@@ -1,5 +1,6 @@
 """Local worker processes that never outlive their launcher."""
 
+import logging
 import os
 import shlex
 import signal
@@ -9,96 +10,74 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NoReturn
 
 import grpc
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.worker import sdk_worker_main
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
-from qgcore.errors import INTERRUPTED, PivotQAError
+from qgcore.errors import INTERRUPTED
 from qgcore.progress import log
 
 _WATCH_SECONDS = 0.2
-_NOTICE_SECONDS = 5.0  # for Beam to notice a worker's death
-
-
-class WorkerDied(PivotQAError):
-    pass
 
 
 def runner() -> FnApiRunner:
     """Beam's own workers would answer Ctrl-C with tracebacks, and work on for hours after their launcher was killed."""
-    program = (
-        "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
-        f"sys.path.append({str(Path(__file__).parent.parent)!r}); "  # for a checkout that is not installed
-        f"import {__name__} as p; p.work({os.getpid()})"
-    )
-    command = f"exec {shlex.join([sys.executable, '-P', '-c', program])}"
+    program = [
+        "import os, signal, sys",
+        "signal.signal(signal.SIGINT, signal.SIG_DFL)",
+        # Before any import, since one that logs leaves a handler on the stream, and Beam then logs at INFO.
+        "pass" if log.isEnabledFor(logging.DEBUG) else "sys.stdout = sys.stderr = open(os.devnull, 'w')",
+        f"sys.path.append({str(Path(__file__).parent.parent)!r})",  # for a checkout that is not installed
+        f"from {__name__} import work",
+        f"work({os.getpid()})",
+    ]
+    command = f"exec {shlex.join([sys.executable, '-P', '-c', '; '.join(program)])}"
     return FnApiRunner(default_environment=SubprocessSDKEnvironment.from_command_string(command))
 
 
-def work(launcher: int) -> None:
+def work(launcher: int) -> NoReturn:
     def watch() -> None:
         while os.getppid() == launcher:
             time.sleep(_WATCH_SECONDS)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-    # Errors reach the launcher by Beam's channels. What is left for Python to print is that the launcher has gone.
-    with open(os.devnull, "w") as sys.stderr:
-        sdk_worker_main.main(sys.argv)
+    os.environ.pop("LOGGING_API_SERVICE_DESCRIPTOR", None)  # Beam would relay each record as an escaped protobuf
+    logging.basicConfig(format=f"worker {os.getpid()}: %(name)s: %(message)s", force=True)
+    logging.getLogger("qgcore").setLevel(logging.DEBUG)
+    sys.stdout = sys.stderr  # standard output is for the command's result
+    sdk_worker_main.main(sys.argv)
+    os._exit(0)  # a library that crashes while Python shuts down would pass for a death
 
 
 @contextmanager
 def supervising() -> Iterator[None]:
-    with _exiting_on_interrupt(), _naming_a_death():
-        yield
+    """Ends the process on Ctrl-C, or when a worker dies.
 
-
-@contextmanager
-def _naming_a_death() -> Iterator[None]:
-    """When a worker is killed, Beam's threads print tracebacks, and its own error speaks only of a closed channel.
-
-    For one that dies before it has connected, Beam would wait for ever.
+    The runner would first wait for its other workers, and for ever for one that died before it had connected.
     """
-    deaths, usual, ended = list[WorkerDied](), threading.excepthook, threading.Event()
+    usual_hook = threading.excepthook
 
-    def give_up() -> None:
-        if not ended.wait(_NOTICE_SECONDS):
-            _exit(deaths[0], 1)
-
-    def note(failure: threading.ExceptHookArgs) -> None:
+    def on_thread_error(failure: threading.ExceptHookArgs) -> None:
         if failure.thread and failure.thread.name == "run_worker":
-            remedy = "if memory ran out, lower --workers. The same command resumes the run"
-            deaths.append(WorkerDied(f"a worker died ({failure.exc_value}); {remedy}"))
-            if len(deaths) == 1:
-                threading.Thread(target=give_up, daemon=True).start()
-        elif not isinstance(failure.exc_value, grpc.RpcError):
-            usual(failure)
+            remedy = "if memory ran out, lower --workers; --verbose shows its output. The same command resumes the run"
+            _exit(f"a worker died ({failure.exc_value}); {remedy}", 1)
+        if not isinstance(failure.exc_value, grpc.RpcError):  # a dead worker's closed channel
+            usual_hook(failure)
 
-    threading.excepthook = note
-    try:
-        yield
-    except Exception as error:
-        if deaths:
-            raise deaths[0] from error
-        raise
-    finally:
-        ended.set()
-        threading.excepthook = usual
-
-
-@contextmanager
-def _exiting_on_interrupt() -> Iterator[None]:
-    """The runner would first wait for its workers."""
-    usual = signal.signal(signal.SIGINT, lambda *_: _exit(INTERRUPTED, 130))
+    threading.excepthook = on_thread_error
+    usual_handler = signal.signal(signal.SIGINT, lambda *_: _exit(INTERRUPTED, 130))
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, usual_handler)
+        threading.excepthook = usual_hook
 
 
-def _exit(cause: object, status: int) -> None:
+def _exit(cause: str, status: int) -> NoReturn:
     """A run may be cut at any moment, so nothing needs tidying."""
     log.error("pivotqa: %s", cause)
     os._exit(status)
