@@ -11,7 +11,10 @@ _RATE_SECONDS = 300.0  # the rate is a recent one: a run that reuses pairs start
 
 
 class Progress:
-    """Its records carry `progress`, false on the last one, so that a handler can redraw or thin them."""
+    """Its records carry `progress`, false on the last one, so that a handler can redraw or thin them.
+
+    The others also carry the `share` of the work that is done, or None.
+    """
 
     def __init__(self, task: str, unit: str, total: int | None = None, done: int = 0) -> None:
         self.task, self.unit, self.total, self.done = task, unit, total, done
@@ -35,7 +38,8 @@ class Progress:
             if self.total:
                 estimate = (self.total - self.done) / rate
                 parts.append(f"{duration(estimate if seconds_left is None else min(estimate, seconds_left))} left")
-        log.info("%s: %s", self.task, ", ".join(filter(None, [*parts, note])), extra={"progress": True})
+        extra = {"progress": True, "share": self.done / self.total if self.total else None}
+        log.info("%s: %s", self.task, ", ".join(filter(None, [*parts, note])), extra=extra)
 
     def finish(self) -> None:
         took = duration(time.monotonic() - self._started)

@@ -26,10 +26,9 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--paragraphs", type=int, default=16, metavar="N", help="default: %(default)s; a GPU needs 2000"
     )
-    parser.add_argument("--threads", type=int, default=1, metavar="N", help="default: %(default)s")
     parser.add_argument("--random-weights", action="store_true", help="download no model")
     parser.add_argument("--peer", action="append", choices=_PEERS, help="time only this one; may be repeated")
-    options.add_device(parser)
+    options.add_device(parser, threads=1)
     parser = group.add("job", "time the whole of `generate` on this machine's cores", job)
     parser.add_argument("source", metavar="INPUT", help="as for `generate`")
     parser.add_argument("--paragraphs", type=int, default=5000, metavar="N", help="default: %(default)s")

@@ -16,6 +16,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("demo", "run the whole chain on the small sample that ships with pivotqa", demo)
     parser.add_argument("--output", default="pivotqa-demo", metavar="DIR", help="default: %(default)s")
     options.add_execution(parser)
+    options.add_threads(parser)
 
 
 def demo(args: Args) -> Result:

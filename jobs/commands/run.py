@@ -9,6 +9,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("run", "build a corpus, then train and score readers with and without it", run)
     parser.add_argument("config", metavar="CONFIG.toml", help="see docs/run.md")
     options.add_execution(parser)
+    options.add_threads(parser)
 
 
 def run(args: Args) -> Result:

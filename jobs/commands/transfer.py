@@ -1,5 +1,6 @@
 """pivotqa transfer"""
 
+from jobs import options
 from jobs.options import Args, Commands, Result
 
 
@@ -7,6 +8,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("transfer", "measure what generated pairs are worth to a reader, over a grid", transfer)
     parser.add_argument("config", metavar="CONFIG.toml", help="see docs/transfer.md")
     parser.add_argument("--dry-run", action="store_true", help="list the cells, and estimate the time")
+    options.add_threads(parser)
 
 
 def transfer(args: Args) -> Result:
