@@ -1,1 +1,1 @@
-"""Devices, threads, batching and fast matrix products. Every internal torch operator lives here."""
+"""Devices, threads, batching and fast linear layers. Every internal torch operator lives here."""

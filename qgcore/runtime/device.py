@@ -7,6 +7,7 @@ from typing import TypeVar
 import torch
 
 from qgcore.errors import InputError, require_one_of
+from qgcore.runtime import onednn
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,7 +17,7 @@ Result = TypeVar("Result")
 class Hardware:
     device: torch.device
     dtype: torch.dtype
-    int8: bool = False  # whether products with weight matrices are in 8 bits, and only the rest in `dtype`
+    int8: bool = False  # whether linear layers run in 8 bits, and only the rest in `dtype`
 
     def autocast(self) -> torch.autocast:
         """Mixed precision, for weights that are kept in float32."""
@@ -37,12 +38,12 @@ def choose(device: str = "auto", *, allow_int8: bool = False) -> Hardware:
         return Hardware(torch.device("cuda"), torch.bfloat16 if native else torch.float32)
     if device == "cuda":
         raise InputError("device is cuda, but torch finds no GPU; install a CUDA build of torch, or use the CPU")
-    has = torch.cpu.get_capabilities()
-    wide = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # false if ONEDNN_MAX_CPU_ISA caps it below AVX-512
+    features = onednn.cpu_features()
     # Without AMX, Intel's bfloat16 instructions run at half the rate of float32. Only AMD has SSE4a.
-    if wide and has.get("avx512_bf16") and (has.get("amx_bf16") or has.get("sse4a")):
+    if "avx512_bf16" in features and features & {"amx_bf16", "sse4a"} and onednn.has_bfloat16():
         return Hardware(torch.device("cpu"), torch.bfloat16)
-    return Hardware(torch.device("cpu"), torch.float32, allow_int8 and bool(has.get("avx2")))
+    int8 = allow_int8 and "avx2" in features and onednn.int8_weight_levels() is not None
+    return Hardware(torch.device("cpu"), torch.float32, int8)
 
 
 def within_memory(

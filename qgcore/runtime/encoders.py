@@ -53,7 +53,7 @@ def load_encoder(source: hub.ModelRef, kind: Any, role: str, depth: float = 1.0)
 def tune_for_inference(network: Any, hardware: Hardware) -> None:
     if hardware.device.type == "cpu":
         use_cpu_attention(network)
-        _use_products(network, hardware)
+        _use_fast_linear(network, hardware)
     network.to(hardware.device, hardware.dtype).eval()
 
 
@@ -65,17 +65,17 @@ def use_cpu_attention(network: Any) -> None:
         network.set_attn_implementation(_NAME)
 
 
-def _use_products(network: Any, hardware: Hardware) -> None:
+def _use_fast_linear(network: Any, hardware: Hardware) -> None:
     if network.config.model_type not in _PLAIN_MODELS:
         return
     for parent in list(network.base_model.modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):
-                if fused := isinstance(getattr(parent, _ACTIVATED_BY.get(name, ""), None), GELUActivation):
+                activation = "none"
+                if isinstance(getattr(parent, _ACTIVATED_BY.get(name, ""), None), GELUActivation):
+                    activation = "exact_gelu"  # fused into the layer
                     setattr(parent, _ACTIVATED_BY[name], nn.Identity())
-                setattr(
-                    parent, name, fast_linear(child.weight, child.bias, hardware, "exact_gelu" if fused else "none")
-                )
+                setattr(parent, name, fast_linear(child.weight, child.bias, hardware, activation))
 
 
 def _attend(

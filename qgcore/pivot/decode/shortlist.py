@@ -44,7 +44,7 @@ def shortlist(network: Network, common: Tensor, batch: WindowBatch) -> Shortlist
     bias = weight.new_zeros(len(weight)) if network.output_bias is None else network.output_bias
     return Shortlist(
         pieces=torch.cat([common.expand(len(own), -1), own.clamp(min=0)], dim=1),
-        # In floats even beside int8 layers, whose error this one product would multiply by twenty.
+        # In floats even beside int8 layers, whose error this one layer would multiply by twenty.
         common=fast_linear(weight[common], bias[common], network.hardware),
         own=weight[own].to(dtype),
         own_bias=bias[own].masked_fill(own < 0, -math.inf).to(dtype)[:, None],

@@ -15,7 +15,7 @@ from qgcore.runtime.device import Hardware
 
 
 class Grid(NamedTuple):
-    """Where the live rows sit in the padded [N, K, L] grid. Only attention sees the padding; the products do not."""
+    """Where the live rows sit in the padded [N, K, L] grid. Only attention sees the padding; linear layers do not."""
 
     shape: tuple[int, int, int]
     index: Tensor  # type: ignore[assignment]

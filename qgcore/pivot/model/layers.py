@@ -1,4 +1,4 @@
-"""The parts of a layer. The residual stream stays in float32; products run in the hardware's precision."""
+"""The parts of a layer. The residual stream stays in float32; linear layers run in the hardware's precision."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qgcore.runtime.device import Hardware
-from qgcore.runtime.fast_linear import ACTIVATIONS, fast_linear
+from qgcore.runtime.fast_linear import fast_linear
+from qgcore.runtime.onednn import ACTIVATIONS
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def frozen(*shape: int) -> nn.Parameter:
 
 
 class _LowRank(torch.autograd.Function):
-    """x (W + up down)ᵀ. Both passes add the update within a product, where autograd would make a pass of its own."""
+    """x (W + up down)ᵀ. Both passes add the update within a matmul, where autograd would make a pass of its own."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, down: Tensor, up: Tensor) -> Tensor:
@@ -80,7 +81,7 @@ class Linear(nn.Module):
         return _LowRank.apply(x.flatten(0, -2), self.weight, self.down, self.up).unflatten(0, x.shape[:-1])
 
     def prepare(self, dtype: torch.dtype) -> None:
-        """Set the precision of products. A matrix in training stays in float32."""
+        """Set the precision of its matmul. A matrix in training stays in float32."""
         self.dtype = dtype
         if not self.weight.requires_grad:
             self.weight = nn.Parameter(self.weight.to(dtype), requires_grad=False)
@@ -117,7 +118,7 @@ class FeedForward(nn.Module):
 
 
 class MergedFeedForward(nn.Module):
-    """For inference, with the activation inside its product."""
+    """For inference, with the activation fused into its linear layer."""
 
     def __init__(self, trained: FeedForward, sizes: Sizes, hardware: Hardware) -> None:
         super().__init__()

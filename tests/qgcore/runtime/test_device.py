@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from qgcore.errors import InputError
+from qgcore.runtime import onednn
 from qgcore.runtime.device import choose
 
 ZEN_4 = "avx2 avx512_bf16 sse4a"
@@ -24,7 +25,8 @@ def test_each_device_gets_its_best_precision(monkeypatch, asked, gpu, cpu, usual
     monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu is not None)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: gpu == "with bfloat16")
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(cpu.split(), True))
-    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True)
+    monkeypatch.setattr(onednn, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(onednn, "int8_weight_levels", lambda: 127)
     assert (str(choose(asked)), str(choose(asked, allow_int8=True))) == (usual, for_pairs)
 
 

@@ -1,27 +1,29 @@
 import pytest
 import torch
 
+from qgcore.runtime import onednn
 from qgcore.runtime.device import Hardware
-from qgcore.runtime.fast_linear import ACTIVATIONS, fast_linear
+from qgcore.runtime.fast_linear import fast_linear
+from qgcore.runtime.onednn import ACTIVATIONS
 
 INT8 = Hardware(torch.device("cpu"), torch.float32, int8=True)
-x86 = pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 is chosen only with AVX2")
+x86 = pytest.mark.skipif("avx2" not in onednn.cpu_features(), reason="int8 is chosen only with AVX2")
 
 
-@pytest.mark.parametrize("onednn", [True, False])
+@pytest.mark.parametrize("packed", [True, False])
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_a_product_is_a_linear_layer_and_its_activation(monkeypatch, activation, onednn):
-    if not onednn:
-        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+def test_a_fast_layer_is_a_linear_layer_and_its_activation(monkeypatch, activation, packed):
+    if not packed:
+        monkeypatch.setattr(onednn, "has_linear", lambda *_: False)
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(24, 40).requires_grad_(False), 3 * torch.randn(2, 5, 24)
-    times = fast_linear(layer.weight, layer.bias, Hardware(torch.device("cpu"), torch.float32), activation)
-    torch.testing.assert_close(times(x), ACTIVATIONS[activation][0](layer(x)), atol=1e-5, rtol=1e-5)
+    fast = fast_linear(layer.weight, layer.bias, Hardware(torch.device("cpu"), torch.float32), activation)
+    torch.testing.assert_close(fast(x), ACTIVATIONS[activation][0](layer(x)), atol=1e-5, rtol=1e-5)
 
 
 @x86
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-def test_an_int8_product_is_close_for_rows_of_any_size(activation):
+def test_an_int8_layer_is_close_for_rows_of_any_size(activation):
     torch.manual_seed(0)
     layer = torch.nn.Linear(256, 40, bias=False).requires_grad_(False)
     x = torch.randn(3, 5, 256) * torch.tensor([1e-3, 1.0, 1e4])[:, None, None]
@@ -31,14 +33,14 @@ def test_an_int8_product_is_close_for_rows_of_any_size(activation):
 
 
 @x86
-def test_an_int8_product_of_extremes_does_not_overflow_and_one_of_zeros_is_its_bias():
+def test_an_int8_layer_of_extremes_does_not_overflow_and_one_of_zeros_is_its_bias():
     x = torch.tensor([1.0, -1.0, 0.0])[:, None].expand(3, 512)
     found = fast_linear(torch.ones(16, 512), torch.full((16,), 0.5), INT8)(x)
     torch.testing.assert_close(found[:, 0], torch.tensor([512.5, -511.5, 0.5]))
 
 
 @x86
-def test_a_row_of_an_int8_product_does_not_depend_on_its_batch():
+def test_a_row_of_an_int8_layer_does_not_depend_on_its_batch():
     torch.manual_seed(0)
-    times, x = fast_linear(torch.randn(32, 64), None, INT8), torch.randn(4, 64)
-    torch.testing.assert_close(times(torch.cat([x, 1e3 * x]))[:4], times(x))
+    fast, x = fast_linear(torch.randn(32, 64), None, INT8), torch.randn(4, 64)
+    torch.testing.assert_close(fast(torch.cat([x, 1e3 * x]))[:4], fast(x))

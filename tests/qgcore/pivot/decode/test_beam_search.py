@@ -13,6 +13,7 @@ from qgcore.pivot.decode.proposals import propose
 from qgcore.pivot.model.roles import assign_roles
 from qgcore.pivot.model.windows import EOS, PAD, cut, stack, stack_spans
 from qgcore.pivot.settings import Decoding
+from qgcore.runtime import onednn
 from qgcore.runtime.device import Hardware
 from qgcore.storage import hub
 
@@ -148,14 +149,14 @@ def scores_beside_float32(folder, hardware, texts, counts):
     return [h.score for h in run(hardware, spans)[2]], [h.score for h in exact]
 
 
-@pytest.mark.skipif(not torch.ops.mkldnn._is_mkldnn_bf16_supported(), reason="oneDNN has no bfloat16 on this CPU")
+@pytest.mark.skipif(not onednn.has_bfloat16(), reason="oneDNN has no bfloat16 on this CPU")
 def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
     found, exact = scores_beside_float32(tiny_generator, replace(CPU, dtype=torch.bfloat16), texts[:3], [2, 2, 2])
     assert found == pytest.approx(exact, abs=0.05)
 
 
 @pytest.mark.hub
-@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="int8 is chosen only with AVX2")
+@pytest.mark.skipif("avx2" not in onednn.cpu_features(), reason="int8 is chosen only with AVX2")
 def test_the_shipped_model_in_int8_scores_close_to_float32(texts):
     found, exact = scores_beside_float32(metadata.SHIPPED, replace(CPU, int8=True), texts[:3], [4, 4, 4])
     assert found == pytest.approx(exact, abs=0.1)
