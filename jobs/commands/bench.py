@@ -13,14 +13,18 @@ _PRECISIONS = ["float32", "bfloat16"]
 
 
 def register(commands: Commands) -> None:
-    group = commands.group("bench", "measure pivotqa beside its peers")
-    parser = group.add("extract", "time extraction beside wikiextractor and mwparserfromhell", extract)
+    example = "pivotqa bench generate"
+    group = commands.group("bench", "measure pivotqa beside its peers", example)
+    example = "pivotqa bench extract dump.xml.bz2"
+    parser = group.add("extract", "time extraction beside wikiextractor and mwparserfromhell", extract, example)
     parser.add_argument("dump", metavar="DUMP", help="the dump to repeat")
     parser.add_argument("--times", type=int, default=10, metavar="N", help="its copies (default: %(default)s)")
-    parser = group.add("prose", "compare extracted prose with what MediaWiki renders", prose)
+    example = "pivotqa bench prose data"
+    parser = group.add("prose", "compare extracted prose with what MediaWiki renders", prose, example)
     parser.add_argument("data", metavar="DATA", help="the data folder; see docs/development.md")
 
-    parser = group.add("generate", "time the generator beside transformers and CTranslate2", generate)
+    example = "pivotqa bench generate dev-v1.1.json --paragraphs 64"
+    parser = group.add("generate", "time the generator beside transformers and CTranslate2", generate, example)
     text = "takes its paragraphs from this file (default: the demo's)"
     parser.add_argument("gold", nargs="?", default=_SAMPLE, metavar="SQUAD", help=text)
     parser.add_argument(
@@ -29,12 +33,15 @@ def register(commands: Commands) -> None:
     parser.add_argument("--random-weights", action="store_true", help="download no model")
     parser.add_argument("--peer", action="append", choices=_PEERS, help="time only this one; may be repeated")
     options.add_device(parser, threads=1)
-    parser = group.add("job", "time the whole of `generate` on this machine's cores", job)
+    example = "pivotqa bench job paragraphs.jsonl"
+    parser = group.add("job", "time the whole of `generate` on this machine's cores", job, example)
     parser.add_argument("source", metavar="INPUT", help="as for `generate`")
     parser.add_argument("--paragraphs", type=int, default=5000, metavar="N", help="default: %(default)s")
-    group.add("plan", "time the planning of a simulated English Wikipedia", plan)
+    example = "pivotqa bench plan"
+    group.add("plan", "time the planning of a simulated English Wikipedia", plan, example)
 
-    parser = group.add("reader", "time a reader's training beside the transformers Trainer", reader)
+    example = "pivotqa bench reader train-v1.1.json --questions 256 --precision float32"
+    parser = group.add("reader", "time a reader's training beside the transformers Trainer", reader, example)
     parser.add_argument("gold", metavar="SQUAD", help="the questions to train on")
     parser.add_argument("--test", metavar="SQUAD", help="also score each reader on this")
     parser.add_argument("--model", default=_SMALL_READER, metavar="M", help="default: %(default)s")

@@ -17,9 +17,10 @@ _ACTIONS = {
 
 
 def register(commands: Commands) -> None:
-    group = commands.group("dataflow", "build a corpus on Google Cloud Dataflow, through gcloud")
+    example = "pivotqa dataflow template run.toml\npivotqa dataflow submit run.toml"
+    group = commands.group("dataflow", "build a corpus on Google Cloud Dataflow, through gcloud", example)
     for action, summary in _ACTIONS.items():
-        parser = group.add(action, summary, send)
+        parser = group.add(action, summary, send, f"pivotqa dataflow {action} run.toml --dry-run")
         parser.set_defaults(action=action)
         parser.add_argument("config", metavar="CONFIG.toml", help="see docs/dataflow.md")
         parser.add_argument("--dry-run", action="store_true", help="print the commands, and send nothing")

@@ -11,10 +11,14 @@ from qgcore.storage.hub import SHIPPED_NAME
 
 
 def register(commands: Commands) -> None:
-    group = commands.group("gate", "tell which queries can be answered as they stand")
-    trainer = group.add("train", "fit a gate to labelled queries", train)
-    judge = group.add("eval", "score a gate on labelled queries, beside the majority baseline", evaluate)
-    user = group.add("predict", "print a JSON line for each query: query, score, answerable", predict)
+    example = "pivotqa gate predict queries.txt"
+    group = commands.group("gate", "tell which queries can be answered as they stand", example)
+    example = "pivotqa gate train labels.csv --precision 0.9 --output my-gate"
+    trainer = group.add("train", "fit a gate to labelled queries", train, example)
+    example = "pivotqa gate eval test.csv --model my-gate --picture confusion.png"
+    judge = group.add("eval", "score a gate on labelled queries, beside the majority baseline", evaluate, example)
+    example = "pivotqa gate predict queries.txt"
+    user = group.add("predict", "print a JSON line for each query: query, score, answerable", predict, example)
     user.add_argument("file", metavar="FILE", help="a query a line; or CSV, TSV or JSON Lines with a `query` column")
     for parser in (trainer, judge):
         parser.add_argument("labels", metavar="LABELS", help="CSV, TSV or JSON Lines with `query` and `answerable`")
@@ -26,16 +30,15 @@ def register(commands: Commands) -> None:
     judge.add_argument("--picture", metavar="FILE.png", help="draw the confusion matrix here")
 
     options.add_output(trainer)
-    trainer.add_argument("--preset", choices=PRESETS, default="default", help="the other flags change it")
-    trainer.add_argument("--classifier", choices=CLASSIFIERS, help=f"default: {GateSettings.classifier}")
-    trainer.add_argument("--features", choices=FEATURES, help=f"default: {GateSettings.features}")
-    trainer.add_argument("--encoder", metavar="M", help=f"a BERT-style model (default: {GateSettings.encoder})")
-    trainer.add_argument("--vectors", metavar="FILE", help="GloVe or word2vec text (default: the encoder's)")
-    trainer.add_argument("--trials", type=int, metavar="N", help=f"of the search (default: {GateSettings.trials})")
-    trainer.add_argument(
-        "--precision", type=float, metavar="X", help="choose the threshold for this (default: use 0.5)"
-    )
-    trainer.add_argument("--seed", type=int, metavar="S", help=f"default: {GateSettings.seed}")
+    flags = trainer.section("the classifier")
+    flags.add_argument("--preset", choices=PRESETS, default="default", help="the other flags change it")
+    flags.add_argument("--classifier", choices=CLASSIFIERS, help=f"default: {GateSettings.classifier}")
+    flags.add_argument("--features", choices=FEATURES, help=f"default: {GateSettings.features}")
+    flags.add_argument("--encoder", metavar="M", help=f"a BERT-style model (default: {GateSettings.encoder})")
+    flags.add_argument("--vectors", metavar="FILE", help="GloVe or word2vec text (default: the encoder's)")
+    flags.add_argument("--trials", type=int, metavar="N", help=f"of the search (default: {GateSettings.trials})")
+    flags.add_argument("--precision", type=float, metavar="X", help="choose the threshold for this (default: use 0.5)")
+    flags.add_argument("--seed", type=int, metavar="S", help=f"default: {GateSettings.seed}")
     for parser in (trainer, judge, user):
         options.add_device(parser)
 

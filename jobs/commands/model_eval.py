@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from jobs.outline import outline
 from qgcore.build.settings import GenerateSettings
 from qgcore.datasets import splits
 from qgcore.datasets.squad import Question, read_test_set, with_right_offsets
@@ -16,24 +17,31 @@ from qgcore.storage.hub import SHIPPED_NAME
 
 
 def register(group: Commands) -> None:
-    parser = group.add("eval", "judge a generator on gold questions; all scores are in percent", evaluate)
+    example = "pivotqa model eval dev-v1.1.json --half report --limit 500"
+    parser = group.add(
+        "eval", "judge a generator on gold questions; all scores are in percent", evaluate, example, _show
+    )
     parser.add_argument("gold", metavar="GOLD", help="questions in SQuAD's format")
     text = f"a folder written by `model train` (default: {SHIPPED_NAME}); repeat it to combine several seeds"
     parser.add_argument("--model", action="append", metavar="M", help=text)
     text = "what the model is told: the answer (the default), only its sentence, or neither"
     parser.add_argument("--pivot", choices=["gold", "sentence", "free"], default="gold", help=text)
-    parser.add_argument("--half", choices=splits.HALVES, default="all", help="of the articles (default: all)")
-    parser.add_argument("--ids", metavar="FILE", help="score only the questions that it lists")
-    parser.add_argument("--limit", type=int, metavar="N", help="score a fixed sample of N questions")
-    parser.add_argument("--predictions", metavar="FILE", help="write the generated questions here, as JSON Lines")
-    parser.add_argument("--heat-map", metavar="FILE", help="write an HTML page of some paragraphs' pivots")
-    options.add_setting(parser, Decoding, "beams", int, "B", "1 is greedy")
-    options.add_setting(parser, Decoding, "per_paragraph", int, "K", "free pivots a paragraph")
-    options.add_setting(parser, GenerateSettings, "reader", str, "M", "for the round trip, or `none`")
-    parser.add_argument("--reference", action="store_true", help="decode in float32, over the whole vocabulary")
+    flags = parser.section("which questions")
+    flags.add_argument("--half", choices=splits.HALVES, default="all", help="of the articles (default: all)")
+    flags.add_argument("--ids", metavar="FILE", help="score only the questions that it lists")
+    flags.add_argument("--limit", type=int, metavar="N", help="score a fixed sample of N questions")
+    flags = parser.section("files to write")
+    flags.add_argument("--predictions", metavar="FILE", help="write the generated questions here, as JSON Lines")
+    flags.add_argument("--heat-map", metavar="FILE", help="write an HTML page of some paragraphs' pivots")
+    flags = parser.section("decoding and scoring")
+    options.add_setting(flags, Decoding, "beams", int, "B", "1 is greedy")
+    options.add_setting(flags, Decoding, "per_paragraph", int, "K", "free pivots a paragraph")
+    options.add_setting(flags, GenerateSettings, "reader", str, "M", "for the round trip, or `none`")
+    flags.add_argument("--reference", action="store_true", help="decode in float32, over the whole vocabulary")
     options.add_device(parser)
 
-    parser = group.add("score", "give BLEU, METEOR and ROUGE-L of any generator's questions", score)
+    example = "pivotqa model score generated.txt gold.txt --sources sentences.txt"
+    parser = group.add("score", "give BLEU, METEOR and ROUGE-L of any generator's questions", score, example, _show)
     parser.add_argument("hypotheses", metavar="HYPOTHESES", help="a tokenized question a line")
     parser.add_argument("references", metavar="REFERENCES", help="the gold question for each line")
     parser.add_argument("--sources", metavar="FILE", help="the sentence of each line, for Du's protocol")
@@ -75,6 +83,10 @@ def evaluate(args: Args) -> Result:
             write_heat_map(args.heat_map, model, questions)
     scores = results[names[0]] if len(results) == 1 else {"models": results, **across_seeds(list(results.values()))}
     return {**scores, "gold": judge.gold()}
+
+
+def _show(result: Result) -> str:
+    return f"{outline(result)}\nScores and shares are in percent."
 
 
 def _questions(args: Args) -> list[Question]:

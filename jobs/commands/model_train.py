@@ -8,6 +8,7 @@ from qgcore.errors import InputError
 from qgcore.pivot.settings import CONTEXTS, PAPER_BACKBONE, PRESETS, VARIANTS
 from qgcore.storage import hub
 
+_MODEL = ("backbone", "variant", "context", "start")
 _SIZES = ("layers", "width", "vocabulary")
 _FLAGS = {
     "backbone": (str, "M", f"a T5 model on the hub, its folder, or `{PAPER_BACKBONE}`"),
@@ -25,7 +26,8 @@ _FLAGS = {
 
 
 def register(group: Commands) -> None:
-    parser = group.add("train", "train a question generator; the same command resumes a killed run", train)
+    example = "pivotqa model train my-questions.json --start shipped --output mine"
+    parser = group.add("train", "train a question generator; the same command resumes a killed run", train, example)
     parser.add_argument("gold", metavar="SQUAD", help="questions in SQuAD's format")
     options.add_output(parser)
     parser.add_argument("--preset", choices=list(PRESETS), default="default", help="sets the other flags' defaults")
@@ -33,8 +35,9 @@ def register(group: Commands) -> None:
         usual, paper = (getattr(preset, name) for preset in PRESETS.values())
         if usual is not None:
             text += f" (default: {usual})" if usual == paper else f" (default: {usual}; paper preset: {paper})"
-        parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
-    options.add_exclude(parser)
+        title = "the paper's backbone" if name in _SIZES else "the model" if name in _MODEL else "training"
+        parser.section(title).add_argument(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+    options.add_exclude(parser.section("training"))
     options.add_device(parser)
 
 

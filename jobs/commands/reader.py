@@ -2,26 +2,34 @@
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from jobs.outline import outline_scores
 from qgcore.reader.settings import ReaderSettings
 
 
 def register(commands: Commands) -> None:
-    group = commands.group("reader", "train or evaluate a BERT-style reader")
-    parser = group.add("train", "fine-tune a reader on generated pairs, gold questions, or both in that order", train)
+    example = "pivotqa reader train --synthetic corpus --gold train-v1.1.json --output reader\npivotqa reader eval reader dev-v1.1.json"
+    group = commands.group("reader", "train or evaluate a BERT-style reader", example)
+    example = "pivotqa reader train --synthetic corpus --gold train-v1.1.json --output reader"
+    parser = group.add(
+        "train", "fine-tune a reader on generated pairs, gold questions, or both in that order", train, example
+    )
     options.add_setting(parser, ReaderSettings, "model", str, "M", "a BERT-style model on the hub, or its folder")
-    parser.add_argument("--gold", metavar="SQUAD", help="questions in SQuAD's format")
-    options.add_setting(parser, ReaderSettings, "gold_limit", int, "N", "train on a sample of N gold questions")
-    parser.add_argument("--synthetic", metavar="DIR", help="a corpus written by `generate`, or a SQuAD file")
-    options.add_setting(parser, ReaderSettings, "synthetic_limit", int, "N", "train on a sample of N generated pairs")
     options.add_output(parser)
-    options.add_setting(parser, ReaderSettings, "epochs", int, "N", "passes over the gold questions")
-    options.add_setting(parser, ReaderSettings, "synthetic_epochs", int, "N", "passes over the generated pairs")
-    options.add_setting(parser, ReaderSettings, "learning_rate", float, "X", "the peak rate")
-    options.add_setting(parser, ReaderSettings, "batch_size", int, "N", "questions a step")
-    options.add_setting(parser, ReaderSettings, "seed", int, "S", "of the samples, the order and the first weights")
+    flags = parser.section("what it learns from")
+    flags.add_argument("--gold", metavar="SQUAD", help="questions in SQuAD's format")
+    options.add_setting(flags, ReaderSettings, "gold_limit", int, "N", "train on a sample of N gold questions")
+    flags.add_argument("--synthetic", metavar="DIR", help="a corpus written by `generate`, or a SQuAD file")
+    options.add_setting(flags, ReaderSettings, "synthetic_limit", int, "N", "train on a sample of N generated pairs")
+    flags = parser.section("training")
+    options.add_setting(flags, ReaderSettings, "epochs", int, "N", "passes over the gold questions")
+    options.add_setting(flags, ReaderSettings, "synthetic_epochs", int, "N", "passes over the generated pairs")
+    options.add_setting(flags, ReaderSettings, "learning_rate", float, "X", "the peak rate")
+    options.add_setting(flags, ReaderSettings, "batch_size", int, "N", "questions a step")
+    options.add_setting(flags, ReaderSettings, "seed", int, "S", "of the samples, the order and the first weights")
     options.add_device(parser)
 
-    parser = group.add("eval", "give a reader's exact match and F1, in percent", evaluate)
+    example = "pivotqa reader eval reader dev-v1.1.json --predictions answers.json"
+    parser = group.add("eval", "give a reader's exact match and F1, in percent", evaluate, example, outline_scores)
     parser.add_argument("model", metavar="MODEL", help="a trained reader on the hub, or its folder")
     parser.add_argument("gold", metavar="GOLD", help="questions in SQuAD's format")
     parser.add_argument("--limit", type=int, metavar="N", help="score a fixed sample of N questions")

@@ -5,7 +5,8 @@ from qgcore.storage import files
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("report", "write a corpus's report.html and data card again", report)
+    example = "pivotqa report corpus --gold dev-v1.1.json"
+    parser = commands.add("report", "write a corpus's report.html and data card again", report, example)
     parser.add_argument("corpus", metavar="DIR", help="a folder written by `extract` or `generate`")
     parser.add_argument("--gold", metavar="SQUAD", help="set the pairs beside these questions")
 
@@ -16,4 +17,4 @@ def report(args: Args) -> Result:
 
     folder = files.absolute(args.corpus)
     describe(folder, read_manifest(folder), args.gold)
-    return {"report": f"{folder}/{REPORT}", "data_card": f"{folder}/{DATA_CARD}"}
+    return {"data_card": f"{folder}/{DATA_CARD}", "report": f"{folder}/{REPORT}"}

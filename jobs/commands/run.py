@@ -2,11 +2,15 @@
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from jobs.outline import outline_outputs
 from qgcore.build.settings import Launch
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("run", "build a corpus, then train and score readers with and without it", run)
+    example = "pivotqa run run.toml --workers 4"
+    parser = commands.add(
+        "run", "build a corpus, then train and score readers with and without it", run, example, outline_outputs
+    )
     parser.add_argument("config", metavar="CONFIG.toml", help="see docs/run.md")
     options.add_execution(parser)
     options.add_threads(parser)

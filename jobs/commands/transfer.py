@@ -2,10 +2,18 @@
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from jobs.outline import outline_outputs
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("transfer", "measure what generated pairs are worth to a reader, over a grid", transfer)
+    example = "pivotqa transfer experiment.toml --dry-run"
+    parser = commands.add(
+        "transfer",
+        "measure what generated pairs are worth to a reader, over a grid",
+        transfer,
+        example,
+        outline_outputs,
+    )
     parser.add_argument("config", metavar="CONFIG.toml", help="see docs/transfer.md")
     parser.add_argument("--dry-run", action="store_true", help="list the cells, and estimate the time")
     options.add_threads(parser)
