@@ -7,9 +7,8 @@ from qgcore.reader.settings import ReaderSettings
 
 
 def register(commands: Commands) -> None:
-    example = "pivotqa reader train --synthetic corpus --gold train-v1.1.json --output reader\npivotqa reader eval reader dev-v1.1.json"
-    group = commands.group("reader", "train or evaluate a BERT-style reader", example)
     example = "pivotqa reader train --synthetic corpus --gold train-v1.1.json --output reader"
+    group = commands.group("reader", "train or evaluate a BERT-style reader", example)
     parser = group.add(
         "train", "fine-tune a reader on generated pairs, gold questions, or both in that order", train, example
     )
