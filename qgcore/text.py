@@ -4,6 +4,9 @@ import regex  # its \w, unlike re's, takes in combining marks
 
 UNSPELLABLE = "\ufffd"  # in a generated question, stands for characters that the model cannot write
 
+# A limit in tokens bounds no answer, since one unknown token may stand for any number of characters.
+MAX_ANSWER_CHARACTERS = 400
+
 # "U.S.", "$1,200.50", "45%" and "10:30" are each one word.
 _WORD = regex.compile(r"(?:\p{Lu}\.){2,}|[$£€¥]?\w+(?:(?<=\d)[.,:]\d\w*)*%?")
 _SENTENCE_BREAK = regex.compile(

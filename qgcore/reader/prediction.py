@@ -14,6 +14,7 @@ from qgcore.reader.windows import Window
 from qgcore.runtime import batching, device
 from qgcore.runtime.encoders import tune_for_inference
 from qgcore.storage import hub
+from qgcore.text import MAX_ANSWER_CHARACTERS
 
 _BATCH_TOKENS = {"cpu": 1536, "cuda": 32768}  # on a CPU, larger batches fall out of the cache
 
@@ -57,14 +58,23 @@ def predict(reader: Reader, pairs: Sequence[tuple[str, str]], progress: Progress
 def best_span(window: Window, start: Tensor, end: Tensor, context: str, max_tokens: int) -> Prediction:
     """The exact best among the context's spans, so that no token of the question can crowd it out."""
     inside = slice(window.context_start, window.context_start + len(window.offsets))
-    ends = torch.nn.functional.pad(end[inside], (0, max_tokens - 1), value=-math.inf).unfold(0, max_tokens, 1)
-    spans = start[inside, None] + ends  # [first token, length - 1]
+    offsets, no_answer_logit = torch.from_numpy(window.offsets), float(start[0] + end[0])
+    spans = start[inside, None] + _following(end[inside], max_tokens, -math.inf)  # [first token, length - 1]
+    characters = _following(offsets[:, 1], max_tokens, 0) - offsets[:, :1]
+    spans.masked_fill_(characters > MAX_ANSWER_CHARACTERS, -math.inf)
     first, extra = divmod(int(spans.argmax()), max_tokens)
     logit = float(spans[first, extra])
+    if logit == -math.inf:
+        return Prediction(no_answer_logit=no_answer_logit)
     begin, stop = int(window.offsets[first, 0]), int(window.offsets[first + extra, 1])
     text = context[begin:stop].lstrip()
     confidence = math.exp(logit - float(start.logsumexp(0) + end.logsumexp(0)))
-    return Prediction(text.rstrip(), stop - len(text), logit, confidence, float(start[0] + end[0]))
+    return Prediction(text.rstrip(), stop - len(text), logit, confidence, no_answer_logit)
+
+
+def _following(values: Tensor, count: int, fill: float) -> Tensor:
+    """[len(values), count]: each value and those after it."""
+    return torch.nn.functional.pad(values, (0, count - 1), value=fill).unfold(0, count, 1)
 
 
 def answer_all(reader: Reader, questions: Sequence[Question], version2: bool) -> dict[str, str]:

@@ -62,6 +62,8 @@ def generate(
             return take_answers(answers[task.paragraph], task.window, texts[task.paragraph], task.pivots)
         return proposer(scores, task.window, texts[task.paragraph], task.pivots)
 
+    if wordless := planned.count([]):
+        yield Batch([], wordless)
     work = partial(ask, model, texts=texts, decoding=decoding, choose=choose)
     tasks = [task for own in planned if len(own) <= most for task in own]
     for batch, found in within_memory(work, in_batches(model, tasks, decoding)):
@@ -72,8 +74,8 @@ def generate(
 
 
 def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> list[Task]:
-    """A long paragraph's pivots are spread evenly over its windows."""
-    windows = cut(model.tokenizer, text, model.shape)
+    """A long paragraph's pivots are spread evenly over its windows that hold a word."""
+    windows = [window for window in cut(model.tokenizer, text, model.shape) if window.words()]
     shares = (pivots * (at + 1) // len(windows) - pivots * at // len(windows) for at in range(len(windows)))
     return [Task(paragraph, window, max(1, share)) for window, share in zip(windows, shares, strict=True)]
 

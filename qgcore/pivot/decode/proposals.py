@@ -8,7 +8,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from qgcore.pivot.model.windows import Span, Window
-from qgcore.text import words
+from qgcore.text import MAX_ANSWER_CHARACTERS, words
 
 _CONSIDERED_PER_PIVOT = 64
 _BRACKETS = (("(", ")"), ("[", "]"), ("“", "”"), ('"', '"'))
@@ -85,6 +85,8 @@ def _distinct(ranked: Iterable[tuple[Span, float]], window: Window, text: str) -
         if not (free(start, end) and (characters := balanced(text, start, end)) and free(*characters)):
             continue
         start, end = characters
+        if end - start > MAX_ANSWER_CHARACTERS:
+            continue
         if (answer := tuple(words(text[start:end]))) and answer not in said:
             taken.append(characters)
             said.add(answer)

@@ -17,6 +17,7 @@ from qgcore.pivot.model.teacher_forcing import Targets, stack_targets
 from qgcore.pivot.model.windows import EOS, Span, Window, WindowBatch, cut, stack, stack_spans
 from qgcore.runtime import batching
 from qgcore.runtime.device import within_memory
+from qgcore.text import MAX_ANSWER_CHARACTERS
 
 MAX_QUESTION_TOKENS = 128
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
@@ -105,7 +106,9 @@ def _pivot_probabilities(
 
 def _span_probability(scores: Tensor, window: Window, span: Span) -> float:
     first, last = span
-    return math.exp(scores[first, last - first]) if last - first < scores.shape[1] else 0.0
+    if last - first >= scores.shape[1] or window.word_ends[last] - window.word_starts[first] > MAX_ANSWER_CHARACTERS:
+        return 0.0
+    return math.exp(scores[first, last - first])
 
 
 def _mean_word_probability(logits: Tensor, window: Window, span: Span) -> float:

@@ -1,6 +1,7 @@
 """Paragraphs as the encoder reads them: tokens, with their sentences and word boundaries."""
 
 import math
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from qgcore.runtime.padding import pad
 from qgcore.text import sentence_starts, word_spans
 
 PAD, EOS, UNKNOWN = 0, 1, 2  # the same in every T5 vocabulary; PAD also starts the decoder
+
+# So much text without a space is no English: a link, encoded data, or a script that the model cannot read.
+_UNSPACED_RUN = re.compile(r"(?<!\S)\S{101,}")
 
 Span = tuple[int, int]  # first and last token, both included
 
@@ -72,7 +76,7 @@ def cut(tokenizer: Tokenizer, text: str, shape: ModelShape) -> list[Window]:
         return []
     token_starts, token_ends = [start for start, _ in offsets], [end for _, end in offsets]
     word_starts, word_ends = [-1] * len(ids), [-1] * len(ids)
-    for start, end in word_spans(text):
+    for start, end in word_spans(_without_unspaced_runs(text)):
         first = max(0, bisect_right(token_starts, start) - 1)
         if word_starts[first] < 0:
             word_starts[first] = start
@@ -90,6 +94,11 @@ def cut(tokenizer: Tokenizer, text: str, shape: ModelShape) -> list[Window]:
         windows.append(Window([*instruction, *ids[first:last], EOS], *marks))
         first = last
     return windows
+
+
+def _without_unspaced_runs(text: str) -> str:
+    """The text with those blanked, so that no answer begins or ends in one."""
+    return _UNSPACED_RUN.sub(lambda run: " " * len(run[0]), text)
 
 
 def _window_end(first: int, stop: int, room: int, sentences: list[int], word_starts: list[int]) -> int:

@@ -57,6 +57,15 @@ def test_the_best_span_lies_in_the_context_in_order_and_within_the_length(tokeni
     assert best_span(window, start, end, context, max_tokens=30).text == context
 
 
+@pytest.mark.parametrize(("rest", "expected"), [(" the", "the"), ("", "")])
+def test_an_unknown_token_of_any_length_makes_no_overlong_answer(tokenizer, rest, expected):
+    context = "x" * 19_000 + rest
+    (window,) = windows.cut(tokenizer, [("the", context)], SMALL)
+    logits = torch.zeros(len(window.tokens))
+    logits[window.context_start] = 9
+    assert best_span(window, logits, logits, context, max_tokens=30).text == expected
+
+
 @pytest.mark.hub
 def test_squad_dev_makes_the_known_number_of_windows(real_data):
     reader = Reader(hub.pin("sentence-transformers/all-MiniLM-L6-v2"), trained=False)  # bert-base-uncased's vocabulary

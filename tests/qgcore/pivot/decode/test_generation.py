@@ -1,3 +1,4 @@
+import math
 import random
 from dataclasses import replace
 from itertools import pairwise
@@ -12,7 +13,7 @@ from qgcore.pivot.decode.proposals import balanced, propose
 from qgcore.pivot.decode.spelling import spell
 from qgcore.pivot.model.windows import cut
 from qgcore.pivot.settings import Decoding, ModelShape
-from qgcore.text import UNSPELLABLE, word_spans
+from qgcore.text import MAX_ANSWER_CHARACTERS, UNSPELLABLE, word_spans
 
 
 def candidates(model, texts, **decoding):
@@ -47,6 +48,29 @@ def test_answers_are_whole_words_that_do_not_overlap_whatever_the_text(untrained
         assert {start for start, _ in spans} <= {start for start, _ in word_spans(text)}
         assert {end for _, end in spans} <= {end for _, end in word_spans(text)}
         assert all(first[1] <= second[0] for first, second in pairwise(spans))
+
+
+@pytest.mark.parametrize("unit", ["東京", "東京,", "x", "A.", "aB3+/"])
+def test_text_without_spaces_holds_no_answer_and_is_not_encoded(untrained, unit):
+    untrained.shape = replace(untrained.shape, max_question_tokens=2)
+    run, encoded, encode = unit * (19_000 // len(unit)), [], untrained.encode
+    untrained.encode = lambda batch: encoded.append(len(batch.tokens)) or encode(batch)
+    assert list(generate(untrained, [run], Decoding())) == [([], 1)]
+    assert not encoded
+    found = candidates(untrained, [f"The mill closed. {run}"], beams=1)
+    assert 0 < max(one.end for one in found) <= len("The mill closed")
+    assert encoded == [1]
+
+
+def test_no_answer_is_overlong_however_few_its_tokens(untrained):
+    text = " ".join(["東" * 90] * 10)
+    (window,) = cut(untrained.tokenizer, text, untrained.shape)
+    scores = torch.full((len(window.tokens), untrained.shape.max_answer_tokens), -torch.inf)
+    for end, probability in ((len(text), 0.9), (90, 0.1)):
+        first, last = window.span_of(0, end)
+        scores[first, last - first] = math.log(probability)
+    assert len(text) > MAX_ANSWER_CHARACTERS
+    assert [(pivot.start, pivot.end) for pivot in propose(scores, window, text, 2)] == [(0, 90)]
 
 
 def test_a_long_paragraph_is_asked_about_from_start_to_end(untrained, texts):
