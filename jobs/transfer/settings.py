@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
 
 from qgcore.errors import InputError, require_at_least, require_one_of
 from qgcore.reader.settings import ReaderSettings
 
-Amount = int | Literal["all"]
+Amount = Annotated[int | Literal["all"], BeforeValidator(lambda value: "all" if str(value).lower() == "all" else value)]
 SCHEDULES = ("sequential", "mixed")
 
 
