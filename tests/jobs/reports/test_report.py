@@ -39,3 +39,13 @@ def test_a_users_own_report_is_not_overwritten(generate, tmp_path):
     (tmp_path / "out/report.html").write_text("mine")
     assert generate("out", *UNFILTERED, "--overwrite").status == 2
     assert (tmp_path / "out/report.html").read_text() == "mine"
+
+
+def test_the_card_keeps_its_words_and_paragraphs_apart(generate, texts, tmp_path):
+    (tmp_path / "notes").mkdir()
+    for number, text in enumerate(texts[:12]):
+        (tmp_path / f"notes/{number:02}.md").write_text(text)
+    generate("out", *UNFILTERED, "--sample", 1, source=tmp_path / "notes")
+    card = MarkdownIt().render((tmp_path / "out/DATACARD.md").read_text())
+    assert "09.md and 2 more.</p>" in card
+    assert "<p>Built on" in card
