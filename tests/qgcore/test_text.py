@@ -1,3 +1,8 @@
+from itertools import accumulate
+
+import pytest
+import sentencex
+
 from qgcore.text import sentence_starts, word_spans
 
 
@@ -7,6 +12,29 @@ def test_amounts_abbreviations_and_accented_letters_are_single_words():
     assert [text[start:end] for start, end in word_spans(text)] == expected
 
 
-def test_initials_and_titles_end_no_sentence():
-    sentences = ["Dr. J. R. Smith came c. 1900. ", 'He said "Go!" ', "Was it 3.5 km? ", "Über 20 went."]
-    assert sentence_starts("".join(sentences)) == [len("".join(sentences[:count])) for count in range(4)]
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Dr. J. R. Smith came c. 1900. ", 'He said "Go!" ', "Was it 3.5 km? ", "Über 20 went."],
+        ["The Apple Inc. CEO spoke on Jan. 5 in Ohio. ", "It was before World War I. ", "Then he left ASP.NET."],
+        ["Tōkyō (東京) has a cafe\u0301 🎉 in 𝔸 street. ", "Ærø has 𠀀 too! ", "It is far."],
+        ["  One line\nruns on.\r\n\r\n", "Another follows.  ", "So.\n\n"],
+        [""],
+        [" \n\n "],
+        [f"The mill 🎉 of Dr. Lee closed on Jan. {day} in Ohio. " for day in range(1000)],
+        ["It is " + "very " * 3000 + "long. ", "This is not."],
+    ],
+)
+def test_sentences_start_where_they_should_in_python_characters(sentences):
+    assert sentence_starts("".join(sentences)) == [0, *accumulate(map(len, sentences[:-1]))]
+
+
+@pytest.mark.parametrize("unit", ["東京。", "“a. B ", "x", "Go. " + "x" * 4600])
+def test_the_splitter_reads_a_long_text_in_bounded_chunks(monkeypatch, unit):
+    lengths, split = [], sentencex.get_sentence_boundaries
+    monkeypatch.setattr(
+        sentencex, "get_sentence_boundaries", lambda language, text: lengths.append(len(text)) or split(language, text)
+    )
+    sentence_starts(unit * (100_000 // len(unit)))
+    assert max(lengths) <= 5000
+    assert sum(lengths) <= 250_000
