@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -25,53 +24,41 @@ def read_table(
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's first line and its cells by `column_key`, less empty rows.
 
-    The header is the first line that has one name of each group in `wanted`. A row with more cells than it, or
-    with a stray quote, is an InputError, unless `on_bad_row` takes it.
+    The header is the first line that has one name of each group in `wanted`. A row with more cells than it is an
+    InputError, unless `on_bad_row` takes it. A stray quote always is one, since it hides where the rows part.
     """
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
     with text_files.open_text(url) as file:
         head = list(islice(file, _HEADER_LINES))
         above, separator, names = _find_header(url, head, wanted)
-        for line, cells in _records(chain(head[above + 1 :], file), separator, above + 2):
-            if cells is None:
-                cause, remedy = "its quotes do not pair up", "mend them"
-            elif any(cell.strip() for cell in cells[len(names) :]):
+        for line, cells in _records(url, chain(head[above + 1 :], file), separator, above + 2):
+            if any(cell.strip() for cell in cells[len(names) :]):
                 cause = f"it has {len(cells)} cells under {len(names)} headings"
-                remedy = f"quote the cells that hold {separator!r}"
-            else:
-                if any(cell.strip() for cell in cells):
-                    yield line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-                continue
-            if on_bad_row is None:
-                raise InputError(f"{url}: line {line}: {cause}; {remedy}")
-            on_bad_row(line, cause)
+                if on_bad_row is None:
+                    raise InputError(f"{url}: line {line}: {cause}; quote the cells that hold {separator!r}")
+                on_bad_row(line, cause)
+            elif any(cell.strip() for cell in cells):
+                yield line, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
 
 
-def _records(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[int, list[str] | None]]:
-    """A stray quote costs only its own line, which gives None. Between tabs it is text, as most writers mean it."""
-    again, taken = deque[str](), list[str]()
-
-    def feed() -> Iterator[str]:
-        while (line := again.popleft() if again else next(lines, None)) is not None:
-            taken.append(line)
-            yield line
-
-    while True:
+def _records(url: str, lines: Iterator[str], separator: str, first: int) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line and its cells. Most writers of TSV quote nothing, so there `"Hey Jude" is` is text."""
+    number = first
+    for line in lines:
+        reader = csv.reader(chain([line], lines), delimiter=separator, strict=True)
         try:
-            for cells in csv.reader(feed(), delimiter=separator, strict=True):
-                yield number, cells
-                number += len(taken)
-                taken.clear()
-            return
-        except csv.Error:
-            yield number, taken[0].rstrip("\r\n").split("\t") if separator == "\t" else None
-            number += 1
-            again.extendleft(reversed(taken[1:]))
-            taken.clear()
+            cells = next(reader)
+        except csv.Error as error:
+            if separator != "\t" or reader.line_num > 1:
+                raise InputError(f"{url}: line {number}: its quotes do not pair up ({error}); mend them") from error
+            cells = line.rstrip("\r\n").split("\t")
+        yield number, cells
+        number += reader.line_num
 
 
 def _find_header(url: str, head: list[str], wanted: Sequence[Sequence[str]]) -> tuple[int, str, list[str]]:
-    for index, line in enumerate(head):
+    for index, whole_line in enumerate(head):
+        line = whole_line[:_MAX_CELL_CHARACTERS]
         splits = [(separator, next(csv.reader([line], delimiter=separator), [])) for separator in _SEPARATORS]
         if files.suffix(url) == ".tsv":  # decides a header of one column
             splits.sort(key=lambda split: split[0] != "\t")

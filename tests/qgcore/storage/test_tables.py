@@ -46,12 +46,18 @@ def test_a_cell_that_could_run_is_written_as_text_and_read_back(tmp_path, cell):
     assert (row["text"], tables.plain_cell(row["text"])) == (f"'{cell}", cell)
 
 
-@pytest.mark.parametrize("first", ['"We shall fight, he said.', '"Weird Al" sang.'])
-def test_a_stray_quote_costs_no_other_row(tmp_path, first):
-    rest = [(3, "Second."), (4, "Two\nlines."), (6, "Last.")]
-    table = f'id\ttext\n1\t{first}\n2\tSecond.\n3\t"Two\nlines."\n4\tLast.\n'
-    assert [(line, row["text"]) for line, row in read(tmp_path, table, "a.tsv")] == [(2, first), *rest]
-    (tmp_path / "a.csv").write_text(table.replace("\t", ","))
-    bad = []
-    rows = tables.read_table(str(tmp_path / "a.csv"), [["text"]], lambda line, _: bad.append(line))
-    assert ([(line, row["text"]) for line, row in rows], bad) == (rest, [2])
+def test_between_tabs_a_quote_within_one_line_is_text(tmp_path):
+    rows = read(tmp_path, 'id\ttext\n1\t"Weird Al" sang.\n2\t"Two\nlines."\n3\tLast.\n', "a.tsv")
+    assert [(line, row["text"]) for line, row in rows] == [(2, '"Weird Al" sang.'), (3, "Two\nlines."), (5, "Last.")]
+
+
+@pytest.mark.parametrize("row", ['2,"Weird Al" sang.', '2,"We shall fight.', '2\t"We shall fight.'])
+def test_a_stray_quote_is_refused_even_where_bad_rows_are_counted(tmp_path, row):
+    (tmp_path / "a.csv").write_text(f'id,text\n1,First.\n{row}\n3,"Third."\n'.replace(",", row[1]))
+    with pytest.raises(InputError, match=r"a\.csv: line 3: its quotes do not pair up"):
+        list(tables.read_table(str(tmp_path / "a.csv"), [["text"]], lambda *_: None))
+
+
+def test_a_first_line_past_the_limit_of_a_cell_is_no_header(tmp_path):
+    with pytest.raises(InputError, match="no header row"):
+        read(tmp_path, "x" * 5_000_000)
