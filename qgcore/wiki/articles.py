@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 
+from qgcore.errors import is_out_of_memory
 from qgcore.paragraph import Paragraph
 from qgcore.tally import Tally
 from qgcore.wiki.dump.pages import Page, parse_pages
@@ -33,7 +34,9 @@ def _read_article(page: Page, tally: Tally) -> Iterator[Paragraph]:
     except TooDeep:
         tally.add("pages", "too_deep", example=page.title)
         return
-    except Exception:  # a fault that one page brings out must not sink a run of millions
+    except Exception as error:  # a fault that one page brings out must not sink a run of millions
+        if is_out_of_memory(error):  # the machine's fault, and not the page's
+            raise
         logging.getLogger(__name__).debug("Cannot clean %r", page.title, exc_info=True)
         tally.add("pages", "failed", example=page.title)
         return

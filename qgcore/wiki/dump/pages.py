@@ -45,6 +45,8 @@ def parse_pages(xml: Iterable[bytes], url: str) -> Iterator[Page]:
         yield from parser.take()
         cause = str(error)
         if isinstance(error, expat.ExpatError):
+            if expat.ErrorString(error.code) == expat.errors.XML_ERROR_NO_MEMORY:
+                raise MemoryError from error
             if not parser.is_dump:
                 raise _no_dump(url, "it does not begin with XML") from error
             cause = f"its XML is broken: {expat.ErrorString(error.code)}"
