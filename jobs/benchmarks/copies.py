@@ -18,8 +18,9 @@ _FIRST_WORD = re.compile(rb"^(?![ |!{*#:;=])[^\n]*? [a-z]++(?= )", re.MULTILINE)
 
 def read_pages(dump: str) -> tuple[bytes, list[bytes]]:
     """The header and each page's XML."""
+    plan_splits(dump)  # refuses what is no dump
     try:
-        xml = b"".join(read_xml(DumpSplit(dump, ranged=plan_splits(dump)[0].ranged)))
+        xml = b"".join(read_xml(DumpSplit(dump)))
     except BrokenBytes as error:
         raise InputError(f"{dump}: is damaged ({error}); download it again") from error
     if not (pages := _PAGE.findall(xml)):

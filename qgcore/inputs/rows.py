@@ -78,7 +78,7 @@ def paragraph_of(row: Any, document: str, columns: Sequence[str] = _TEXT_COLUMNS
 def _rows(url: str, columns: Sequence[str], report: Callable[[int, str], None]) -> Iterator[tuple[int, Any]]:
     kind = files.suffix(url)
     if kind in text_files.JSON_LINES:
-        return text_files.read_json_lines(url, report)
+        return _json_lines(url, report)
     if kind == ".json":
         return enumerate(_json_rows(url), 1)
     if kind != ".parquet":
@@ -87,6 +87,11 @@ def _rows(url: str, columns: Sequence[str], report: Callable[[int, str], None]) 
         wanted = {*columns, *_ID_COLUMNS, "title", "url"}
         own = [name for name in file.schema_arrow.names if tables.column_key(name) in wanted]
     return enumerate(parquet.read_rows(url, own or None), 1)
+
+
+def _json_lines(url: str, report: Callable[[int, str], None]) -> Iterator[tuple[int, Any]]:
+    with text_files.open_text(url) as file:
+        yield from text_files.parse_json_lines(enumerate(file, 1), report)
 
 
 def _json_rows(url: str) -> Iterator[Any]:

@@ -1,11 +1,13 @@
 """Cutting the inputs of a corpus into splits, which workers read apart."""
 
+import os
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from qgcore.corpus.reading import table_urls
+from qgcore.errors import InputError
 from qgcore.inputs.finding import Input
 from qgcore.storage import files
 from qgcore.wiki.dump.splits import DumpSplit, plan_splits
@@ -26,11 +28,11 @@ class Split:
 
 
 def split_inputs(inputs: Sequence[Input]) -> list[Split]:
-    own = posixpath.commonprefix([source.url for source in inputs if source.kind in ("rows", "document")])
+    root = _root([source.url for source in inputs if source.kind in ("rows", "document")])
     splits: list[Split] = []
 
     def add(kind: str, urls: Sequence[str], size: int, dump: DumpSplit | None = None) -> None:
-        splits.append(Split(f"{len(splits):06}", kind, tuple(urls), size, dump, own[: own.rfind("/") + 1]))
+        splits.append(Split(f"{len(splits):06}", kind, tuple(urls), size, dump, root))
 
     for kind, group in groupby(inputs, lambda source: source.kind):
         urls = [source.url for source in group]
@@ -45,3 +47,16 @@ def split_inputs(inputs: Sequence[Input]) -> list[Split]:
             for dump in plan_splits(some[0]):
                 add(kind, some, (dump.end or size) - dump.start, dump)
     return splits
+
+
+def _root(urls: list[str]) -> str:
+    """The folder that holds them all. The rest of each name becomes an id, so it must be text."""
+    shared = posixpath.commonprefix(urls)
+    root = shared[: shared.rfind("/") + 1]
+    for url in urls:
+        try:
+            url.removeprefix(root).encode()
+        except UnicodeError as error:
+            shown = os.fsencode(url).decode(errors="backslashreplace")
+            raise InputError(f"{shown}: its name is not UTF-8; rename it") from error
+    return root

@@ -1,56 +1,69 @@
 """Reading text and JSON that may be compressed. A file that does not read is an InputError that names it."""
 
-import errno
+import io
 import json
-import lzma
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
 from qgcore.errors import InputError
-from qgcore.storage.files import locate
+from qgcore.storage.input_files import open_unpacked
 
 JSON_LINES = (".jsonl", ".ndjson")
+JSON_ERRORS = (ValueError, RecursionError)  # Python's parser also refuses deep nesting, and a number of 4,300 digits
 
 
 @contextmanager
-def open_text(url: str) -> Iterator[IO[str]]:
-    """Read UTF-8 text, unpacked if need be. A file that cannot be read is an InputError."""
-    fs, path = locate(url)
+def open_text(url: str, start: int = 0, end: int | None = None) -> Iterator[IO[str]]:
+    """Read UTF-8 text, unpacked if need be; or that of a plain file's range of bytes."""
     try:
-        with fs.open(path, "rt", compression="infer", encoding="utf-8-sig") as file:
-            yield file
-    except FileNotFoundError as error:
-        raise InputError(f"{url}: no such file; check the path") from error
-    except IsADirectoryError as error:
-        raise InputError(f"{url}: is a folder; give a file") from error
+        with open_unpacked(url, start, end) as file:
+            yield io.TextIOWrapper(file, encoding="utf-8" if start else "utf-8-sig")
     except UnicodeError as error:
         raise InputError(f"{url}: is not UTF-8 text; save it as UTF-8") from error
-    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-        if getattr(error, "errno", None) not in (None, errno.EACCES):  # a failing disk or store is no fault of the file
-            raise
-        raise InputError(f"{url}: cannot be read ({error}); check that it is whole and readable") from error
 
 
 def read_json(url: str) -> Any:
     with open_text(url) as file:
-        try:
-            return json.load(file)
-        except json.JSONDecodeError as error:
-            remedy = "if it is JSON Lines, name it .jsonl" if error.msg == "Extra data" else "mend it"
-            raise InputError(f"{url}: line {error.lineno} is not valid JSON ({error.msg}); {remedy}") from error
+        text = file.read()
+    try:
+        return json.loads(text)
+    except JSON_ERRORS as error:
+        raise invalid_json(url, error) from error
 
 
-def read_json_lines(url: str, on_bad_line: Callable[[int, str], None] | None = None) -> Iterator[tuple[int, Any]]:
-    """Each line's number and value, less blank lines. A bad line is an InputError unless `on_bad_line` takes it."""
+def invalid_json(url: str, error: Exception, lines_before: int = 0) -> InputError:
+    if not isinstance(error, json.JSONDecodeError):
+        return InputError(f"{url}: is {_json_fault(error)}; mend it")
+    remedy = "if it is JSON Lines, name it .jsonl" if error.msg == "Extra data" else "mend it"
+    return InputError(f"{url}: line {lines_before + error.lineno} is {_json_fault(error)}; {remedy}")
+
+
+def read_json_lines(url: str) -> Iterator[tuple[int, Any]]:
+    """Each line's number and value, less blank lines. A bad line is an InputError."""
+
+    def refuse(number: int, cause: str) -> None:
+        raise InputError(f"{url}: line {number} is {cause}; mend it")
+
     with open_text(url) as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                yield number, json.loads(line)
-            except json.JSONDecodeError as error:
-                if on_bad_line is None:
-                    raise InputError(f"{url}: line {number} is not valid JSON ({error.msg}); mend it") from error
-                on_bad_line(number, f"not valid JSON ({error.msg})")
+        yield from parse_json_lines(enumerate(file, 1), refuse)
+
+
+def parse_json_lines(
+    lines: Iterable[tuple[int, str]], on_bad_line: Callable[[int, str], None]
+) -> Iterator[tuple[int, Any]]:
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line)
+        except JSON_ERRORS as error:
+            on_bad_line(number, _json_fault(error))
+        else:
+            yield number, value
+
+
+def _json_fault(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON ({error.msg})"
+    return "JSON that is nested too deep" if isinstance(error, RecursionError) else "JSON with too long a number"

@@ -3,10 +3,11 @@
 import json
 import re
 from dataclasses import dataclass
+from typing import Any
 
-from qgcore.errors import InputError
+from qgcore.errors import InputError, StoreError
 from qgcore.storage import downloads
-from qgcore.wiki.dump.splits import is_index
+from qgcore.wiki.dump.index import has_index_name
 
 MIRROR = "https://dumps.wikimedia.org"
 
@@ -24,9 +25,9 @@ class DumpFile:
 def newest_dump(mirror: str, wiki: str) -> tuple[str, list[DumpFile]]:
     """The date and the files of the newest dump whose articles are all there."""
     site = f"{mirror.rstrip('/')}/{wiki}"
-    for date in sorted(set(_DATE_LINK.findall(_page(f"{site}/"))), reverse=True):
-        job = json.loads(_page(f"{site}/{date}/dumpstatus.json") or "{}").get("jobs", {}).get(_JOB, {})
-        listed = {name: file for name, file in job.get("files", {}).items() if not is_index(name)}
+    for date in sorted(set(_DATE_LINK.findall(downloads.read_page(f"{site}/") or "")), reverse=True):
+        job = _articles_job(f"{site}/{date}/dumpstatus.json")
+        listed = {name: file for name, file in job.get("files", {}).items() if not has_index_name(name)}
         if job.get("status") == "done" and listed and all("sha1" in file for file in listed.values()):
             names = sorted(listed, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
             return date, [DumpFile(f"{site}/{date}/{n}", listed[n]["size"], listed[n]["sha1"]) for n in names]
@@ -37,6 +38,10 @@ def copy(file: DumpFile, target: str) -> None:
     downloads.copy(file.url, target, "sha1", file.sha1)
 
 
-def _page(url: str) -> str:
-    """Empty if there is no such page."""
-    return downloads.read_page(url) or ""
+def _articles_job(url: str) -> dict[str, Any]:
+    """Empty if the dump has no status yet."""
+    try:
+        page = downloads.read_page(url)
+        return {} if page is None else json.loads(page).get("jobs", {}).get(_JOB, {})
+    except (json.JSONDecodeError, UnicodeError, AttributeError) as error:  # such as a proxy's page of apology
+        raise StoreError(f"{url}: the mirror sent no dump's status; try later, or check the mirror") from error

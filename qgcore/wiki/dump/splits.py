@@ -1,16 +1,16 @@
 """A dump cut into byte ranges that workers read apart, each as an XML document of its own."""
 
-import posixpath
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
 from qgcore.errors import InputError, require_at_least
-from qgcore.storage.files import locate
+from qgcore.storage import files
+from qgcore.storage.input_files import compression
+from qgcore.wiki.dump.index import is_index
 from qgcore.wiki.dump.pages import parse_pages
-from qgcore.wiki.dump.streams import compression, find_stream, open_bytes, serves_ranges, unpack
+from qgcore.wiki.dump.streams import find_stream, open_dump, unpack
 from qgcore.wiki.errors import BrokenBytes, DamagedDump
 
 SPLIT_BYTES = 8 << 20
@@ -18,7 +18,6 @@ _HEAD_BYTES = 1 << 20  # holds any siteinfo, and any first stream that pbzip2 wr
 _PAGE = b"<page>"  # text is escaped, so these bytes are always the tag
 _HEADER_END = b"</siteinfo>"
 _CODECS = (None, "bz2", "gzip", "xz", "lzma")
-_INDEX_NAME = re.compile(r"(?:^|[-_.])index\d*\.txt(?:-p\d+p\d+)?(?:\.\w+)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,6 @@ class DumpSplit:
     url: str
     start: int = 0
     end: int | None = None  # None reads to the end of the file
-    ranged: bool = True  # False for a web server that only sends whole files
-
-
-def is_index(url: str) -> bool:
-    """Whether the name is that of a multistream index, as in `…-multistream-index3.txt-p1p9.bz2`."""
-    return bool(_INDEX_NAME.search(posixpath.basename(url)))
 
 
 def plan_splits(url: str, split_bytes: int = SPLIT_BYTES) -> list[DumpSplit]:
@@ -44,20 +37,13 @@ def plan_splits(url: str, split_bytes: int = SPLIT_BYTES) -> list[DumpSplit]:
     codec = compression(url)
     if codec not in _CODECS:
         raise InputError(f"{url}: {codec} files are not read; unpack it, or give a bz2, gz or xz dump")
-    fs, path = locate(url)
     try:
-        size = fs.size(path)
-        ranged = serves_ranges(url)
-        with open_bytes(url, ranged) as file:
-            head = _read_head(file, codec, _PAGE)
+        with open_dump(url) as file:
+            head, size = _read_head(file, codec, _PAGE), files.size(url)
             _require_dump(head, url)
-            divisible = ranged and size and size > split_bytes and codec in (None, "bz2") and _PAGE in head
+            divisible = file.seekable() and size > split_bytes and codec in (None, "bz2") and _PAGE in head
             if not divisible or (codec == "bz2" and find_stream(file, 1, _HEAD_BYTES) is None):
-                return [DumpSplit(url, ranged=ranged)]
-    except FileNotFoundError as error:
-        raise InputError(f"{url}: no such file; check the path") from error
-    except (IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{url}: cannot be opened ({error.strerror or error}); give a readable dump file") from error
+                return [DumpSplit(url)]
     except BrokenBytes as error:
         raise InputError(f"{url}: is no dump, or is damaged at its start ({error}); download it again") from error
     starts = range(0, size, split_bytes)
@@ -70,7 +56,7 @@ def read_xml(split: DumpSplit, on_bytes: Callable[[int], None] | None = None) ->
     `on_bytes` hears how many more of the file's stored bytes have been read.
     """
     codec = compression(split.url)
-    with open_bytes(split.url, split.ranged) as file:
+    with open_dump(split.url) as file:
         head = _read_head(file, codec, _HEADER_END, _PAGE) if split.start else b""
         header = b"".join(head.partition(_PAGE)[0].partition(_HEADER_END)[:2])
         pieces = unpack(file, codec, split.start, split.end)

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import fsspec
 
-from qgcore.storage.files import locate
+from qgcore.storage.input_files import open_stored
 from qgcore.wiki.errors import BrokenBytes
 
 # "BZh", the block size, then the magic number of a first block or of an empty stream's end.
@@ -24,43 +24,20 @@ _FETCH_BYTES = 1 << 22
 _CUT_SHORT = "its compressed data is cut short"
 
 
-def compression(url: str) -> str | None:
-    return fsspec.utils.infer_compression(url)
-
-
-def serves_ranges(url: str) -> bool:
-    """Whether reading can start in mid-file. Some web servers only ever send a whole file."""
-    fs, path = locate(url)
-    with fs.open(path, "rb", cache_type="none") as file:
-        try:
-            file.seek(1)
-            file.read(1)
-        except ValueError:
-            return False
-    return True
-
-
-def open_bytes(url: str, ranged: bool) -> IO[bytes]:
-    fs, path = locate(url)
-    if ranged:
-        return fs.open(path, "rb", block_size=_FETCH_BYTES, cache_type="readahead")
-    import aiohttp  # slow to import, and only a web server gets here
-
-    # One request carries the whole file, so the client's five minutes for a request must not apply.
-    patient = {"timeout": aiohttp.ClientTimeout(total=None, sock_read=300)}
-    return fsspec.filesystem("http", client_kwargs=patient).open(path, "rb", block_size=0)
+def open_dump(url: str) -> IO[bytes]:
+    return open_stored(url, _FETCH_BYTES)
 
 
 def find_stream(file: IO[bytes], start: int, end: int | None) -> int | None:
     """The offset of the first bz2 stream that begins in [start, end)."""
-    while end is None or start < end:
-        file.seek(start)
-        window = file.read(_READ_BYTES + _BZ2_STREAM_BYTES)
+    file.seek(start)
+    window = b""  # from `start` on
+    while (end is None or start < end) and (more := file.read(_READ_BYTES)):
+        window += more
         if match := _BZ2_STREAM.search(window):
             return start + match.start() if end is None or start + match.start() < end else None
-        if len(window) <= _READ_BYTES:
-            break
-        start += _READ_BYTES
+        searched = max(len(window) - _BZ2_STREAM_BYTES, 0)
+        start, window = start + searched, window[searched:]
     return None
 
 

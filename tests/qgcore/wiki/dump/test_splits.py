@@ -1,6 +1,4 @@
 import bz2
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -75,7 +73,7 @@ def test_damage_names_the_last_good_page(read, write_dump, articles):
         ("a.xml", b"just words", "is not a MediaWiki XML dump"),
         ("a.xml", b"", "is not a MediaWiki XML dump"),
         ("a.xml.bz2", b"<html>Not found</html>", "is no dump, or is damaged at its start"),
-        ("a-multistream-index.txt.bz2", b"", "is the index"),
+        ("a-multistream-index.txt.bz2", bz2.compress(b"616:10:Oslo\n"), "is the index"),
     ],
 )
 def test_a_file_that_is_no_dump_is_refused_at_once(tmp_path, name, content, message):
@@ -85,32 +83,12 @@ def test_a_file_that_is_no_dump_is_refused_at_once(tmp_path, name, content, mess
 
 
 @pytest.mark.parametrize("ranges", [True, False])
-def test_a_dump_is_read_by_url(read, write_dump, articles, ranges):
-    dump = write_dump(articles, "dump.xml.bz2")
-    data = dump.read_bytes()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            first, last = 0, len(data) - 1
-            if partial := ranges and self.headers["Range"]:
-                first, last = map(int, partial.removeprefix("bytes=").split("-"))
-            self.send_response(206 if partial else 200)
-            self.send_header("Content-Length", str(len(data[first : last + 1])))
-            self.end_headers()
-            return data[first : last + 1]
-
-        def do_GET(self):
-            self.wfile.write(self.do_HEAD())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/dump.xml.bz2"
-        assert (len(plan_splits(url, 2000)) > 1) == ranges
-        assert read(url, 2000)[0] == read(dump)[0]
-        server.shutdown()
+def test_a_dump_is_read_by_url_from_a_server_that_falters(read, write_dump, articles, server, ranges):
+    dump, url = write_dump(articles, "dump.xml.bz2"), f"{server.url}/dump.xml.bz2"
+    server.body, server.ranges = dump.read_bytes(), ranges
+    assert (len(plan_splits(url, 2000)) > 1) == ranges
+    server.faults = [503, "cut", "drop", None, 429, "cut"]
+    assert read(url, 2000)[0] == read(dump)[0]
 
 
 def test_a_real_multistream_dump_splits(read, real_data):

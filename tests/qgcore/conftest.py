@@ -7,8 +7,9 @@ import pytest
 
 @pytest.fixture
 def server():
-    """Serves `body` at any path, after one reply for each of the `faults`: a status, "drop" or "cut"."""
+    """Serves `pages`, or else `body`, after one reply for each of the `faults`: a status, "drop" or "cut"."""
     state = SimpleNamespace(body=bytes(range(256)) * 400, faults=[], ranges=True, headers={"ETag": '"1"'}, asked=[])
+    state.pages = {}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -16,7 +17,8 @@ def server():
             if (fault := state.faults.pop(0) if state.faults else None) == "drop":
                 return
             wanted = state.ranges and self.headers["Range"]
-            body = b"" if isinstance(fault, int) else state.body[int(wanted[6:-1]) if wanted else 0 :]
+            page = state.pages.get(self.path, state.body)
+            body = b"" if isinstance(fault, int) else page[int(wanted[6:-1]) if wanted else 0 :]
             self.send_response(fault if isinstance(fault, int) else 206 if wanted else 200)
             for name, value in (state.headers | {"Content-Length": len(body)}).items():
                 self.send_header(name, value)

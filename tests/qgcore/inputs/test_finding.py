@@ -1,0 +1,62 @@
+import bz2
+import logging
+import os
+import sys
+
+import pytest
+
+from qgcore.errors import InputError
+from qgcore.inputs.finding import find_inputs
+from qgcore.inputs.reading import read_split
+from qgcore.inputs.splits import split_inputs
+from qgcore.tally import Tally
+
+
+def documents(pattern):
+    splits = split_inputs(find_inputs([str(pattern)], "/out", dumps_only=False))
+    return [paragraph.document_id for split in splits for paragraph in read_split(split, None, Tally(), print)]
+
+
+@pytest.mark.parametrize("pattern", ["", "*"])
+def test_only_a_real_index_is_passed_over_and_that_is_said(tmp_path, caplog, pattern):
+    (tmp_path / "price-index.txt").write_text("Prices rose.")
+    (tmp_path / "talks-index.txt").write_text("10:30:The talks begin.")
+    (tmp_path / "a-multistream-index.txt.bz2").write_bytes(bz2.compress(b"616:10:Oslo\n616:12:Star Trek: Voyager\n"))
+    with caplog.at_level(logging.INFO, "pivotqa"):
+        assert documents(tmp_path / pattern) == ["price-index.txt", "talks-index.txt"]
+    assert "a-multistream-index.txt.bz2: passed over" in caplog.text
+    with pytest.raises(InputError, match="give the dump itself"):
+        documents(tmp_path / "*.bz2")
+
+
+def test_the_files_of_a_folder_that_are_not_read_are_said(tmp_path, caplog):
+    for name in ("a.txt", "b.pdf", ".hidden.txt"):
+        (tmp_path / name).write_text("One.")
+    with caplog.at_level(logging.INFO, "pivotqa"):
+        assert documents(tmp_path) == ["a.txt"]
+    assert "b.pdf" in caplog.text
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "std::vector.md"])
+def test_colons_are_part_of_a_name(tmp_path, pattern):
+    (tmp_path / "std::vector.md").write_text("It grows.")
+    assert documents(tmp_path / pattern) == ["std::vector.md"]
+
+
+@pytest.mark.parametrize("name", ["gone.txt", "gone"])
+@pytest.mark.parametrize("pattern", ["", "*", "{}"])
+def test_a_dangling_link_is_refused_by_name(tmp_path, name, pattern):
+    (tmp_path / "a.txt").write_text("One.")
+    (tmp_path / name).symlink_to("nowhere")
+    with pytest.raises(InputError, match=f"{name}: is a link"):
+        documents(tmp_path / pattern.format(name))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems hold only Unicode names")
+def test_a_latin_1_name_is_refused_where_it_would_become_an_id(tmp_path):
+    (folder := tmp_path / os.fsdecode(b"d\xe9p\xf4t")).mkdir()
+    (folder / "a.txt").write_text("One.")
+    assert documents(folder) == ["a.txt"]
+    (folder / os.fsdecode(b"caf\xe9.txt")).write_text("Two.")
+    with pytest.raises(InputError, match=r"caf\\xe9\.txt: its name is not UTF-8"):
+        documents(folder)
