@@ -92,7 +92,7 @@ def _copy(job: Job, lane: int) -> None:
 
 
 def _copied_inputs(job: Job, _: int) -> list[Split | range]:
-    return _inputs(job, split_inputs(job.inputs))
+    return _inputs(job, split_inputs(job.inputs, job.extraction.text_column))
 
 
 def _inputs(job: Job, splits: Sequence[Split]) -> list[Split | range]:

@@ -64,7 +64,7 @@ def _run(pipeline: beam.Pipeline, job: Job, splits: list[Split]) -> None:
 
 def _splits(job: Job) -> list[Split]:
     """None of a dump that the graph has yet to copy."""
-    return [] if job.downloads else split_inputs(job.inputs)
+    return [] if job.downloads else split_inputs(job.inputs, job.extraction.text_column)
 
 
 def _unexplained(job: Job, error: Exception) -> PivotQAError:

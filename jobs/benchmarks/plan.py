@@ -41,7 +41,7 @@ def _simulate(folder: str) -> None:
         file.write(bz2.compress(b"<mediawiki><siteinfo></siteinfo>") + bz2.compress(b"<page></page>"))
     os.truncate(f"{folder}/dump.xml.bz2", STREAMS * STREAM_BYTES)
     job, rng = _job(folder), np.random.default_rng(0)
-    store, splits = job.store, split_inputs(job.inputs)
+    store, splits = job.store, split_inputs(job.inputs, job.extraction.text_column)
     for split in splits:
         part = {"rows": PARAGRAPHS // len(splits) + 1, "paragraphs": f"staged/{split.name}"}
         store.commit(extraction.PHASE, split.name, {"parts": [part]})
@@ -57,7 +57,7 @@ def _simulate(folder: str) -> None:
 
 def _plan(folder: str) -> None:
     job = _job(folder)
-    split_inputs(job.inputs)
+    split_inputs(job.inputs, job.extraction.text_column)
     planning.commit_plan(job)
     list(planning.planned_shards(job))
 

@@ -27,7 +27,7 @@ def estimate(job: Job) -> dict[str, Any]:
     from qgcore.pairs.maker import PairMaker
 
     assert job.generation
-    splits, started = split_inputs(job.inputs), time.process_time()
+    splits, started = split_inputs(job.inputs, job.extraction.text_column), time.process_time()
     sample, count, share = _read_some(job, splits)
     reading_seconds = (time.process_time() - started) / share
     paragraphs = min(round(count / share), job.extraction.sample or float("inf"))

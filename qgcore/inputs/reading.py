@@ -19,7 +19,7 @@ def read_split(
 
             yield from read_paragraphs(split.dump, tally, on_bytes)
         elif split.kind == "rows":
-            yield from rows.read_paragraphs(url, url.removeprefix(split.root), text_column, tally)
+            yield from rows.read_paragraphs(url, url.removeprefix(split.root), text_column, tally, split.rows)
         elif split.kind == "document":
             yield from documents.read_paragraphs(url, url.removeprefix(split.root), tally)
         else:

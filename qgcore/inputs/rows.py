@@ -1,45 +1,73 @@
 """Tables with a paragraph a row: JSON Lines, JSON, SQuAD's JSON, Parquet, CSV and TSV."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any, NoReturn, TypeAlias
 
 from qgcore.errors import InputError
+from qgcore.inputs.row_counts import RowCounts
 from qgcore.paragraph import Paragraph
-from qgcore.storage import files, parquet, tables, text_files
+from qgcore.storage import files, json_stream, parquet, tables, text_files
 from qgcore.tally import Tally
 
 SUFFIXES = (*text_files.JSON_LINES, ".json", ".parquet", ".csv", ".tsv")
 
 _TEXT_COLUMNS = ("text", "context")
 _ID_COLUMNS = ("document_id", "id")
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can escape one; Parquet cannot store it
+_BATCH_ROWS = 256
+
+Report: TypeAlias = Callable[[int, str], None]  # hears of a bad row's number, and of the cause
 
 
-def read_paragraphs(url: str, name: str, text_column: str | None, tally: Tally) -> Iterator[Paragraph]:
+@dataclass(frozen=True)
+class RowSpan:
+    """A part of a table: a range of a JSON Lines file's bytes, or of a Parquet file's row groups."""
+
+    start: int
+    end: int
+    first: int = 1  # the number of its first line or row
+    earlier: tuple[tuple[str, int], ...] = ()  # its documents that began before it, with their rows so far
+
+
+def read_paragraphs(
+    url: str, name: str, text_column: str | None, tally: Tally, span: RowSpan | None = None
+) -> Iterator[Paragraph]:
     """A bad row is counted, with its line. A row with no id and no title belongs to the document `name`:line."""
-    columns = (tables.column_key(text_column),) if text_column else _TEXT_COLUMNS
-    unit, problems = _unit(url), list[str]()
+    unit, last_problem, any_usable = _unit(url), "", False
 
     def report(number: int, cause: str) -> None:
-        problems[1:] = [f"{unit} {number}: {cause}"]
-        tally.add("paragraphs", "bad_row", example=f"{url}, {problems[-1]}")
+        nonlocal last_problem
+        last_problem = f"{unit} {number}: {cause}"
+        tally.add("paragraphs", "bad_row", example=f"{url}, {last_problem}")
 
-    positions: Counter[str] = Counter()
-    for number, row in _rows(url, columns, report):
+    usable = usable_rows(url, text_column, report, span, count(span.first if span else 1))
+    counts = RowCounts()
+    counts.add(dict(span.earlier if span else ()))
+    while batch := list(islice(usable, _BATCH_ROWS)):
+        any_usable = True
+        positions = Counter(counts.add(Counter(paragraph.document_id for _, paragraph in batch)))
+        for number, paragraph in batch:
+            if document := paragraph.document_id:
+                yield paragraph._replace(position=positions[document])
+                positions[document] += 1
+            else:
+                yield paragraph._replace(document_id=f"{name}:{number}")
+    if last_problem and not any_usable and span is None:  # only a file that has a usable row is cut into spans
+        raise InputError(f"{url}: has no usable row ({last_problem}); name the text's column with --text-column")
+
+
+def usable_rows(
+    url: str, text_column: str | None, report: Report, span: RowSpan | None, numbers: Iterator[int]
+) -> Iterator[tuple[int, Paragraph]]:
+    """Each with its number, and as yet with no position. Every line or row takes the next of `numbers`."""
+    columns = (tables.column_key(text_column),) if text_column else _TEXT_COLUMNS
+    for number, row in _rows(url, columns, report, span, numbers):
         try:
-            paragraph = paragraph_of(row, "", columns)
+            yield number, paragraph_of(row, "", columns)
         except InputError as error:
             report(number, str(error))
-            continue
-        if document := paragraph.document_id:
-            yield paragraph._replace(position=positions[document])
-        else:
-            yield paragraph._replace(document_id=f"{name}:{number}")
-        positions[document] += 1
-    if problems and not positions:
-        raise InputError(f"{url}: has no usable row ({problems[0]}); name the text's column with --text-column")
 
 
 def read_strictly(url: str, other_columns: Sequence[str]) -> Iterator[Paragraph]:
@@ -48,7 +76,8 @@ def read_strictly(url: str, other_columns: Sequence[str]) -> Iterator[Paragraph]
     def refuse(number: int, cause: str) -> NoReturn:
         raise InputError(f"{url}: {_unit(url)} {number}: {cause}; mend it")
 
-    for number, row in _rows(url, columns := (*_TEXT_COLUMNS, *other_columns), refuse):
+    columns = (*_TEXT_COLUMNS, *other_columns)
+    for number, row in _rows(url, columns, refuse, None, count(1)):
         try:
             yield paragraph_of({"text": row} if isinstance(row, str) else row, "", columns)
         except InputError as error:
@@ -64,43 +93,52 @@ def paragraph_of(row: Any, document: str, columns: Sequence[str] = _TEXT_COLUMNS
     if not isinstance(row, dict):
         raise InputError("not an object with named fields")
     named = {tables.column_key(str(key)): value for key, value in row.items() if value not in (None, "")}
-    text = next((named[column] for column in columns if column in named), None)
-    if not isinstance(text, str) or not text.strip():
+    text = _first(named, columns)
+    if not isinstance(text, str) or not (text := text.strip()):
         raise InputError(f"no text in a {' or '.join(columns)} field")
-    own_id = next((named[column] for column in _ID_COLUMNS if column in named), "")
-    values = [str(value).strip() for value in (text, named.get("title", ""), own_id, named.get("url", ""))]
-    if any(map(_HALF_A_CHARACTER.search, values)):
-        raise InputError("half of a surrogate pair")
-    text, title, own_id, link = values
+    try:
+        title, link = str(named.get("title", "")).strip(), str(named.get("url", "")).strip()
+        own_id = str(_first(named, _ID_COLUMNS)).strip()
+        (text + title + own_id + link).encode()
+    except UnicodeError as error:  # JSON can escape one; Parquet cannot store it
+        raise InputError("half of a surrogate pair") from error
+    except RecursionError as error:
+        raise InputError("a field that is nested too deep") from error
     return Paragraph(title, text, "", 0, own_id or title or document, None, link or None)
 
 
-def _rows(url: str, columns: Sequence[str], report: Callable[[int, str], None]) -> Iterator[tuple[int, Any]]:
+def _first(named: dict[str, Any], columns: Sequence[str]) -> Any:
+    for column in columns:
+        if column in named:
+            return named[column]
+    return ""
+
+
+def _rows(
+    url: str, columns: Sequence[str], report: Report, span: RowSpan | None, numbers: Iterator[int]
+) -> Iterator[tuple[int, Any]]:
     kind = files.suffix(url)
     if kind in text_files.JSON_LINES:
-        return _json_lines(url, report)
-    if kind == ".json":
-        return enumerate(_json_rows(url), 1)
-    if kind != ".parquet":
-        return tables.read_table(url, [columns], report)
+        with text_files.open_text(url, span.start, span.end) if span else text_files.open_text(url) as file:
+            yield from text_files.parse_json_lines(((next(numbers), line) for line in file), report)
+    elif kind == ".parquet":
+        yield from ((next(numbers), row) for row in _parquet_rows(url, columns, span))
+    elif kind == ".json":
+        yield from ((next(numbers), row) for row in _json_rows(url))
+    else:
+        yield from tables.read_table(url, [columns], report)
+
+
+def _parquet_rows(url: str, columns: Sequence[str], span: RowSpan | None) -> Iterator[dict[str, Any]]:
     with parquet.open_parquet(url) as file:
         wanted = {*columns, *_ID_COLUMNS, "title", "url"}
         own = [name for name in file.schema_arrow.names if tables.column_key(name) in wanted]
-    return enumerate(parquet.read_rows(url, own or None), 1)
-
-
-def _json_lines(url: str, report: Callable[[int, str], None]) -> Iterator[tuple[int, Any]]:
-    with text_files.open_text(url) as file:
-        yield from text_files.parse_json_lines(enumerate(file, 1), report)
+    return parquet.read_rows(url, own or None, range(span.start, span.end) if span else None)
 
 
 def _json_rows(url: str) -> Iterator[Any]:
     """A list of rows, or of SQuAD's articles, alone or under "data"."""
-    stored = text_files.read_json(url)
-    items = stored.get("data") if isinstance(stored, dict) else stored
-    if not isinstance(items, list):
-        raise InputError(f"{url}: is neither a list of rows nor in SQuAD's format; name JSON Lines .jsonl")
-    for item in items:
+    for item in json_stream.read_items(url, "data"):
         if isinstance(item, dict) and isinstance(item.get("paragraphs"), list):
             yield from ({"title": item.get("title")} | p if isinstance(p, dict) else p for p in item["paragraphs"])
         else:

@@ -9,6 +9,8 @@ from itertools import groupby
 from qgcore.corpus.reading import table_urls
 from qgcore.errors import InputError
 from qgcore.inputs.finding import Input
+from qgcore.inputs.row_spans import plan_spans
+from qgcore.inputs.rows import RowSpan
 from qgcore.storage import files
 from qgcore.wiki.dump.splits import DumpSplit, plan_splits
 
@@ -25,14 +27,17 @@ class Split:
     size: int  # bytes as stored; 0 if a server does not tell
     dump: DumpSplit | None = None
     root: str = ""  # the folder that holds all of the user's files, which their documents' ids leave out
+    rows: RowSpan | None = None  # None: all of a table's
 
 
-def split_inputs(inputs: Sequence[Input]) -> list[Split]:
+def split_inputs(inputs: Sequence[Input], text_column: str | None) -> list[Split]:
     root = _root([source.url for source in inputs if source.kind in ("rows", "document")])
     splits: list[Split] = []
 
-    def add(kind: str, urls: Sequence[str], size: int, dump: DumpSplit | None = None) -> None:
-        splits.append(Split(f"{len(splits):06}", kind, tuple(urls), size, dump, root))
+    def add(
+        kind: str, urls: Sequence[str], size: int, dump: DumpSplit | None = None, rows: RowSpan | None = None
+    ) -> None:
+        splits.append(Split(f"{len(splits):06}", kind, tuple(urls), size, dump, root, rows))
 
     for kind, group in groupby(inputs, lambda source: source.kind):
         urls = [source.url for source in group]
@@ -41,11 +46,14 @@ def split_inputs(inputs: Sequence[Input]) -> list[Split]:
         step = _DOCUMENTS_A_SPLIT if kind == "document" else 1
         for some in (urls[at : at + step] for at in range(0, len(urls), step)):
             size = sum(map(files.size, some))
-            if kind != "dump":
+            if kind == "dump":
+                for dump in plan_splits(some[0]):
+                    add(kind, some, (dump.end or size) - dump.start, dump)
+            elif kind == "rows" and (spans := plan_spans(some[0], text_column)):
+                for span, span_size in spans:
+                    add(kind, some, span_size, rows=span)
+            else:
                 add(kind, some, size)
-                continue
-            for dump in plan_splits(some[0]):
-                add(kind, some, (dump.end or size) - dump.start, dump)
     return splits
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 
 from qgcore.errors import InputError
@@ -15,6 +16,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 _YES, _NO = {"yes", "y", "true", "1", "1.0", "ok", "✓", "✔"}, {"no", "n", "false", "0", "0.0", "✗", "✘"}
 
 
+@lru_cache(maxsize=1024)  # it is asked of every field of every row
 def column_key(name: str) -> str:
     return "_".join(name.casefold().replace("-", " ").split())
 

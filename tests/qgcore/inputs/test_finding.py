@@ -13,7 +13,7 @@ from qgcore.tally import Tally
 
 
 def documents(pattern):
-    splits = split_inputs(find_inputs([str(pattern)], "/out", dumps_only=False))
+    splits = split_inputs(find_inputs([str(pattern)], "/out", dumps_only=False), None)
     return [paragraph.document_id for split in splits for paragraph in read_split(split, None, Tally(), print)]
 
 

@@ -27,10 +27,10 @@ def test_rows_as_people_save_them_read_alike(tmp_path):
 
 def test_a_bad_row_is_counted_with_its_line(tmp_path):
     path, tally = tmp_path / "a.jsonl", Tally()
-    path.write_text('{"text": "One."}\n{"text": \n[1]\n{"title": "A"}\n{"text": "\\ud800"}\n')
+    path.write_text('{"text": "One."}\n{"text": \n[1]\n{"title": "A"}\n{"text": "\\ud800"}\n' + "[" * 2000 + "]" * 2000)
     assert [p.text for p in read_paragraphs(str(path), tally)] == ["One."]
     assert [example.split(", ")[1][:6] for example in tally.examples["paragraphs/bad_row"]] == [
-        f"line {number}" for number in (2, 3, 4, 5)
+        f"line {number}" for number in (2, 3, 4, 5, 6)
     ]
 
 
