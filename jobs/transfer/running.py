@@ -10,6 +10,7 @@ from typing import Any
 from jobs.transfer.cells import Cell
 from jobs.transfer.materials import FORMAT_VERSION, Materials
 from qgcore.progress import log
+from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
 from qgcore.reader.examples import Listed
 from qgcore.reader.fitting import fit, learner
 from qgcore.reader.prediction import answer_all, load_reader
@@ -61,21 +62,25 @@ class Runner:
     def _train(self, cell: Cell) -> None:
         folder, settings = self.folder(cell), cell.settings(self.materials.settings)
         if files.exists(f"{folder}/{_DONE}") and files.exists(f"{folder}/model.safetensors"):
+            remove_checkpoints(folder)  # a kill may have come just before that
             return
-        files.remove(folder)  # with any predictions of a reader that is gone
+        if not files.exists(f"{folder}/{CHECKPOINT}"):
+            files.remove(folder)  # with any predictions of a reader that is gone
         start = self.materials.base
         if first := cell.first_stage(self.materials.settings):
             self._train(first)
             start = hub.pin(self.folder(first))
         reader = learner(start, self.hardware, cell.seed)
         files.require_writable(folder)
+        checkpoints = Checkpoints(folder, {"cell": self.materials.key(cell)})
         record = {
-            "training": fit(reader, cell.name, self.materials.parts(cell), settings, self.hardware),
+            "training": fit(reader, cell.name, self.materials.parts(cell), settings, self.hardware, checkpoints),
             "hardware": str(self.hardware),
             "packages": {name: version(name) for name in _PACKAGES},
         }
         reader.save(folder, {"base": asdict(start), "cell": cell.name, "settings": asdict(settings), **record})
         files.write_json(f"{folder}/{_DONE}", {"format_version": FORMAT_VERSION, **record})
+        remove_checkpoints(folder)
 
     def _predictions(self, folder: str, model: hub.ModelRef | str) -> Predictions:
         if unscored := self._unscored(folder):

@@ -16,14 +16,14 @@ from qgcore.runtime.encoders import load_encoder
 from qgcore.storage import files, formats, hub, text_files
 
 FORMAT_VERSION = 1
-RECORD = "reader.json"
+METADATA = "reader.json"
 
 
 class Reader:
     def __init__(self, source: hub.ModelRef, *, trained: bool) -> None:
         """With `trained`, a model that has no span head is refused; without, it gets a fresh one."""
-        if (record := hub.fetch(source) / RECORD).exists():
-            formats.checked(text_files.read_json(str(record)), FORMAT_VERSION, f"{source.name}/{RECORD}")
+        if (metadata := hub.fetch(source) / METADATA).exists():
+            formats.checked(text_files.read_json(str(metadata)), FORMAT_VERSION, f"{source.name}/{METADATA}")
         encoder = load_encoder(source, AutoModelForQuestionAnswering, "reader")
         if trained and encoder.untrained:
             raise InputError(f"{source.name}: has not been trained to answer questions; train it with `reader train`")
@@ -43,10 +43,12 @@ class Reader:
         return start, end
 
     def save(self, folder: str, training: dict[str, Any]) -> None:
-        """In the layout that plain transformers loads."""
-        files.write_json(f"{folder}/{RECORD}", {"format_version": FORMAT_VERSION, "training": training})
+        """In the layout that plain transformers loads. The metadata comes last, so a folder that has it is whole."""
+        files.remove_file(f"{folder}/{METADATA}")
         with tempfile.TemporaryDirectory() as scratch:
             self.network.save_pretrained(scratch)
             self._saved_tokenizer.save_pretrained(scratch)
-            for path in Path(scratch).iterdir():
+            # Nothing loads a folder that lacks its configuration.
+            for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name == "config.json"):
                 files.write_bytes(f"{folder}/{path.name}", path.read_bytes())
+        files.write_json(f"{folder}/{METADATA}", {"format_version": FORMAT_VERSION, "training": training})

@@ -4,9 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from qgcore.errors import InputError
+from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
 from qgcore.reader.examples import Examples, read_generated, read_gold
 from qgcore.reader.fitting import fit, learner
-from qgcore.reader.model import RECORD
+from qgcore.reader.model import METADATA
 from qgcore.reader.settings import ReaderSettings
 from qgcore.runtime import device
 from qgcore.storage import files, hub
@@ -15,8 +16,9 @@ from qgcore.storage import files, hub
 def train_reader(
     output: str, settings: ReaderSettings, gold: str | None, synthetic: str | None, device_name: str = "auto"
 ) -> dict[str, Any]:
-    """Train and save a reader."""
-    if files.exists(f"{output}/config.json") and not files.exists(f"{output}/{RECORD}"):
+    """Train and save a reader. The same call resumes an interrupted run."""
+    ours = any(files.exists(f"{output}/{name}") for name in (METADATA, CHECKPOINT))
+    if files.exists(f"{output}/config.json") and not ours:
         raise InputError(f"{output}: holds a model that pivotqa did not write; choose another output folder")
     stages: dict[str, tuple[Examples, int]] = {}
     if synthetic:
@@ -29,13 +31,19 @@ def train_reader(
         raise InputError("there is nothing to train on; give --gold, --synthetic or both")
 
     hardware, source = device.choose(device_name), hub.pin(settings.model)
+    data = {f"{name}_data": examples.digest() for name, (examples, _) in stages.items()}
+    checkpoints = Checkpoints(output, asdict(settings) | {"model": source.revision} | data)
     reader = learner(source, hardware, settings.seed)
     files.require_writable(output)
+    fitted = {
+        name: fit(reader, f"{name} data", [part], settings, hardware, checkpoints) for name, part in stages.items()
+    }
     summary = {
         "base": asdict(source),
-        "stages": {name: fit(reader, f"{name} data", [part], settings, hardware) for name, part in stages.items()},
+        "stages": fitted,
         "hardware": str(hardware),
         "settings": asdict(settings),
     }
     reader.save(output, summary)
+    remove_checkpoints(output)
     return {"reader": files.absolute(output), **summary}

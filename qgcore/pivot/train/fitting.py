@@ -31,11 +31,11 @@ def fit(
         {"params": [model.role_table], "peak_lr": settings.role_learning_rate},
     ]
     optimizer = torch.optim.Adam(groups, betas=(0.9, settings.second_moment_decay), fused=True)
-    state = checkpoints.load_checkpoint(output, model, optimizer, run)
+    state = checkpoints.resume_training(output, model, optimizer, run)
     if state is None:
         state = {"run": run, "step": 0, "seen": 0, "seconds": 0.0, "losses": {}}
         checkpoints.save_vocabulary(output, model)
-        checkpoints.save_checkpoint(output, model, optimizer, state)  # an unwritable folder shows now, not hours on
+        checkpoints.save_training(output, model, optimizer, state)  # an unwritable folder shows now, not hours on
     else:
         log.info("resuming at step %d", state["step"])
 
@@ -65,9 +65,9 @@ def fit(
         note = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in means.items())
         progress.advance(count, note, budget - state["seconds"])
         if state["seconds"] - saved >= CHECKPOINT_SECONDS:
-            checkpoints.save_checkpoint(output, model, optimizer, state)
+            checkpoints.save_training(output, model, optimizer, state)
             saved = state["seconds"]
-    checkpoints.save_checkpoint(output, model, optimizer, state)
+    checkpoints.save_training(output, model, optimizer, state)
     progress.finish()
     model.eval()
     return state

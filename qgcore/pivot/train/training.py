@@ -11,6 +11,7 @@ from qgcore.datasets.squad import Question, read_questions, subset, with_right_o
 from qgcore.datasets.titles import read_articles, title_key
 from qgcore.errors import InputError
 from qgcore.pivot import checkpoints, metadata
+from qgcore.pivot.backbones import paper
 from qgcore.pivot.backbones.backbone import read_tokenizer
 from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.model.pivot_model import PivotModel
@@ -89,8 +90,6 @@ def _first_model(
         source = hub.pin(settings.backbone)
         backbone = load_backbone(source)
         return PivotModel(backbone, shape), metadata.ModelMetadata(source, backbone.fingerprint(), shape, {})
-
-    from qgcore.pivot.backbones import paper  # sentencepiece loads only for this backbone
 
     texts = list(dict.fromkeys(text for question in questions for text in (question.context, question.text)))
     vocabulary = f"{output}/{metadata.VOCABULARY}"

@@ -6,6 +6,7 @@ import pytest
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from jobs.transfer import running
+from qgcore.reader import fitting
 
 GRID = "pairs = [0, 8]\ngold = [0, 8]\nseeds = [0, 1]"
 
@@ -77,6 +78,25 @@ def test_a_killed_grid_resumes_to_the_same_results(transfer, trained, tmp_path):
     trained.clear()
     assert results_of(transfer())["tables"] == whole["tables"]
     assert trained == unfinished
+
+
+def test_an_interrupted_cell_goes_on_from_its_last_step(transfer, tmp_path, monkeypatch):
+    grid, readers = "pairs = 0\ngold = 8", tmp_path / "out/readers"
+    transfer(grid)
+    (weights,) = readers.glob("*/model.safetensors")
+    whole, calls, backward = weights.read_bytes(), [], fitting._backward
+    shutil.rmtree(readers)
+
+    def interrupted(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return backward(*arguments)
+
+    monkeypatch.setattr(fitting, "_backward", interrupted)
+    assert transfer(grid).status == 130
+    assert "resuming at step 2" in transfer(grid).log
+    assert (len(calls), weights.read_bytes(), list(readers.glob("*/*.checkpoint"))) == (4 + 1, whole, [])
 
 
 def test_a_changed_setting_never_meets_an_old_reader(transfer, trained):
