@@ -1,8 +1,6 @@
 """SQuAD 1.1 from its authors' site, for a config that names no files of its own."""
 
-from http.client import HTTPException
-
-from qgcore.errors import InputError
+from qgcore.errors import StoreError
 from qgcore.storage import downloads, hub
 
 SITE = "https://rajpurkar.github.io/SQuAD-explorer/dataset"
@@ -18,6 +16,6 @@ def squad_file(key: str) -> str:
     target = str(hub.own_cache() / name)
     try:
         downloads.copy(f"{SITE}/{name}", target, "sha256", checksum)
-    except (OSError, HTTPException) as error:
-        raise InputError(f"SQuAD could not be downloaded ({error}); set reader.{key} to the path of {name}") from error
+    except (FileNotFoundError, StoreError) as error:
+        raise StoreError(f"SQuAD could not be downloaded ({error}); set reader.{key} to the path of {name}") from error
     return target

@@ -72,9 +72,9 @@ class Search:
         progress, tried = Progress("searching", "trials", trials), []
 
         def loss(parameters: Parameters) -> float:
-            scores = cross_val_score(
-                self.estimator(parameters), self.x, self.y, scoring=self.settings.metric, cv=self._folds
-            )
+            # By default a fit that fails, even for want of memory, only scores NaN.
+            options = {"scoring": self.settings.metric, "cv": self._folds, "error_score": "raise"}
+            scores = cross_val_score(self.estimator(parameters), self.x, self.y, **options)
             tried.append((scores.mean(), parameters))
             progress.advance(1)
             return -scores.mean()
@@ -88,9 +88,8 @@ class Search:
         return max(tried, key=lambda trial: trial[0])[1]
 
     def held_out_scores(self, parameters: Parameters) -> np.ndarray:
-        return cross_val_predict(self.estimator(parameters), self.x, self.y, cv=self._folds, method="predict_proba")[
-            :, 1
-        ]
+        both = cross_val_predict(self.estimator(parameters), self.x, self.y, cv=self._folds, method="predict_proba")
+        return both[:, 1]
 
 
 def _hyperopt(loss: Any, trials: int, seed: int) -> None:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import torch
 
-from qgcore.errors import InputError, require_one_of
+from qgcore.errors import InputError, is_out_of_memory, require_one_of
 from qgcore.runtime import onednn
 
 Item = TypeVar("Item")
@@ -49,12 +49,12 @@ def choose(device: str = "auto", *, allow_int8: bool = False) -> Hardware:
 def within_memory(
     work: Callable[[Sequence[Item]], Result], batches: Iterable[Sequence[Item]]
 ) -> Iterator[tuple[Sequence[Item], Result]]:
-    """Each batch with its result. One for which the GPU has no room is done in halves."""
+    """Each batch with its result. One that runs out of memory is done in halves."""
     for batch in batches:
         try:
             done = [(batch, work(batch))]
-        except torch.OutOfMemoryError:
-            if len(batch) == 1:
+        except Exception as error:
+            if len(batch) == 1 or not is_out_of_memory(error):
                 raise
             done = []
         # The retry waits until here, where the error no longer holds the failed attempt's tensors.

@@ -9,7 +9,7 @@ from transformers import AttentionInterface, AttentionMaskInterface, AutoConfig,
 from transformers.activations import GELUActivation
 from transformers.masking_utils import eager_mask
 
-from qgcore.errors import InputError
+from qgcore.errors import InputError, PivotQAError, is_out_of_memory
 from qgcore.runtime.device import Hardware
 from qgcore.runtime.dropout import dropout as drop
 from qgcore.runtime.fast_linear import fast_linear
@@ -39,6 +39,7 @@ def load_encoder(source: hub.ModelRef, kind: Any, role: str, depth: float = 1.0)
         options = {"use_safetensors": True, "trust_remote_code": False, "dtype": "float32"}
         network, loading = kind.from_pretrained(folder, config=config, output_loading_info=True, **options)
     except (OSError, ValueError, SafetensorError) as error:
+        _raise_other_faults(error)
         cause = str(error).partition("\n")[0]
         raise InputError(f"{source.name}: does not load as a {role} ({cause}); give a BERT-style model") from error
     if network.config.is_encoder_decoder or saved.cls_token is None:
@@ -48,6 +49,14 @@ def load_encoder(source: hub.ModelRef, kind: Any, role: str, depth: float = 1.0)
     tokenizer.no_padding()
     tokenizer.encode_special_tokens = True  # a "[SEP]" in a text is text
     return Encoder(network, saved, tokenizer, bool(loading["missing_keys"]))
+
+
+def _raise_other_faults(error: BaseException | None) -> None:
+    """transformers wraps whatever goes wrong, also what is not the model's fault."""
+    while error:
+        if is_out_of_memory(error) or isinstance(error, PivotQAError):
+            raise error
+        error = error.__cause__ or error.__context__
 
 
 def tune_for_inference(network: Any, hardware: Hardware) -> None:

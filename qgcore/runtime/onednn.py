@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from qgcore.errors import is_out_of_memory
 from qgcore.progress import log
 
 # Each by its name here: torch's function, and oneDNN's name and algorithm.
@@ -102,6 +103,8 @@ def _attempt(trial: Callable[[], Result]) -> Result | None:
     try:
         return trial()
     except Exception as error:  # what a changed operator raises cannot be known
+        if is_out_of_memory(error):
+            raise
         log.debug("an internal operator of torch failed: %r", error)
         _warn_once()
         return None

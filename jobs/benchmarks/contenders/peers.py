@@ -10,6 +10,7 @@ import torch
 from jobs.benchmarks.generate import BEAMS, STEPS, Course
 from jobs.benchmarks.measuring import REPEATS, apart, own_peak_mb, seconds
 from qgcore.build.settings import GenerateSettings
+from qgcore.errors import is_out_of_memory
 from qgcore.pivot.backbones.backbone import read_tokenizer
 from qgcore.pivot.model.windows import PAD, cut
 from qgcore.pivot.settings import Decoding, ModelShape
@@ -126,6 +127,6 @@ def _rate(work: Callable[[Any], None], items: Sequence[Any], size: int) -> float
     try:
         return len(items) / sum(seconds(partial(work, items[at : at + size])) for at in range(0, len(items), size))
     except RuntimeError as error:
-        if "out of memory" not in str(error):
+        if not is_out_of_memory(error):
             raise
         return 0.0

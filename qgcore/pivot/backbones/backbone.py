@@ -7,7 +7,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from qgcore.errors import InputError
+from qgcore.errors import InputError, is_out_of_memory
 from qgcore.pivot.model.layers import Sizes
 from qgcore.storage import text_files
 
@@ -35,6 +35,8 @@ def read_tokenizer(url: str) -> Tokenizer:
     try:
         tokenizer = Tokenizer.from_str(text)
     except Exception as error:  # tokenizers raises no narrower class
+        if is_out_of_memory(error):
+            raise
         raise InputError(f"{url}: is damaged ({error}); copy it again") from error
     tokenizer.no_truncation()
     tokenizer.no_padding()

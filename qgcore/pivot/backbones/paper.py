@@ -8,7 +8,7 @@ import torch
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 from torch import Tensor
 
-from qgcore.errors import InputError
+from qgcore.errors import InputError, is_out_of_memory
 from qgcore.pivot.backbones.backbone import Backbone
 from qgcore.pivot.model.layers import Sizes
 from qgcore.pivot.model.network import Network
@@ -36,6 +36,8 @@ def train_vocabulary(texts: Sequence[str], size: int) -> Tokenizer:
             minloglevel=2,
         )
     except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise
         raise InputError(f"no vocabulary of {size} pieces fits this text ({error}); give a larger one") from error
     trained = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     pieces = [(trained.id_to_piece(index), trained.get_score(index)) for index in range(len(trained))]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from jobs.transfer import official
-from qgcore import InputError
+from qgcore.errors import StoreError
 from qgcore.storage import hub
 
 
@@ -27,7 +27,7 @@ def test_squad_is_downloaded_once(served):
 @pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_bytes(b"{ }")])
 def test_a_failed_download_is_not_kept_and_names_the_path_to_give(served, tmp_path, spoil):
     spoil(served)
-    with pytest.raises(InputError, match=r"set reader\.test to the path of dev\.json"):
+    with pytest.raises(StoreError, match=r"set reader\.test to the path of dev\.json"):
         official.squad_file("test")
     assert not list(tmp_path.glob("cache/*"))
 
