@@ -1,10 +1,14 @@
 """Documents in plain text, Markdown or HTML, split at headings and blank lines."""
 
+import html
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from html.parser import HTMLParser
 from typing import NamedTuple
+
+from markdown_it import MarkdownIt
 
 from qgcore.errors import InputError
 from qgcore.paragraph import Paragraph
@@ -41,7 +45,10 @@ def read_paragraphs(url: str, name: str, tally: Tally) -> Iterator[Paragraph]:
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise InputError(f"{url}: has over {MAX_DOCUMENT_CHARACTERS:,} characters; split it, or give JSON Lines")
     kind = files.suffix(url)
-    blocks = list(_html(text) if kind in HTML else _markdown(text) if kind in MARKDOWN else _plain(text))
+    try:
+        blocks = list(_html(text) if kind in HTML else _markdown(text) if kind in MARKDOWN else _plain(text))
+    except (AssertionError, ValueError) as error:  # html.parser's, for `<![word` and for an endless entity
+        raise InputError(f"{url}: its HTML cannot be parsed ({str(error)[:100]}); mend it") from error
     title = blocks[0].text if blocks and blocks[0].kind != "prose" else posixpath.basename(name).partition(".")[0]
     section, position = "", 0
     for block in blocks:
@@ -77,8 +84,6 @@ def _is_heading(line: str) -> bool:
 
 
 def _markdown(text: str) -> Iterator[_Block]:
-    from markdown_it import MarkdownIt
-
     if front := _FRONT_MATTER.match(text):
         yield from (_Block("title", title) for title in _FRONT_TITLE.findall(front[1]))
         text = text[front.end() :]
@@ -87,10 +92,16 @@ def _markdown(text: str) -> Iterator[_Block]:
 
 def _html(text: str) -> list[_Block]:
     parser = _BlockParser()
-    parser.feed(text)
+    parser.feed(_escape_unclosed(_escape_unclosed(text, "<!--", "-->"), "<", ">"))
     parser.close()
     parser.end_block("")
     return parser.blocks
+
+
+def _escape_unclosed(text: str, opening: str, closing: str) -> str:
+    """They are text to html.parser too, but only once it has searched to the end of the document for each."""
+    closed, last_closing, rest = text.rpartition(closing)
+    return closed + last_closing + rest.replace(opening, html.escape(opening))
 
 
 class _BlockParser(HTMLParser):
@@ -99,11 +110,13 @@ class _BlockParser(HTMLParser):
         self.blocks: list[_Block] = []
         self._parts: list[str] = []
         self._skipping: list[str] = []
+        self._skipping_counts: Counter[str] = Counter()  # or each stray end tag would search that list
         self._kind = "prose"
 
     def handle_starttag(self, tag: str, _: object) -> None:
         if tag in _NOT_PROSE:
             self._skipping.append(tag)
+            self._skipping_counts[tag] += 1
         elif self._skipping:
             return
         elif tag in _BLOCKS or (tag == "br" and "".join(self._parts[-2:]).rstrip(" \n").endswith("\r")):
@@ -112,8 +125,11 @@ class _BlockParser(HTMLParser):
             self._parts.append("\r" if tag == "br" else "^")
 
     def handle_endtag(self, tag: str) -> None:
-        if tag in self._skipping:
-            del self._skipping[len(self._skipping) - 1 - self._skipping[::-1].index(tag) :]
+        if self._skipping_counts[tag]:
+            closed = None
+            while closed != tag:
+                closed = self._skipping.pop()
+                self._skipping_counts[closed] -= 1
         if not self._skipping and (tag in _BLOCKS or tag in ("pre", "table", "figure")):
             self.end_block("")
 

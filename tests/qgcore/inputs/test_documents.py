@@ -1,5 +1,6 @@
 import pytest
 
+from qgcore.errors import InputError
 from qgcore.inputs.documents import read_paragraphs
 from qgcore.tally import Tally
 
@@ -56,3 +57,16 @@ def test_a_folder_of_documents_gives_pairs_that_join_back_to_their_files(generat
     assert {(row["document_id"], row["context"]) for row in rows_of(tmp_path / "out", "pairs")} == {
         *list(names.items())[:2]
     }
+
+
+@pytest.mark.parametrize("opening", ["<a ", "<!-- > "])
+def test_a_flood_of_unclosed_html_is_text(tmp_path, opening):
+    (tmp_path / "a.html").write_text(f"<p>This stays.<p>{opening * 50_000}")
+    found = read_paragraphs(str(tmp_path / "a.html"), "a", Tally())
+    assert [paragraph.text for paragraph in found] == ["This stays.", (opening * 50_000).strip()]
+
+
+def test_html_that_the_parser_gives_up_on_is_refused_by_name(tmp_path):
+    (tmp_path / "a.html").write_text(f"<p>One &#{'9' * 5000}; two.</p>")
+    with pytest.raises(InputError, match=r"a\.html: its HTML cannot be parsed"):
+        list(read_paragraphs(str(tmp_path / "a.html"), "a", Tally()))
