@@ -16,6 +16,7 @@ SUFFIXES = (*text_files.JSON_LINES, ".json", ".parquet", ".csv", ".tsv")
 
 _TEXT_COLUMNS = ("text", "context")
 _ID_COLUMNS = ("document_id", "id")
+_NO_TEXT = "no text"
 _BATCH_ROWS = 256
 
 Report: TypeAlias = Callable[[int, str], None]  # hears of a bad row's number, and of the cause
@@ -54,8 +55,15 @@ def read_paragraphs(
                 positions[document] += 1
             else:
                 yield paragraph._replace(document_id=f"{name}:{number}")
-    if last_problem and not any_usable and span is None:  # only a file that has a usable row is cut into spans
-        raise InputError(f"{url}: has no usable row ({last_problem}); name the text's column with --text-column")
+    if any_usable or span:  # only a file that has a usable row is cut into spans
+        return
+    if not last_problem:
+        tally.add("pages", "empty", example=url)
+        return
+    remedy = "name the text's column with --text-column"
+    if files.suffix(url) in text_files.JSON_LINES and _NO_TEXT not in last_problem:
+        remedy = "give one JSON object a line, or name a JSON list .json"
+    raise InputError(f"{url}: has no usable row ({last_problem}); {remedy}")
 
 
 def usable_rows(
@@ -95,7 +103,7 @@ def paragraph_of(row: Any, document: str, columns: Sequence[str] = _TEXT_COLUMNS
     named = {tables.column_key(str(key)): value for key, value in row.items() if value not in (None, "")}
     text = _first(named, columns)
     if not isinstance(text, str) or not (text := text.strip()):
-        raise InputError(f"no text in a {' or '.join(columns)} field")
+        raise InputError(f"{_NO_TEXT} in a {' or '.join(columns)} field")
     try:
         title, link = str(named.get("title", "")).strip(), str(named.get("url", "")).strip()
         own_id = str(_first(named, _ID_COLUMNS)).strip()

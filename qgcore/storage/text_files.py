@@ -43,7 +43,7 @@ def read_json_lines(url: str) -> Iterator[tuple[int, Any]]:
     """Each line's number and value, less blank lines. A bad line is an InputError."""
 
     def refuse(number: int, cause: str) -> None:
-        raise InputError(f"{url}: line {number} is {cause}; mend it")
+        raise InputError(f"{url}: line {number} is {cause}; give one whole JSON value a line")
 
     with open_text(url) as file:
         yield from parse_json_lines(enumerate(file, 1), refuse)

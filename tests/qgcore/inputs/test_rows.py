@@ -57,3 +57,16 @@ def test_the_text_column_can_be_named_and_a_bare_row_is_known_by_its_line(tmp_pa
     found = list(read_paragraphs(str(tmp_path / "a.csv"), tally, "body-text"))
     assert [(p.text, p.document_id) for p in found] == [("One.", "name:2"), ("Two.", "name:4")]
     assert "line 3: no text in a body_text field" in tally.examples["paragraphs/bad_row"][0]
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.jsonl", ""), ("a.csv", "id,text\n"), ("a.json", "[]")])
+def test_a_table_with_no_rows_is_counted_by_name(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert list(read_paragraphs(str(tmp_path / name), tally := Tally())) == []
+    assert tally.examples["pages/empty"] == [str(tmp_path / name)]
+
+
+def test_a_json_list_named_as_json_lines_is_told_its_name(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps([{"text": "One."}], indent=1))
+    with pytest.raises(InputError, match=r"name a JSON list \.json"):
+        list(read_paragraphs(str(tmp_path / "a.jsonl"), Tally()))
