@@ -36,7 +36,8 @@ def _record(row: dict[str, Any], place: str) -> Record:
         listed = answers if isinstance(answers, list) else [answers]
         answers = [str(answer) for answer in listed if answer not in ("", _NO_ANSWER)]
     if isinstance(passages, dict):
-        marks = passages.get("is_selected", ())
+        if not isinstance(marks := passages.get("is_selected") or [], list):
+            raise InputError(f"{place}: is_selected is not a list; give a 0 or a 1 for each passage")
     else:
         marks = [isinstance(passage, dict) and passage.get("is_selected") for passage in passages or ()]
     return Record(query, answers, [tables.yes_or_no(str(mark or 0), f"{place}: is_selected") for mark in marks])

@@ -12,6 +12,7 @@ from qgcore.storage import tables
 SUFFIXES = (".csv", ".tsv")
 
 _COLUMNS = ("keep", "question", "answer", "context", "title", "id", "answer_start")
+_OFFSET_DIGITS = 12
 _OPEN, _CLOSE = "«", "»"  # around an answer, or a spreadsheet would turn "May 5" or "1/2" into a date
 
 
@@ -47,9 +48,10 @@ def _answers(row: dict[str, str], place: str) -> dict[str, list[Any]]:
     if "answer" not in row:
         return {"text": [], "answer_start": []}
     text = row["answer"].strip().removeprefix(_OPEN).removesuffix(_CLOSE).strip()
-    pattern = f"(?={re.escape(text)})"
-    whole = [found.start() for found in re.finditer(rf"(?<!\w)(?={re.escape(text)}(?!\w))", row["context"])]
-    if not text or not (starts := whole or [found.start() for found in re.finditer(pattern, row["context"])]):
+    pattern = r"\s+".join(map(re.escape, text.split()))  # nobody types the context's no-break spaces
+    whole = list(re.finditer(rf"(?<!\w)(?=({pattern})(?!\w))", row["context"]))
+    if not text or not (found := whole or list(re.finditer(f"(?=({pattern}))", row["context"]))):
         raise InputError(f"{place}: the answer {text!r} is not in the context; copy it from there, or mark the row no")
-    near = int(re.sub(r"[.,]0+$|\D", "", row.get("answer_start", "")) or 0)
-    return {"text": [text], "answer_start": [min(starts, key=lambda start: abs(start - near))]}
+    near = int(re.sub(r"[.,]0+$|\D", "", row.get("answer_start", ""))[:_OFFSET_DIGITS] or 0)
+    nearest = min(found, key=lambda match: (match[1] != text, abs(match.start() - near)))
+    return {"text": [nearest[1]], "answer_start": [nearest.start()]}

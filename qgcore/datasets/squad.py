@@ -1,6 +1,7 @@
 """Question-answer sets: SQuAD 1.1 and 2.0 JSON, Hugging Face's `squad` layout in Parquet or JSON Lines, and CSV."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -32,6 +33,8 @@ class _BadOffsetError(Exception):
     pass
 
 
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+
 COLUMNS = ["id", "title", "context", "question", "answers"]
 
 
@@ -39,12 +42,15 @@ def read_questions(pattern: str, *, need_answers: bool = True) -> list[Question]
     """All questions of a file or glob, in order. Without `need_answers`, a question may lack answers and an id."""
     questions: list[Question] = []
     for url in files.expand(pattern):
+        before = len(questions)
         try:
             questions.extend(_read_file(url, need_answers))
         except _BadOffsetError as error:
             raise InputError(f"{url}: {error}; give a whole number") from error
         except (KeyError, TypeError, AttributeError) as error:
             cause = f"the field {error} is missing" if isinstance(error, KeyError) else "a field has the wrong type"
+            if len(questions) > before:
+                cause += f", after question {questions[-1].id!r}"
             raise InputError(f"{url}: is not in SQuAD's format ({cause}); give a SQuAD 1.1 or 2.0 file") from error
     if not questions:
         raise InputError(f"{pattern}: holds no questions; give a SQuAD 1.1 or 2.0 file")
@@ -79,10 +85,17 @@ def question_from_row(row: dict[str, Any]) -> Question:
 
 
 def _question(qa: dict[str, Any], title: Any, context: str, spans: Iterable[tuple[str, int]]) -> Question:
-    answers = () if qa.get("is_impossible") else tuple(Answer(text, _offset(start, qa)) for text, start in spans)
-    if not isinstance(context, str) or not all(isinstance(answer.text, str) for answer in answers):
+    given = () if qa.get("is_impossible") else spans
+    answers = tuple(Answer(_whole(text), _offset(start, qa)) for text, start in given)
+    question = _whole(qa["question"]).strip()
+    return Question(_whole(str(qa["id"])), _whole(str(title or "")), _whole(context), question, answers)
+
+
+def _whole(text: str) -> str:
+    """JSON can escape half of an emoji, which no tokenizer or Parquet file takes. Its stand-in keeps the offsets."""
+    if not isinstance(text, str):
         raise TypeError
-    return Question(str(qa["id"]), str(title or ""), context, qa["question"].strip(), answers)
+    return text if text.isascii() else _HALF_A_CHARACTER.sub("\ufffd", text)
 
 
 def _offset(given: Any, qa: dict[str, Any]) -> int:

@@ -77,3 +77,22 @@ def test_an_offset_may_be_spelt_as_tables_spell_it(write_jsonl):
     assert read(3.0)[0].answers == read("3")[0].answers == (Answer("1901", 3),)
     with pytest.raises(InputError, match=r"question q has the answer_start 3\.5"):
         read(3.5)
+
+
+def test_half_of_an_emoji_gets_a_stand_in_that_keeps_the_offsets(write_jsonl):
+    answers = {"text": ["1902"], "answer_start": [5]}
+    path = write_jsonl([])
+    path.write_text(json.dumps({"id": "a", "context": "\ud83d In 1902.", "question": "When?", "answers": answers}))
+    (question,) = read_questions(str(path))
+    assert (question.context, question.answers) == ("\ufffd In 1902.", (("1902", 5),))
+
+
+def test_a_bad_question_is_placed_by_the_one_before(write_jsonl):
+    row = {"id": "a", "context": "In 1902.", "question": "When?", "answers": {"text": [], "answer_start": []}}
+    with pytest.raises(InputError, match="wrong type, after question 'a'"):
+        read_questions(str(write_jsonl([row, row | {"id": "b", "context": None}])))
+
+
+def test_an_answer_typed_in_a_sheet_matches_the_contexts_own_spaces(tmp_path):
+    (tmp_path / "a.csv").write_text("question,answer,context\nHow far?,5 km,It is 5\xa0km.\n", encoding="utf-8")
+    assert read_questions(str(tmp_path / "a.csv"))[0].answers == (("5\xa0km", 6),)
