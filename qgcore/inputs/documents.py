@@ -92,16 +92,16 @@ def _markdown(text: str) -> Iterator[_Block]:
 
 def _html(text: str) -> list[_Block]:
     parser = _BlockParser()
-    parser.feed(_escape_unclosed(_escape_unclosed(text, "<!--", "-->"), "<", ">"))
+    parser.feed(_escape_unclosed(_escape_unclosed(text, "<!--", r"--\s*+>"), "<", ">"))
     parser.close()
     parser.end_block("")
     return parser.blocks
 
 
-def _escape_unclosed(text: str, opening: str, closing: str) -> str:
+def _escape_unclosed(text: str, opening: str, closing_pattern: str) -> str:
     """They are text to html.parser too, but only once it has searched to the end of the document for each."""
-    closed, last_closing, rest = text.rpartition(closing)
-    return closed + last_closing + rest.replace(opening, html.escape(opening))
+    end = max((found.end() for found in re.finditer(closing_pattern, text)), default=0)
+    return text[:end] + text[end:].replace(opening, html.escape(opening))
 
 
 class _BlockParser(HTMLParser):

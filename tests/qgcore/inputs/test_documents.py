@@ -70,3 +70,8 @@ def test_html_that_the_parser_gives_up_on_is_refused_by_name(tmp_path):
     (tmp_path / "a.html").write_text(f"<p>One &#{'9' * 5000}; two.</p>")
     with pytest.raises(InputError, match=r"a\.html: its HTML cannot be parsed"):
         list(read_paragraphs(str(tmp_path / "a.html"), "a", Tally()))
+
+
+def test_a_comment_may_close_with_a_space(tmp_path):
+    (tmp_path / "a.html").write_text("<p>One <!-- a note -- >two.</p>")
+    assert [p.text for p in read_paragraphs(str(tmp_path / "a.html"), "a", Tally())] == ["One two."]
