@@ -16,7 +16,9 @@ from qgcore.progress import log
 from qgcore.runtime.threads import limit_threads
 from qgcore.storage.retries import is_store_failure
 
-_COMMANDS = "demo extract generate run verify report export model reader score transfer gate answer dataflow bench"
+_COMMANDS = """
+    demo extract generate rescore run status verify report export model reader score transfer gate answer dataflow bench
+"""
 _SHOWN_CHARACTERS = 200  # of an unexpected error's own message
 
 

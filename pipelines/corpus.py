@@ -1,6 +1,7 @@
 """The one graph that builds a corpus. Only descriptors cross its shuffles; text and keys travel in files."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -9,11 +10,13 @@ from apache_beam.metrics import Metrics
 from pipelines.options import Execution
 from pipelines.steps import attempt
 from qgcore.build import previous, promotion
+from qgcore.build.activity import Heartbeat
 from qgcore.build.buckets import BUCKETS
+from qgcore.build.commit_log import CommitLog
 from qgcore.build.job import Job
-from qgcore.build.phases import extraction, finish, planning, selection, shards
-from qgcore.build.phases.shards import ShardTables
-from qgcore.inputs.splits import Split, split_inputs
+from qgcore.build.phases import commit, extract, finish, generate, plan, select
+from qgcore.build.phases.generate import ShardContent
+from qgcore.inputs.splits import Split
 from qgcore.wiki.dump import mirror
 
 _DOWNLOADS_AT_ONCE = 2  # Wikimedia limits a client's connections
@@ -35,26 +38,27 @@ class BuildCorpus(beam.PTransform):
             inputs = copied | "Inputs" >> _WhenAllDone(_copied_inputs, job, pad)
         else:
             inputs = begin | "Inputs" >> beam.Create(_inputs(job, self._splits))
-        planned = (
+        shards = (
             inputs
             | "Extract" >> beam.Map(attempt, _extract, job)
-            | "Buckets" >> _WhenAllDone(_buckets, job, pad)
-            | "Select" >> beam.Map(attempt, selection.select_bucket, job)
-            | "Plan" >> _WhenAllDone(_open_shards, job, pad)
-            | "Reuse" >> beam.FlatMap(attempt, _reuse, job)
-        )
-        # The shuffle keeps the steps before it off the workers that have a GPU.
-        rows = (planned | "New" >> beam.Reshuffle() if job.previous else planned) | "Read" >> beam.FlatMap(
-            attempt, _read, job
+            | "Buckets" >> _WhenAllDone(partial(_buckets, keys=extract.split_keys(job, self._splits)), job, pad)
+            | "Select" >> beam.Map(attempt, select.select_bucket, job)
+            | "Plan" >> _WhenAllDone(_plan, job, pad)
+            | "Reuse" >> beam.FlatMap(attempt, _without_models, job)
         )
         if job.generation:
-            from pipelines.inference import generate_pairs  # RunInference imports torch, which `extract` does without
+            from pipelines.inference import run_models  # RunInference imports torch, which `extract` does without
 
-            inference = generate_pairs(job.generation, job.store, self._threads)
-            rows |= "Generate" >> inference.with_resource_hints(**self._hints)
+            inference = run_models(job.generation, partial(_generate, job.log), self._threads, job.log)
+            shards = (
+                shards
+                | "New" >> beam.Reshuffle()  # keeps the steps before it off the workers that have a GPU
+                | "Read" >> beam.FlatMap(attempt, _read, job)
+                | "Generate" >> inference.with_resource_hints(**self._hints)
+                | "Commit" >> beam.Map(attempt, _commit, job)
+            )
         return (
-            rows
-            | "Commit" >> beam.Map(attempt, _commit, job)
+            shards
             | "Committed" >> beam.combiners.Count.Globally()
             | "Finish" >> beam.Map(attempt, _finish, job, self._describe)
         )
@@ -92,7 +96,7 @@ def _copy(job: Job, lane: int) -> None:
 
 
 def _copied_inputs(job: Job, _: int) -> list[Split | range]:
-    return _inputs(job, split_inputs(job.inputs, job.extraction.text_column))
+    return _inputs(job, job.splits())
 
 
 def _inputs(job: Job, splits: Sequence[Split]) -> list[Split | range]:
@@ -101,43 +105,47 @@ def _inputs(job: Job, splits: Sequence[Split]) -> list[Split | range]:
 
 def _extract(job: Job, part: Split | range) -> None:
     if isinstance(part, Split):
-        extraction.extract_split(job, part)
+        extract.extract_split(job, part)
     elif job.previous:
-        previous.index_group(job.store, job.previous, part)
+        previous.index_group(job.log, job.previous, part, can_write=job.can_write)
 
 
-def _buckets(job: Job, _: int) -> Sequence[int]:
-    extraction.refuse_damage(job)
+def _buckets(job: Job, _: int, keys: dict[str, str]) -> Sequence[int]:
+    extract.summarise(job, extract.split_keys(job, job.splits()) if job.downloads else keys)
     return range(BUCKETS)
 
 
-def _open_shards(job: Job, _: int) -> list[planning.Shard]:
-    planning.commit_plan(job)
-    done = set(job.store.names(shards.PHASE))
-    return [shard for shard in planning.planned_shards(job) if shard.name not in done]
+def _plan(job: Job, _: int) -> list[plan.Shard]:
+    plan.commit_plan(job)
+    return list(plan.planned_shards(job))
 
 
-def _reuse(job: Job, shard: planning.Shard) -> list[planning.Shard]:
-    """Commit a shard whose pairs the previous corpus has, and pass on any other."""
-    if not shard.sources:
+def _without_models(job: Job, shard: plan.Shard) -> list[plan.Shard]:
+    """Check a shard that is committed, commit one that needs no model, and pass on any other."""
+    if commit.is_done(job.log, shard):
+        return []
+    if generate.needs_models(job, shard):
         return [shard]
-    for tables in _read(job, shard):
-        _commit(job, shards.with_previous_pairs(job, shard, tables))
+    _commit(job, generate.read_shard(job, shard))
     return []
 
 
-def _read(job: Job, shard: planning.Shard) -> list[ShardTables]:
-    if job.store.committed(shards.PHASE, shard.name):  # a retried bundle repeats the shards that it finished
+def _read(job: Job, shard: plan.Shard) -> list[ShardContent]:
+    if job.log.read(commit.PHASE, shard.name):  # a retried bundle repeats the shards that it finished
         return []
-    return [ShardTables(shard.name, {"paragraphs": shards.read_shard(job.store, shard)})]
+    return [generate.read_shard(job, shard)]
 
 
-def _commit(job: Job, shard: ShardTables) -> str:
-    commit = shards.commit_shard(job.store, shard)
-    for group, counts in commit["counts"].items():  # for a runner's console; the manifest counts from the commits
+def _generate(log: CommitLog, maker: Any, content: ShardContent) -> ShardContent:
+    return generate.with_scored_candidates(content, maker, Heartbeat(log, commit.PHASE, content.shard.name).advance)
+
+
+def _commit(job: Job, content: ShardContent) -> str:
+    record = commit.commit_shard(job, content)
+    for group, counts in record["counts"].items():  # for a runner's console; the manifest counts from the commits
         for reason, count in counts.items():
             Metrics.counter("pivotqa", f"{group}/{reason}").inc(count)
-    return shard.name
+    return content.shard.name
 
 
 def _finish(job: Job, _: int, describe: finish.Describe) -> None:

@@ -1,6 +1,5 @@
 """Running a corpus job to its end, or handing it to a service."""
 
-import traceback
 from contextlib import nullcontext
 from typing import Any
 
@@ -8,41 +7,51 @@ import apache_beam as beam
 
 from pipelines import processes
 from pipelines.corpus import BuildCorpus, CheckCorpus
+from pipelines.failures import explained, is_interrupt
 from pipelines.options import Execution, choose_execution
 from pipelines.watch import showing_progress
-from qgcore.build.claim import claim
+from qgcore.build import activity
+from qgcore.build.claim import claim, holds_corpus_of
 from qgcore.build.job import Job
 from qgcore.build.phases.finish import Describe, restate_licence
 from qgcore.build.promotion import promote
 from qgcore.build.settings import Launch
-from qgcore.corpus.reading import read_manifest
-from qgcore.errors import PivotQAError
-from qgcore.inputs.splits import Split, split_inputs
+from qgcore.corpus.manifest import Manifest, read_manifest
+from qgcore.inputs.splits import Split
 from qgcore.progress import log
 from qgcore.storage import hub
+from qgcore.storage.retries import best_effort
+
+# What a finished job warns of, by the count's group and reason.
+_LOSSES = {
+    ("pages", "failed"): "pages on which the cleaner failed were left out",
+    ("paragraphs", "bad_row"): "bad rows were left out",
+    ("questions", "wrong_offset"): "questions whose answer is not at its answer_start were left out",
+    ("coverage", "failed"): "paragraphs made a model fail",
+    ("reuse", "damaged_shards"): "shards of the previous corpus are damaged, and were generated anew",
+}
 
 
 def build_corpus(job: Job, describe: Describe, launch: Launch) -> dict[str, Any]:
     """Build, resume or find finished the job's corpus, and return a summary of its manifest."""
     splits = _splits(job)
     execution = choose_execution(job, len(splits), launch)
-    pipeline = beam.Pipeline(processes.runner() if execution.own_processes else None, execution.options)
-    pipeline | BuildCorpus(job, splits, execution, describe)
-    if job.generation and execution.threads:
+    if job.generation and execution.is_local:
         for model in job.generation.downloads():
             hub.fetch(model)  # once, and not by every local worker at the same time
 
-    if claim(job, len(splits), overwrite=launch.overwrite):
-        try:
-            with processes.supervising() if execution.own_processes else nullcontext():
-                _run(pipeline, job, splits)
-        except Exception as error:
-            raise job.store.failure() or _unexplained(job, error) from error
-    else:
+    # A scheduled job finds its corpus finished on most days, and should not read all of it each time.
+    job, finished = claim(job, len(splits), overwrite=launch.overwrite, read_shards=not job.downloads)
+    if finished:
         log.info("%s: is already finished", job.output)
         restate_licence(job, describe)
         promote(job)
+        activity.forget_last_launch(job.log)
+    else:
+        _run(job, splits, execution, describe)
     manifest = read_manifest(job.output)
+    if not finished:
+        job.log.require_claim()  # or this could be another run's manifest
     _warn(job, manifest)
     return {"corpus": job.output, "shards": len(manifest["shards"]), **manifest["counts"]}
 
@@ -50,36 +59,50 @@ def build_corpus(job: Job, describe: Describe, launch: Launch) -> dict[str, Any]
 def submit(job: Job, describe: Describe, execution: Execution) -> Any:
     """Start exactly one graph and do not wait, as a template's launcher must, even if there is nothing left to do."""
     pipeline, splits = beam.Pipeline(options=execution.options), _splits(job)
-    unfinished = claim(job, len(splits), overwrite=False)
-    pipeline | (BuildCorpus(job, splits, execution, describe) if unfinished else CheckCorpus(job))
+    job, finished = claim(job, len(splits), overwrite=False, read_shards=False)
+    pipeline | (CheckCorpus(job) if finished else BuildCorpus(job, splits, execution, describe))
     return pipeline.run()
 
 
-def _run(pipeline: beam.Pipeline, job: Job, splits: list[Split]) -> None:
-    with showing_progress(job, splits):
-        result = pipeline.run()
-        with getattr(result, "client", nullcontext()):  # Dask's runner leaves its client open
-            result.wait_until_finish()
+def _run(job: Job, splits: list[Split], execution: Execution, describe: Describe) -> None:
+    if job.previous and job.previous.scorers_to_run:
+        scorers = " and the ".join(job.previous.scorers_to_run)
+        log.info("%s: its questions are kept, and scored anew by the %s", job.previous.url, scorers)
+    pipeline = beam.Pipeline(processes.runner() if execution.own_processes else None, execution.options)
+    pipeline | BuildCorpus(job, splits, execution, describe)
+    try:
+        with processes.supervising() if execution.own_processes else nullcontext(), showing_progress(job, splits):
+            result = pipeline.run()
+            with getattr(result, "client", nullcontext()):  # Dask's runner leaves its client open
+                result.wait_until_finish()
+    except Exception as error:
+        if is_interrupt(error):
+            raise KeyboardInterrupt from error
+        if not _has_finished(job):
+            raise explained(job.log, error) from error
+        promote(job)  # a check that failed fails again here
+        activity.forget_last_launch(job.log)
+
+
+def _has_finished(job: Job) -> bool:
+    """The graph can fail after the manifest is written, or because an identical launch finished first and tidied up."""
+    with best_effort():
+        return holds_corpus_of(job)
+    return False
 
 
 def _splits(job: Job) -> list[Split]:
     """None of a dump that the graph has yet to copy."""
-    return [] if job.downloads else split_inputs(job.inputs, job.extraction.text_column)
+    return [] if job.downloads else job.splits()
 
 
-def _unexplained(job: Job, error: Exception) -> PivotQAError:
-    """A worker that could not leave its message, as on a full disk, has it at the end of the runner's."""
-    lines = "".join(traceback.format_exception_only(error)).strip().splitlines()
-    return PivotQAError(f"{job.output}: the job failed ({lines[-1][:400]}); the same command resumes it")
-
-
-def _warn(job: Job, manifest: dict[str, Any]) -> None:
+def _warn(job: Job, manifest: Manifest) -> None:
     counts = manifest["counts"]
     for damage in manifest["partial"]:
         log.warning("the corpus is partial: %s", damage)
-    for group, reason, what in (("paragraphs", "bad_row", "bad rows"), ("coverage", "failed", "failing paragraphs")):
+    for (group, reason), what in _LOSSES.items():
         if count := counts.get(group, {}).get(reason):
-            log.warning("left out %d %s, the first of them at:", count, what)
+            log.warning("%d %s, such as:", count, what)
             for example in manifest["examples"][f"{group}/{reason}"][:5]:
                 log.warning("  %s", example)
     if not counts["paragraphs"]["kept"]:

@@ -24,10 +24,11 @@ GPU_THREADS = 3  # they share one copy; while one tokenises or writes, another k
 
 class Execution(NamedTuple):
     options: PipelineOptions
-    threads: int | None = None  # for each worker's torch; None where the workers are other machines
+    threads: int | None = None  # for each worker's torch; None leaves it to the worker's machine
     inference_hints: Mapping[str, str] = {}  # Beam's resource hints
     needs_padding: bool = False  # Dask spreads a shuffle only over as many partitions as go into it
     own_processes: bool = False
+    is_local: bool = False
 
 
 def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
@@ -58,7 +59,7 @@ def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
         f"--direct_num_workers={workers}",
     ]
     own_processes = workers > 1 and not on_gpu and not any("direct_running_mode" in arg for arg in beam_args)
-    return Execution(PipelineOptions(flags), threads, own_processes=own_processes)
+    return Execution(PipelineOptions(flags), threads, own_processes=own_processes, is_local=True)
 
 
 def _with_dask(beam_args: Sequence[str]) -> list[str]:
@@ -77,7 +78,7 @@ def _on_gpu(job: Job) -> bool:
         return False
     from qgcore.runtime.device import choose  # `extract` does without torch
 
-    return choose(job.generation.settings.device).device.type == "cuda"
+    return choose(job.generation.device).device.type == "cuda"
 
 
 def _parse(beam_args: Sequence[str]) -> argparse.Namespace:

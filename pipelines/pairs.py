@@ -1,12 +1,11 @@
 """Pairs within a user's own pipeline."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import apache_beam as beam
-from apache_beam.utils.shared import Shared
 
-from qgcore.api import Generator, loaded, pairs_of
+from qgcore.api import Generator, GivenParagraph, checked_paragraphs, generation_of, kept_rows
+from qgcore.paragraph import Paragraph
 
 _PARAGRAPHS_AT_ONCE = 64
 
@@ -16,19 +15,19 @@ class GeneratePairs(beam.PTransform):
 
     def __init__(self, generator: Generator | None = None) -> None:
         super().__init__()
-        self._generator = generator or Generator()
+        self._generation = generation_of(generator or Generator())
 
     def expand(self, paragraphs: beam.PCollection) -> beam.PCollection:
-        batches = paragraphs | beam.BatchElements(_PARAGRAPHS_AT_ONCE, _PARAGRAPHS_AT_ONCE)
-        return batches | beam.ParDo(_Ask(self._generator))
+        from pipelines.inference import run_models  # RunInference imports torch
+
+        return (
+            paragraphs
+            | beam.BatchElements(_PARAGRAPHS_AT_ONCE, _PARAGRAPHS_AT_ONCE)
+            | "Check" >> beam.Map(_checked)
+            | "Generate" >> run_models(self._generation, kept_rows)
+            | "Rows" >> beam.FlatMap(lambda rows: rows)
+        )
 
 
-class _Ask(beam.DoFn):
-    def __init__(self, generator: Generator) -> None:
-        self._generator, self._shared = generator, Shared()
-
-    def setup(self) -> None:
-        self._generator = self._shared.acquire(lambda: loaded(self._generator))
-
-    def process(self, batch: list[str | Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
-        yield from pairs_of(self._generator, (("", paragraph) for paragraph in batch))
+def _checked(batch: Iterable[GivenParagraph]) -> list[Paragraph]:
+    return checked_paragraphs(("", paragraph) for paragraph in batch)

@@ -49,3 +49,10 @@ def require_log_probability(**settings: float | None) -> None:
     for name, value in settings.items():
         if value is not None and not value <= 0:
             raise InputError(f"{name} is {value}; give a mean log-probability, which is 0 or less")
+
+
+def require_balance(what: str, **totals: int) -> None:
+    """Two counts of the same rows must agree."""
+    if len(set(totals.values())) > 1:
+        counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items())
+        raise PivotQAError(f"{what} does not balance ({counts}); run the job again, with --overwrite if this recurs")

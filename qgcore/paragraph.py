@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+MAX_PARAGRAPH_CHARACTERS = 20_000
+
 
 class Paragraph(NamedTuple):
     """A row of a corpus's `paragraphs/`, less its id."""

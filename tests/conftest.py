@@ -152,29 +152,12 @@ def rows_of():
 
 
 @pytest.fixture(scope="session")
-def make_t5(tmp_path_factory, questions, texts):
-    """Saves a tiny random T5 with a vocabulary of the sample's commoner words and its ASCII characters."""
-    from collections import Counter
-
-    import torch
-    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-    from transformers import T5Config, T5ForConditionalGeneration
-
-    text = " ".join([*texts, *(question.text for question in questions)])
-    common = [f"▁{word}" for word, _ in Counter(text.split()).most_common(200) if word.isalpha() and word.isascii()]
-    pieces = ["<pad>", "</s>", "<unk>", "▁", *map(chr, range(33, 127)), *common]
-    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=2))
-    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
-    tokenizer.add_special_tokens(pieces[:3])
+def make_t5(tmp_path_factory):
+    from jobs.benchmarks.tiny_model import save_tiny_t5
 
     def make(seed=0, **options):
-        folder = tmp_path_factory.mktemp("t5")
-        torch.manual_seed(seed)
-        sizes = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 3, "decoder_start_token_id": 0}
-        config = T5Config(vocab_size=len(pieces), **sizes | {"feed_forward_proj": "gated-gelu"} | options)
-        T5ForConditionalGeneration(config).save_pretrained(folder)
-        tokenizer.save(str(folder / "tokenizer.json"))
-        return str(folder)
+        save_tiny_t5(folder := str(tmp_path_factory.mktemp("t5")), seed, **options)
+        return folder
 
     return make
 
@@ -186,13 +169,10 @@ def tiny_t5(make_t5):
 
 @pytest.fixture(scope="session")
 def tiny_generator(tmp_path_factory, tiny_t5):
-    """A folder of `model train`, trained just enough to end most questions. At a higher rate they are all alike."""
-    from qgcore.pivot.settings import TrainSettings
-    from qgcore.pivot.train.training import train_generator
+    """A folder of `model train`."""
+    from jobs.benchmarks.tiny_model import train_tiny_generator
 
-    folder = str(tmp_path_factory.mktemp("generator"))
-    settings = TrainSettings(backbone=tiny_t5, epochs=16, batch_questions=8, learning_rate=8e-3, role_learning_rate=0.1)
-    train_generator(str(SAMPLE / "train.json"), folder, settings, device_name="cpu")
+    train_tiny_generator(folder := str(tmp_path_factory.mktemp("generator")), tiny_t5)
     return folder
 
 

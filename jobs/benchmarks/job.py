@@ -6,12 +6,12 @@ from typing import Any
 
 from jobs.benchmarks.generate import Course, shipped_backbone
 from jobs.benchmarks.measuring import apart, measure
-from qgcore.corpus.reading import read_manifest, table_urls
+from qgcore.corpus.manifest import read_manifest
+from qgcore.corpus.shard_files import table_rows
 from qgcore.errors import require_at_least
 from qgcore.pivot import metadata
 from qgcore.progress import log
 from qgcore.runtime.threads import usable_cores
-from qgcore.storage.parquet import read_rows
 
 _PEER_QUESTIONS = 64  # for each core
 
@@ -37,10 +37,7 @@ def run(source: str, paragraphs: int) -> dict[str, Any]:
             "one_worker": job("one_worker", paragraphs // 10, 1, "--filters", "none"),
             "filtered": job("filtered", paragraphs // 10, cores),
         }
-        tables = {
-            table: [row for url in table_urls(f"{folder}/a_tenth", table) for row in read_rows(url)]
-            for table in ("paragraphs", "pairs")
-        }
+        tables = {table: list(table_rows(f"{folder}/a_tenth", table)) for table in ("paragraphs", "pairs")}
     log.info("timing the bare decoder, and plain transformers")
     texts, pairs = [row["text"] for row in tables["paragraphs"]], tables["pairs"]
     courses = [Course(shipped_backbone(), metadata.SHIPPED, texts[core::cores], 1, "cpu") for core in range(cores)]

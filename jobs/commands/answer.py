@@ -5,11 +5,12 @@ import os
 from jobs import options
 from jobs.options import Args, Commands, Result
 from qgcore.api import answer
-from qgcore.build.settings import GenerateSettings
 from qgcore.errors import InputError
 from qgcore.gate.settings import MIN_CONFIDENCE
 from qgcore.progress import Progress
+from qgcore.reader.settings import DEFAULT_READER
 from qgcore.storage import files
+from qgcore.storage.hub import SHIPPED_NAME
 
 
 def register(commands: Commands) -> None:
@@ -18,8 +19,10 @@ def register(commands: Commands) -> None:
     parser.add_argument("--passages", metavar="FILE", help="a document, or a table with a `text` column")
     parser.add_argument("--records", metavar="FILE", help="MS MARCO QnA records, in place of QUERY and --passages")
     parser.add_argument("--predictions", metavar="FILE", help="write the records' answers here, as JSON Lines")
-    options.add_setting(parser, GenerateSettings, "reader", str, "M", "a trained reader on the hub, or its folder")
-    options.add_setting(parser, GenerateSettings, "gate", str, "M", "a folder written by `gate train`, or `none`")
+    text = "a trained reader on the hub, or its folder (default: %(default)s)"
+    parser.add_argument("--reader", default=DEFAULT_READER, metavar="M", help=text)
+    text = "a folder written by `gate train`, or `none` (default: %(default)s)"
+    parser.add_argument("--gate", default=SHIPPED_NAME, metavar="M", help=text)
     text = "give no answer below this (default: %(default)s)"
     parser.add_argument("--min-confidence", type=float, default=MIN_CONFIDENCE, metavar="X", help=text)
     options.add_device(parser)

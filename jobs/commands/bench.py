@@ -1,4 +1,4 @@
-"""pivotqa bench extract | prose | generate | job | plan | reader"""
+"""pivotqa bench extract | prose | generate | job | plan | reader | faults"""
 
 from pathlib import Path
 
@@ -49,6 +49,17 @@ def register(commands: Commands) -> None:
     parser.add_argument("--epochs", type=int, default=1, metavar="N", help="default: %(default)s")
     parser.add_argument("--precision", choices=_PRECISIONS, help="the Trainer's (default: both)")
     options.add_device(parser)
+
+    summary = "run a tiny job under seeded store faults and kills, and check its rows"
+    parser = group.add("faults", summary, faults, "pivotqa bench faults --faults 100")
+    parser.add_argument("--faults", type=int, default=1000, metavar="N", help="default: %(default)s")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: %(default)s")
+
+
+def faults(args: Args) -> Result:
+    from jobs.benchmarks.faults.run import run
+
+    return run(args.faults, args.seed)
 
 
 def extract(args: Args) -> Result:

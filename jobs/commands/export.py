@@ -1,8 +1,9 @@
 """pivotqa export"""
 
-from jobs import options
+from jobs import corpus_options, options
 from jobs.options import Args, Commands, Result
-from qgcore.build.settings import FORMATS, ExportSettings
+from qgcore.export.settings import FORMATS, ExportSettings
+from qgcore.pairs.filters import table
 
 
 def register(commands: Commands) -> None:
@@ -10,14 +11,13 @@ def register(commands: Commands) -> None:
     parser.add_argument("corpus", metavar="DIR", help="a folder written by `generate`")
     parser.add_argument("--format", required=True, type=str.lower, choices=FORMATS)
     parser.add_argument("--output", required=True, metavar="PATH", help="the file to write; for beir, the folder")
-    options.add_setting(parser, ExportSettings, "min_round_trip", float, "F1", "select again at this threshold")
-    options.add_setting(parser, ExportSettings, "min_question_score", float, "X", "select again at this threshold")
-    options.add_setting(parser, ExportSettings, "min_standalone", float, "X", "select again at this threshold")
+    corpus_options.add_new_thresholds(parser)
     options.add_setting(parser, ExportSettings, "hold_out", float, "SHARE", "of the documents, written apart")
     options.add_setting(parser, ExportSettings, "sample", int, "N", "write only a random N pairs to a file")
 
 
 def write(args: Args) -> Result:
-    from qgcore.export import export
+    from qgcore.export.exporting import export
 
-    return export(args.corpus, args.output, options.settings_from(args, ExportSettings))
+    thresholds = {setting: least for setting in table.thresholds() if (least := vars(args)[setting]) is not None}
+    return export(args.corpus, args.output, ExportSettings(args.format, thresholds, args.hold_out, args.sample))

@@ -1,38 +1,50 @@
 """pivotqa generate"""
 
-from jobs import options
-from jobs.commands.extract import add_corpus_options, extract
+from jobs import corpus_options, options
 from jobs.options import Args, Commands, Result
-from qgcore.build.settings import SHIPPED_MIN_QUESTION_SCORE, ExtractSettings, GenerateSettings, Guards, filters_named
+from qgcore.build.settings import ExtractSettings, Guards, Launch
+from qgcore.pairs.settings import GenerateSettings
+
+_EXAMPLE = "pivotqa generate enwiki.xml.bz2 --sample 1000 --output corpus\npivotqa generate docs/ --output mine"
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("generate", "turn dumps or paragraphs into question-answer pairs", generate)
+    parser = commands.add("generate", "turn dumps or paragraphs into question-answer pairs", generate, _EXAMPLE)
     text = "a dump, a folder written by `extract`, a table of paragraphs, or text, Markdown or HTML documents"
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help=text)
-    add_corpus_options(parser)
-    options.add_setting(parser, ExtractSettings, "text_column", str, "NAME", "of a table (default: text or context)")
-    options.add_setting(parser, GenerateSettings, "model", str, "M", "a folder written by `model train`")
-    options.add_setting(parser, GenerateSettings, "backbone", str, "M", "a copy of the model's T5, if not on the hub")
-    options.add_setting(parser, GenerateSettings, "tagger", str, "M", "take the answers from this named-entity model")
-    options.add_setting(parser, GenerateSettings, "per_paragraph", int, "K", "questions to ask of a paragraph")
-    options.add_setting(parser, GenerateSettings, "beams", int, "B", "1 is greedy")
-    options.add_setting(
-        parser, GenerateSettings, "filters", filters_named, "LIST|none", "which filters judge the pairs"
-    )
-    options.add_setting(parser, GenerateSettings, "reader", str, "M", "the round-trip filter's reader")
-    options.add_setting(parser, GenerateSettings, "min_round_trip", float, "F1", "of that reader's answer, 0 to 1")
-    text = f"of the filter `unsure` (default: {SHIPPED_MIN_QUESTION_SCORE} for the shipped model, none for another)"
-    options.add_setting(parser, GenerateSettings, "min_question_score", float, "X", text)
-    options.add_setting(parser, GenerateSettings, "gate", str, "M", "for the filter `standalone`, off unless listed")
-    options.add_setting(parser, GenerateSettings, "min_standalone", float, "X", "0 to 1 (default: the gate's own)")
-    options.add_setting(parser, ExtractSettings, "shard_size", int, "N", "paragraphs a shard (default: up to 2000)")
+    corpus_options.add_corpus(parser)
+    corpus_options.add_shard_size(parser)
+    corpus_options.add_paragraphs(parser)
+    flags = parser.section(corpus_options.PARAGRAPHS)
+    options.add_setting(flags, ExtractSettings, "text_column", str, "NAME", "of a table (default: text or context)")
+
+    flags = parser.section("how questions are written")
+    options.add_setting(flags, GenerateSettings, "model", str, "M", "a folder written by `model train`")
+    options.add_setting(flags, GenerateSettings, "backbone", str, "M", "a copy of the model's T5, if not on the hub")
+    options.add_setting(flags, GenerateSettings, "tagger", str, "M", "take the answers from this named-entity model")
+    options.add_setting(flags, GenerateSettings, "per_paragraph", int, "K", "questions to ask of a paragraph")
+    options.add_setting(flags, GenerateSettings, "beams", int, "B", "1 is greedy")
+    corpus_options.add_filters(parser)
+
+    flags = parser.section("what it costs")
+    options.add_setting(flags, Guards, "previous", str, "DIR", "reuse this corpus's pairs; may be a latest.json")
+    flags.add_argument("--force-previous", action="store_true", help="even if another model or decoding wrote them")
+    options.add_setting(flags, Guards, "max_new_paragraphs", int, "N", "stop before inference if more are new")
+    flags.add_argument("--dry-run", action="store_true", help="time a small sample, and print what the run would take")
+    options.add_execution(parser)
     options.add_device(parser)
-    options.add_setting(parser, Guards, "previous", str, "DIR", "reuse this corpus's pairs; may be a latest.json")
-    parser.add_argument("--force-previous", action="store_true", help="even if another model or decoding made them")
-    options.add_setting(parser, Guards, "max_new_paragraphs", int, "N", "stop before inference if more need it")
-    parser.add_argument("--dry-run", action="store_true", help="time a small sample, and print what the run would take")
 
 
 def generate(args: Args) -> Result:
-    return extract(args, options.settings_from(args, GenerateSettings))
+    extraction, guards = options.settings_from(args, ExtractSettings), options.settings_from(args, Guards)
+    settings = GenerateSettings.from_flat(vars(args))
+    from qgcore.build.job import prepare
+
+    job = prepare(args.inputs, args.output, extraction, settings, guards, overwrite=args.overwrite)
+    if args.dry_run:
+        from qgcore.build.estimate import estimate
+
+        return estimate(job)
+    from jobs.run.corpus import build_with_report
+
+    return build_with_report(job, options.settings_from(args, Launch))

@@ -6,12 +6,12 @@ from dataclasses import replace
 from jobs import options
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline
-from qgcore.build.settings import GenerateSettings
 from qgcore.datasets import splits
 from qgcore.datasets.squad import Question, read_test_set, with_right_offsets
 from qgcore.errors import InputError, require_at_least
 from qgcore.pivot.metadata import folder_of, read_metadata
 from qgcore.pivot.settings import Decoding
+from qgcore.reader.settings import DEFAULT_READER
 from qgcore.storage import files, hub
 from qgcore.storage.hub import SHIPPED_NAME
 
@@ -36,7 +36,8 @@ def register(group: Commands) -> None:
     flags = parser.section("decoding and scoring")
     options.add_setting(flags, Decoding, "beams", int, "B", "1 is greedy")
     options.add_setting(flags, Decoding, "per_paragraph", int, "K", "free pivots a paragraph")
-    options.add_setting(flags, GenerateSettings, "reader", str, "M", "for the round trip, or `none`")
+    text = "for the round trip, or `none` (default: %(default)s)"
+    flags.add_argument("--reader", default=DEFAULT_READER, metavar="M", help=text)
     flags.add_argument("--reference", action="store_true", help="decode in float32, over the whole vocabulary")
     options.add_device(parser)
 

@@ -13,8 +13,12 @@ def register(commands: Commands) -> None:
 
 def report(args: Args) -> Result:
     from jobs.reports.report import describe
-    from qgcore.corpus.reading import DATA_CARD, REPORT, read_manifest
+    from qgcore.corpus.manifest import DATA_CARD, REPORT, read_manifest
+    from qgcore.corpus.shard_files import files_of, first_damage
 
     folder = files.absolute(args.corpus)
-    describe(folder, read_manifest(folder), args.gold)
+    manifest = read_manifest(folder)
+    if damage := first_damage(files_of(folder, manifest["shards"])):  # it counts all, though it shows a sample
+        raise damage
+    describe(folder, manifest, args.gold)
     return {"data_card": f"{folder}/{DATA_CARD}", "report": f"{folder}/{REPORT}"}

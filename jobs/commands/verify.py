@@ -10,6 +10,6 @@ def register(commands: Commands) -> None:
 
 
 def check(args: Args) -> Result:
-    from qgcore.corpus.verification import verify
+    from qgcore.corpus.verify import verify
 
     return verify(args.corpus)

@@ -21,7 +21,8 @@ def settings_of(config: RunConfig, url: str) -> Dataflow:
 def require_reachable(config: RunConfig, url: str) -> None:
     """Workers see nothing of this machine, and a relative path would mean another place to them."""
     generation, guards = config.generation, config.guards
-    folders = [name for name in (generation.reader, generation.backbone) if name and name.startswith(("/", "~"))]
+    named = generation.backbone, generation.tagger, *generation.scorer_models.values()
+    folders = [name for name in named if name and name.startswith(("/", "~"))]
     models = [*folders, *{generation.model} - {SHIPPED_NAME}]
     for place in (config.output, *config.inputs, *config.extraction.exclude, guards.previous, guards.latest, *models):
         if place and "://" not in place:

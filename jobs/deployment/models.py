@@ -2,10 +2,12 @@
 
 import sys
 
-from qgcore.build.job import pin_models
-from qgcore.build.settings import FILTERS, GenerateSettings
+from qgcore.pairs.filters import table
+from qgcore.pairs.generation import pin_models
+from qgcore.pairs.settings import GenerateSettings
 from qgcore.storage import hub
 
 if __name__ == "__main__":
-    for model in [*pin_models(GenerateSettings(filters=FILTERS)).downloads(), *map(hub.pin, sys.argv[1:])]:
+    every_filter = GenerateSettings(filters=tuple(one.name for one in table.filters()))
+    for model in [*pin_models(every_filter).downloads(), *map(hub.pin, sys.argv[1:])]:
         print(hub.fetch(model))

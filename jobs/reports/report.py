@@ -5,9 +5,8 @@ from typing import Any
 
 from jobs.reports.render import write_page
 from qgcore.corpus import statistics
-from qgcore.corpus.reading import DATA_CARD, REPORT
+from qgcore.corpus.manifest import DATA_CARD, REPORT
 from qgcore.datasets.squad import question_from_row, read_questions, subset
-from qgcore.pairs.judging import Row
 
 _SHOWN = {"pairs": 150, "rejected": 100}
 _STAGES = {"pages": ("article", "document"), "paragraphs": ("kept",), "pairs": ("kept",)}  # and what goes on from each
@@ -45,7 +44,7 @@ def _flat(settings: dict[str, Any]) -> list[tuple[str, str]]:
     return [(name, text(value)) for name, value in settings.items() if value not in (None, [])]
 
 
-def _shown(row: Row) -> Row:
+def _shown(row: dict[str, Any]) -> dict[str, Any]:
     answer, context = question_from_row(row).answers[0], row["context"]
     link = row["url"] if (row["url"] or "").startswith(("https://", "http://")) else None
     parts = context[: answer.start], answer.text, context[answer.end :]

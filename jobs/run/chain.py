@@ -1,28 +1,26 @@
 """The whole chain: a corpus, its report, and a transfer experiment on it."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from jobs.reports.report import describe
 from jobs.run.config import BUILT, RunConfig
 from jobs.run.schedule import job_of
 from qgcore.build.settings import Launch
-from qgcore.corpus.reading import REPORT
+from qgcore.corpus.manifest import REPORT
 
 
 def run_chain(config: RunConfig, launch: Launch) -> dict[str, Any]:
     """Every file and model is checked before any work starts. Finished stages are not done again."""
-    job, materials = job_of(config), None
+    job, materials = job_of(config, overwrite=launch.overwrite), None
     if experiment := config.experiment:
         from jobs.transfer.materials import Materials  # torch loads only for an experiment
 
         materials = Materials(replace(experiment, corpora=experiment.corpora | {BUILT: job.output}))
         for name in experiment.corpora.keys() - {BUILT}:
             materials.add_corpus(name)
-    from pipelines.launch import build_corpus
+    from jobs.run.corpus import build_with_report
 
-    summary = build_corpus(job, partial(describe, gold=config.gold), launch)
+    summary = build_with_report(job, launch, config.gold)
     counts = {group: summary[group] for group in ("pages", "paragraphs", "reuse", "pairs") if group in summary}
     outputs = {"corpus": job.output, "corpus_report": f"{job.output}/{REPORT}"}
     if not materials:

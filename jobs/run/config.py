@@ -7,17 +7,15 @@ from typing import Any, get_type_hints
 from jobs import toml
 from jobs.transfer.config import TABLES, experiment_of
 from jobs.transfer.settings import Experiment
-from qgcore.build.settings import MODELS, ExtractSettings, GenerateSettings, Guards, filters_named
+from qgcore.build.settings import ExtractSettings, Guards
 from qgcore.errors import InputError, require_at_least
+from qgcore.pairs.settings import GenerateSettings, filters_named
 from qgcore.wiki.dump.mirror import MIRROR
 
 BUILT = "generated"  # the run's own corpus, among the experiment's
 
 _TOP = toml.SHARED_KEYS | dict.fromkeys(("corpus", "checks", "schedule", "dataflow"), dict) | TABLES
 _EXTRACT = get_type_hints(ExtractSettings)
-_GENERATE = {
-    key: kind for key, kind in get_type_hints(GenerateSettings).items() if key not in ("device", "length_penalty")
-}
 _GUARDS = get_type_hints(Guards)
 _REUSE = {key: _GUARDS.pop(key) for key in ("previous", "force_previous")}
 
@@ -72,9 +70,11 @@ def read_config(url: str) -> RunConfig:
 
 
 def _build(top: dict[str, Any], place: toml.Place) -> RunConfig:
-    known = {"inputs": tuple[str, ...], **_EXTRACT, **_GENERATE, **_REUSE}
+    generating = GenerateSettings.types()
+    del generating["device"], generating["length_penalty"]
+    known = {"inputs": tuple[str, ...], **_EXTRACT, **generating, **_REUSE}
     corpus = toml.checked(top.get("corpus", {}), "corpus.", known)
-    corpus |= {key: place.model(corpus[key]) for key in MODELS if key in corpus}
+    corpus |= {key: place.model(corpus[key]) for key in GenerateSettings.model_settings() if key in corpus}
     if ("inputs" in corpus) == ("schedule" in top):
         raise InputError("the input is given by corpus.inputs or by a [schedule] table; give exactly one")
     guards = toml.some(corpus, _REUSE) | toml.checked(top.get("checks", {}), "checks.", _GUARDS)
@@ -92,7 +92,7 @@ def _build(top: dict[str, Any], place: toml.Place) -> RunConfig:
         output=output,
         inputs=tuple(map(place.path, corpus.get("inputs", ()))),
         extraction=ExtractSettings(**toml.some(corpus, _EXTRACT)),
-        generation=GenerateSettings(**toml.some(corpus, _GENERATE), **toml.some(top, {"device": str})),
+        generation=GenerateSettings.from_flat(corpus | {"device": top.get("device")}),
         guards=Guards(**guards),
         schedule=toml.as_dataclass(top["schedule"], "schedule", Schedule) if "schedule" in top else None,
         dataflow=toml.as_dataclass(top["dataflow"], "dataflow", Dataflow) if "dataflow" in top else None,

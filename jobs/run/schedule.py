@@ -9,12 +9,12 @@ from qgcore.storage import files
 from qgcore.wiki.dump.mirror import newest_dump
 
 
-def job_of(config: RunConfig) -> Job:
-    output = files.absolute(config.output)
+def job_of(config: RunConfig, *, overwrite: bool = False) -> Job:
+    output, settings = files.absolute(config.output), (config.extraction, config.generation)
     if config.schedule is None:
-        return prepare(config.inputs, f"{output}/corpus", config.extraction, config.generation, config.guards)
+        return prepare(config.inputs, f"{output}/corpus", *settings, config.guards, overwrite=overwrite)
     date, dump = newest_dump(config.schedule.mirror, config.schedule.wiki)
     copies = [f"{output}/dumps/{date}/{posixpath.basename(file.url)}" for file in dump]
     latest = config.guards.latest or f"{output}/latest.json"
     guards = replace(config.guards, latest=latest, previous=config.guards.previous or latest)
-    return prepare(copies, f"{output}/{date}", config.extraction, config.generation, guards, dump)
+    return prepare(copies, f"{output}/{date}", *settings, guards, dump, overwrite=overwrite)

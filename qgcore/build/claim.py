@@ -1,59 +1,134 @@
-"""Claiming an output folder for a job: a new run, a resumed one, or a refusal."""
+"""Claiming an output folder for a job: a new run, a resumed one, a finished one, or a refusal.
 
+The folder's run record is created once. It holds a token that every commit is checked against, so a run that has been
+overwritten can add nothing to the one that replaced it.
+"""
+
+import json
 import re
+import uuid
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+from qgcore.build import activity
+from qgcore.build.commit_log import RUN, STAGED, CommitLog
+from qgcore.build.identity import difference, with_checksums
 from qgcore.build.job import Job
-from qgcore.corpus.reading import DATA_CARD, MANIFEST, REPORT, WORK, read_manifest
-from qgcore.corpus.schema import FORMAT_VERSION, TABLES
+from qgcore.build.phases import commit
+from qgcore.corpus import shard_files
+from qgcore.corpus.manifest import DATA_CARD, FORMAT_VERSION, MANIFEST, REPORT, TABLES, WORK, is_finished, read_manifest
 from qgcore.errors import InputError
-from qgcore.storage import files, formats, text_files
+from qgcore.inputs.finding import Input
+from qgcore.progress import log
+from qgcore.storage import files, formats
 
 _OWN_FILE = re.compile(r"shard-\d{6,}\.parquet")
+_CLEARING = "being overwritten"
+
+Run = dict[str, Any]
 
 
-def claim(job: Job, splits: int, *, overwrite: bool) -> bool:
-    """Make the folder ready for the job's graph. False if the job is already finished there.
+class Claim(NamedTuple):
+    job: Job  # with the run's token, and its inputs as the run first saw them
+    finished: bool
 
-    `splits` is how many pieces the inputs make, which unfinished work must agree with too.
-    """
-    store, identity = job.store, job.identity()
-    run = {"format_version": FORMAT_VERSION, **identity, "splits": splits, "shard_size": job.extraction.shard_size}
-    run["previous"] = job.previous and job.previous.stamp
-    finished, started = files.exists(f"{job.output}/{MANIFEST}"), files.exists(store.url("run.json"))
-    if finished:
-        manifest = read_manifest(job.output)
-        difference = formats.first_difference({key: manifest[key] for key in identity}, identity)
-        if manifest.get("partial") and not job.extraction.allow_partial:
-            difference = difference or "it was built with --allow-partial"
-    elif started:
-        stored = formats.checked(text_files.read_json(store.url("run.json")), FORMAT_VERSION, store.url("run.json"))
-        difference = formats.first_difference(stored, run)
-        overwrite |= not store.names("extract")  # there is nothing to lose
-    else:
-        difference = None
-        if taken := [table for table in TABLES if files.names_in(f"{job.output}/{table}")]:
-            raise InputError(f"{job.output}: holds a {taken[0]} folder that is not pivotqa's; choose another output")
-        if taken := [name for name in (REPORT, DATA_CARD) if files.exists(f"{job.output}/{name}")]:
-            raise InputError(f"{job.output}: holds a {taken[0]} that is not pivotqa's; choose another output")
 
-    if overwrite:
+def claim(job: Job, splits: int, *, overwrite: bool, read_shards: bool = True) -> Claim:
+    """Make the folder ready for the job's graph. Without `read_shards`, a finished corpus is checked by its sizes."""
+    # In this order, since a run that starts meanwhile writes its record before any of these.
+    in_the_way, finished, run = _in_the_way(job.output), is_finished(job.output), job.log.read_run()
+    if in_the_way and not (finished or run):
+        raise InputError(f"{job.output}: holds a {in_the_way} that is not pivotqa's; choose another output")
+    if overwrite and (finished or run):
+        run = _new_run(job, splits, uuid.uuid4().hex) | {"state": _CLEARING}
+        files.write_json(job.log.url(RUN), run)
+    elif finished and not (run and run.get("state")):
+        if _is_whole(job, run, read_shards):
+            return Claim(replace(job, token=(run or {}).get("token")), True)
+        files.remove_file(f"{job.output}/{MANIFEST}")
+    if run is None:
+        run = json.loads(files.write_once(job.log.url(RUN), files.json_bytes(_new_run(job, splits, uuid.uuid4().hex))))
+
+    if found := _run_difference(run, job):
+        if not _gives_way(CommitLog(job.output, run.get("token"))):
+            raise _another_run(job, found)
+        # Launches that take over at once with the same job agree on the token.
+        run = _new_run(job, splits, formats.digest([run.get("token"), job.identity()]))
+        files.write_json(job.log.url(RUN), run)
+    job = replace(job, token=run.get("token"), inputs=tuple(Input(**source) for source in run["inputs"]))
+    if run.pop("state", None):
         _clear(job)
-    elif difference:
-        raise InputError(f"{job.output}: holds another run ({difference}); choose another output, or pass --overwrite")
-    elif finished:
-        return False
-    files.write_json(store.url("run.json"), run)
-    store.forget_last_launch()
-    return True
+        files.write_json(job.log.url(RUN), run)
+    activity.forget_last_launch(job.log)
+    return Claim(job, False)
+
+
+def holds_corpus_of(job: Job) -> bool:
+    return is_finished(job.output) and not difference(read_manifest(job.output), job)
+
+
+def _in_the_way(folder: str) -> str | None:
+    names = files.names_in(folder)
+    tables = [f"{table} folder" for table in TABLES if table in names and files.names_in(f"{folder}/{table}")]
+    return next(iter(tables + [name for name in (REPORT, DATA_CARD) if name in names]), None)
+
+
+def _work_settings(job: Job) -> Run:
+    """What unfinished work must agree on, though it does not decide a corpus's rows."""
+    return {"shard_size": job.extraction.shard_size, "previous": job.previous and job.previous.stamp}
+
+
+def _new_run(job: Job, splits: int, token: str) -> Run:
+    identity = with_checksums(job).identity()
+    return {"format_version": FORMAT_VERSION, "token": token, **identity, "splits": splits, **_work_settings(job)}
+
+
+def _run_difference(run: Run, job: Job) -> str | None:
+    if "recipe" not in run:
+        return "an --overwrite of it was cut short"
+    wanted = _work_settings(job)
+    return difference(run, job) or formats.first_difference({key: run.get(key) for key in wanted}, wanted)
+
+
+def _gives_way(stopped: CommitLog) -> bool:
+    """A run that is known to have stopped on bad input, with no shard made, makes way for the mended one.
+
+    Nothing is deleted: its commits count no more, but for those of splits whose files have not changed.
+    """
+    failure = activity.read_failure(stopped)
+    return bool(failure and failure.is_bad_input) and not stopped.names(commit.PHASE)
+
+
+def _another_run(job: Job, found: str) -> InputError:
+    return InputError(f"{job.output}: holds another run ({found}); choose another output, or pass --overwrite")
+
+
+def _is_whole(job: Job, run: Run | None, read_shards: bool) -> bool:
+    """Of a finished corpus. False if it has a damaged shard that the job can make again; other faults are refused."""
+    manifest = read_manifest(job.output)
+    if found := difference(manifest, job):
+        raise _another_run(job, found)
+    if manifest.get("partial") and not job.extraction.allow_partial:
+        raise _another_run(job, "it was built with --allow-partial")
+    listed = shard_files.files_of(job.output, manifest["shards"])
+    damage = shard_files.first_damage(listed if read_shards else shard_files.not_as_listed(job.output, listed))
+    if damage is None:
+        files.remove(job.log.url(STAGED))  # in case its last launch was cut short before it could
+        return True
+    recorded = set(job.log.names(commit.PHASE)) >= {shard["name"] for shard in manifest["shards"]}
+    if not (run and recorded) or _run_difference(run, job):
+        remedy = f"it cannot be made again without the first run's {WORK} folder, --previous and --shard-size"
+        raise InputError(f"{damage.fault}, and {remedy}; copy it again, or pass --overwrite")
+    log.warning("%s, so it is made again", damage.fault)
+    return False
 
 
 def _clear(job: Job) -> None:
-    """Remove only what pivotqa wrote, in an order that a kill cannot turn into a corpus with holes."""
-    files.write_json(job.store.url("run.json"), {"format_version": FORMAT_VERSION, "state": "being overwritten"})
+    """Remove only what pivotqa wrote. The manifest goes first, so that a kill leaves no corpus with holes."""
     for name in (MANIFEST, REPORT, DATA_CARD):
-        files.remove(f"{job.output}/{name}")
+        files.remove_file(f"{job.output}/{name}")
     for table in TABLES:
         for name in filter(_OWN_FILE.fullmatch, files.names_in(f"{job.output}/{table}")):
-            files.remove(f"{job.output}/{table}/{name}")
-    for name in sorted(set(files.names_in(f"{job.output}/{WORK}")) - {"run.json"}, key="extract".__eq__):
-        files.remove(job.store.url(name))
+            files.remove_file(f"{job.output}/{table}/{name}")
+    for name in set(files.names_in(f"{job.output}/{WORK}")) - {RUN}:
+        files.remove(job.log.url(name))

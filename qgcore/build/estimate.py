@@ -2,16 +2,20 @@
 
 import random
 import time
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
+import torch
 
 from qgcore.build import previous
 from qgcore.build.job import Job
-from qgcore.build.phases.extraction import wanted_paragraphs
-from qgcore.corpus import schema
-from qgcore.inputs.splits import Split, split_inputs
-from qgcore.pairs.judging import Row, pair_tables
+from qgcore.build.phases.extract import wanted_paragraphs
+from qgcore.corpus import ids, schema
+from qgcore.inputs.splits import Split
+from qgcore.pairs.maker import PairMaker
+from qgcore.pairs.stored import pair_tables
+from qgcore.paragraph import Paragraph
 from qgcore.storage import parquet
 from qgcore.tally import Tally
 
@@ -22,46 +26,55 @@ _TIMED = {"cpu": 48, "cuda": 2000}
 
 def estimate(job: Job) -> dict[str, Any]:
     """A worker is one thread of this machine's CPU, or its GPU. Duplicates are counted only within the sample."""
-    import torch
-
-    from qgcore.pairs.maker import PairMaker
-
     assert job.generation
-    splits, started = split_inputs(job.inputs, job.extraction.text_column), time.process_time()
+    splits, started = job.splits(), time.process_time()
     sample, count, share = _read_some(job, splits)
     reading_seconds = (time.process_time() - started) / share
     paragraphs = min(round(count / share), job.extraction.sample or float("inf"))
-    typical = random.Random(0).sample(sample, len(sample))
-    if job.extraction.sample:  # it takes the lowest ranks, and so did the previous run's
-        sample.sort(key=lambda row: schema.sample_rank(job.extraction.seed, row["id"]))
-        sample = sample[: max(1, round(len(sample) * paragraphs / max(1, count / share)))]
-    new = {row["id"] for row in sample}
-    for index in range(len(previous.shards_of(job.previous)) if job.previous else 0):
-        new.difference_update(previous.ids_in(job.previous, index))  # type: ignore[arg-type]
-    new_paragraphs = round(paragraphs * len(new) / max(1, len(sample)))
+    new_paragraphs = round(paragraphs * _new_share(job, list(sample), paragraphs / max(1, count / share)))
 
     torch.set_num_threads(1)
-    maker, tally = PairMaker(job.generation), Tally()
-    timed = typical[: _TIMED[maker.model.device.type]]
+    maker = PairMaker(job.generation)
+    timed_ids = random.Random(0).sample(list(sample), len(sample))[: _TIMED[maker.hardware.device.type]]
+    timed = [sample[id_] for id_ in timed_ids]
     maker.candidates(timed[:2])  # warms up
     started = time.perf_counter()
-    tables = pair_tables(maker.candidates(timed), maker.settings, tally)
-    scale, seconds = paragraphs / max(1, len(timed)), (time.perf_counter() - started) / max(1, len(timed))
-    tables["paragraphs"] = pa.Table.from_pylist(timed, schema.PARAGRAPHS)
+    judged = [one for own in maker.candidates(timed) for one in job.generation.selection.judge(own)]
+    seconds = new_paragraphs * (time.perf_counter() - started)
+    if job.previous and job.previous.scorers_to_run:
+        started = time.perf_counter()
+        maker.score([replace(candidate, scores={}) for candidate in judged])
+        seconds += (paragraphs - new_paragraphs) * (time.perf_counter() - started)
+
+    rows = [{"id": id_, **sample[id_]._asdict()} for id_ in timed_ids]
+    tables = pair_tables(judged) | {"paragraphs": pa.Table.from_pylist(rows, schema.PARAGRAPHS)}
     content = sum(len(parquet.to_bytes(table)) - len(parquet.to_bytes(table[:1])) for table in tables.values())
+    scale = paragraphs / max(1, len(timed))
     return {
         "paragraphs": paragraphs,
         "new_paragraphs": new_paragraphs,
-        "pairs": round(tally.counts["pairs"]["kept"] * scale),
+        "pairs": round(len(tables["pairs"]) * scale),
         "bytes": round(content * scale),
-        "worker_hours": {"reading": reading_seconds / 3600, "generating": new_paragraphs * seconds / 3600},
+        "worker_hours": {"reading": reading_seconds / 3600, "generating": seconds / max(1, len(timed)) / 3600},
         "basis": f"{share:.1%} of the input read, and {len(timed)} paragraphs timed on {maker.hardware}",
     }
 
 
-def _read_some(job: Job, splits: list[Split]) -> tuple[list[Row], int, float]:
+def _new_share(job: Job, sample: list[str], taken: float) -> float:
+    """Of the paragraphs that the job takes, which are the share `taken` of all, how many the previous corpus lacks."""
+    if job.extraction.sample:  # it takes the lowest ranks, and so did the previous run's
+        sample.sort(key=lambda id_: ids.sample_rank(job.extraction.seed, id_))
+        sample = sample[: max(1, round(len(sample) * taken))]
+    new = set(sample)
+    if job.previous:
+        for index in range(len(previous.shards_of(job.previous))):
+            new.difference_update(previous.reusable_ids(job.previous, index, Tally(), can_write=True))
+    return len(new) / max(1, len(sample))
+
+
+def _read_some(job: Job, splits: list[Split]) -> tuple[dict[str, Paragraph], int, float]:
     """A uniform sample of the paragraphs read, their number, and the share of the input that they stand for."""
-    rng, sample, count, read = random.Random(0), dict[str, Row](), 0, [0]
+    rng, sample, count, read = random.Random(0), dict[str, Paragraph](), 0, [0]
 
     def on_bytes(more: int) -> None:
         read[0] += more
@@ -71,13 +84,13 @@ def _read_some(job: Job, splits: list[Split]) -> tuple[list[Row], int, float]:
         for paragraph in wanted_paragraphs(job, split, Tally(), on_bytes):
             if read[0] - before > _DUMP_BYTES:
                 break
-            if (id_ := schema.paragraph_id(paragraph.text)) not in sample:
+            if (id_ := ids.paragraph_id(paragraph.text)) not in sample:
                 count += 1
                 if len(sample) == _COMPARED and rng.random() < _COMPARED / count:
                     del sample[rng.choice(list(sample))]
                 if len(sample) < _COMPARED:
-                    sample[id_] = {"id": id_, **paragraph._asdict()}
+                    sample[id_] = paragraph
         else:
             read[0] = before + split.size
     total = sum(split.size for split in splits)
-    return list(sample.values()), count, read[0] / total if total and read[0] else 1.0
+    return sample, count, read[0] / total if total and read[0] else 1.0

@@ -6,36 +6,20 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from qgcore.build.commit_log import Store
+from qgcore.build.commit_log import CommitLog
 from qgcore.build.previous import Previous, open_previous
-from qgcore.build.settings import FILTERS, MODELS, SHIPPED_MIN_QUESTION_SCORE, ExtractSettings, GenerateSettings, Guards
-from qgcore.corpus.reading import find_corpus
+from qgcore.build.settings import ExtractSettings, Guards
+from qgcore.corpus.manifest import find_corpus, is_finished, read_manifest
 from qgcore.datasets.titles import read_articles
 from qgcore.errors import InputError
-from qgcore.gate import metadata as gate_record
 from qgcore.inputs.finding import Input, find_inputs
-from qgcore.pivot import metadata
-from qgcore.storage import files, formats, hub
+from qgcore.inputs.splits import Split, split_inputs
+from qgcore.pairs.generation import Generation, pin_models, writer_part
+from qgcore.pairs.settings import GenerateSettings
+from qgcore.pairs.writers.earlier import EarlierWriter
+from qgcore.storage import files, formats
 from qgcore.wiki.dump.mirror import DumpFile
 from qgcore.wiki.version import CLEANER_VERSION
-
-GENERATOR_VERSION = 1  # raised when the same models and settings would give other candidates
-
-
-@dataclass(frozen=True)
-class Generation:
-    """The settings, with each model fixed at one revision."""
-
-    settings: GenerateSettings
-    model: hub.ModelRef
-    backbone: hub.ModelRef | None  # None: the model's folder holds all of its weights
-    reader: hub.ModelRef | None
-    tagger: hub.ModelRef | None
-    gate: hub.ModelRef | None
-
-    def downloads(self) -> list[hub.ModelRef]:
-        encoder = gate_record.read_metadata(self.gate.name).encoder if self.gate else None
-        return list(filter(None, (self.backbone, self.reader, self.tagger, encoder)))
 
 
 @dataclass(frozen=True)
@@ -48,96 +32,91 @@ class Job:
     guards: Guards
     previous: Previous | None = None
     downloads: tuple[DumpFile, ...] = ()  # what the graph first copies to the place of each input
+    token: str | None = None  # of its claim on the folder
 
     @property
-    def store(self) -> Store:
-        return Store(self.output)
+    def log(self) -> CommitLog:
+        return CommitLog(self.output, self.token)
+
+    @property
+    def can_write(self) -> bool:
+        return self.generation is not None and not isinstance(self.generation.writer, EarlierWriter)
+
+    @property
+    def has_given_pairs(self) -> bool:
+        return self.inputs[0].kind == "gold"
+
+    def splits(self) -> list[Split]:
+        """It reads a little of each input, so a dump must have been copied."""
+        return split_inputs(self.inputs, self.extraction.text_column)
 
     def identity(self) -> dict[str, Any]:
         """What a folder's earlier work must agree with, and the manifest records."""
-        described = {"recipe": self._recipe(), "inputs": [asdict(source) for source in self.inputs]}
-        return json.loads(json.dumps(described))
+        return {"recipe": self.recipe(), "inputs": [asdict(source) for source in self.inputs]}
 
-    def _recipe(self) -> dict[str, Any]:
+    def recipe(self) -> dict[str, Any]:
         names = "min_words", "max_words", "text_column", "sample", "seed"
         limits = {name: getattr(self.extraction, name) for name in names}
         exclude = [{"name": os.path.basename(url), "revision": digest} for url, digest in self.excluded]
         parts: dict[str, dict[str, Any]] = {"extraction": {"version": CLEANER_VERSION, **limits, "exclude": exclude}}
         if self.generation:
-            settings, reader = self.generation.settings, self.generation.reader
-            parts["generation"] = {
-                "version": GENERATOR_VERSION,
-                **{name: (model := vars(self.generation)[name]) and asdict(model) for name in MODELS},
-                "scores_malformed": "malformed" not in settings.filters,
-                **{name: getattr(settings, name) for name in ("per_paragraph", "beams", "length_penalty")},
-            }
-            filters = [name for name in FILTERS if name in settings.filters]
-            parts["selection"] = {
-                "filters": filters,
-                "min_round_trip": settings.min_round_trip if reader else None,
-                "min_question_score": settings.min_question_score,
-                "min_standalone": settings.min_standalone,
-            }
-        return {
-            name: {**part, "fingerprint": formats.digest(formats.without_names(part))} for name, part in parts.items()
-        }
+            parts |= {"generation": self.generation.recipe(), "selection": self.generation.selection.recipe()}
+        for part in parts.values():
+            part["fingerprint"] = formats.digest(formats.without_names(part))
+        return json.loads(json.dumps(parts))
 
 
 def prepare(
     inputs: Sequence[str],
     output: str,
     extraction: ExtractSettings,
-    generation: GenerateSettings | None,
+    settings: GenerateSettings | None,
     guards: Guards,
     downloads: Sequence[DumpFile] = (),
+    *,
+    overwrite: bool = False,
 ) -> Job:
     """Refuse what can be refused without reading the inputs through. Nothing is written."""
     output = files.absolute(output)
     if downloads:
         found = [Input(url, "dump", f"SHA-1 {file.sha1}") for url, file in zip(inputs, downloads, strict=True)]
     else:
-        found = find_inputs(inputs, output, dumps_only=generation is None)
+        found = find_inputs(inputs, output, dumps_only=settings is None)
     urls = sorted({url for pattern in extraction.exclude for url in files.expand(pattern)})
     excluded = tuple((url, formats.digest([sorted(part) for part in read_articles(url)])) for url in urls)
     latest, earlier = (url and files.absolute(url) for url in (guards.latest, guards.previous))
     guards = replace(guards, latest=latest, previous=earlier)
-    models = pin_models(generation) if generation else None
-    job = Job(output, tuple(found), extraction, excluded, models, guards, downloads=tuple(downloads))
-    if not guards.previous or (guards.previous == guards.latest and not files.exists(guards.previous)):  # a first run
+    generation = pin_models(settings, {} if overwrite else _revisions_in(output)) if settings else None
+    job = Job(output, tuple(found), extraction, excluded, generation, guards, downloads=tuple(downloads))
+    if not (generation and earlier) or (earlier == latest and not files.exists(earlier)):  # a first run
         return job
-    if guards.previous == output:
+    if earlier == output:
         raise InputError(f"{output}: is both the previous corpus and the output; choose another output folder")
-    if find_corpus(guards.previous) == output:  # the pointer has already moved to this very corpus
+    if find_corpus(earlier) == output:  # the pointer has already moved to this very corpus
         return job
-    recipe = job.identity()["recipe"]["generation"]
-    return replace(job, previous=open_previous(guards.previous, recipe, insist=guards.force_previous))
+    return replace(job, previous=open_previous(earlier, job.recipe()["generation"], insist=guards.force_previous))
 
 
-def pin_models(settings: GenerateSettings) -> Generation:
-    about = metadata.read_metadata(files.absolute(metadata.folder_of(settings.model)))
-    if not (about.shape.asks and about.shape.has_pivot):
-        lack = "answers" if about.shape.asks else "questions"
-        raise InputError(f"{settings.model}: is the {about.shape.variant} variant, which gives no {lack}; use another")
-    if "unsure" in settings.filters and settings.min_question_score is None and settings.model == hub.SHIPPED_NAME:
-        settings = replace(settings, min_question_score=SHIPPED_MIN_QUESTION_SCORE)
-    gate = None
-    if "standalone" in settings.filters:
-        if (judge := gate_record.read_metadata(settings.gate)).uses_passages:
-            raise InputError(f"{settings.gate}: was trained with passages, which a pair lacks; use another gate")
-        gate = _pin_folder(settings.gate, gate_record.folder_of(settings.gate))
-        if settings.min_standalone is None:
-            settings = replace(settings, min_standalone=judge.threshold)
-    return Generation(
-        settings,
-        model=_pin_folder(settings.model, metadata.folder_of(settings.model)),
-        backbone=hub.pin(settings.backbone) if settings.backbone and about.backbone else about.backbone,
-        reader=hub.pin(settings.reader) if "round_trip" in settings.filters else None,
-        tagger=hub.pin(settings.tagger) if settings.tagger else None,
-        gate=gate,
-    )
+def prepare_rescoring(
+    source: str, output: str, extraction: ExtractSettings, settings: GenerateSettings, *, overwrite: bool = False
+) -> Job:
+    """A job that writes no question. `source` is a corpus, or names files of pairs in a gold format."""
+    output = files.absolute(output)
+    revisions = {} if overwrite else _revisions_in(output)
+    if not files.is_folder(source):
+        inputs = tuple(Input(url, "gold", files.stamp(url)) for url in files.expand(source))
+        if inside := [found.url for found in inputs if found.url.startswith(f"{output}/")]:
+            raise InputError(f"{inside[0]}: lies in the output; choose another output folder")
+        return Job(output, inputs, extraction, (), pin_models(settings, revisions, EarlierWriter()), Guards())
+    if not (recipe := read_manifest(source)["recipe"].get("generation")):
+        raise InputError(f"{source}: holds only paragraphs; give them to `generate`")
+    generation = pin_models(settings, revisions, EarlierWriter(writer_part(recipe)))
+    job = Job(output, tuple(find_inputs([source], output, dumps_only=False)), extraction, (), generation, Guards())
+    return replace(job, previous=open_previous(source, job.recipe()["generation"], insist=False))
 
 
-def _pin_folder(name: str, folder: str) -> hub.ModelRef:
-    """A shipped model keeps that name, since each worker has it in a place of its own."""
-    pinned = hub.pin(files.absolute(folder))
-    return replace(pinned, name=name) if name == hub.SHIPPED_NAME else pinned
+def _revisions_in(output: str) -> dict[str, str]:
+    """Of the models that the folder's run began with, by name, so that a later edit on the hub cannot block it."""
+    stored = read_manifest(output) if is_finished(output) else CommitLog(output).read_run() or {}
+    parts = stored.get("recipe", {}).get("generation", {}).values()
+    return {part["name"]: part["revision"] for part in parts if isinstance(part, dict) and "revision" in part}

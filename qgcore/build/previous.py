@@ -1,6 +1,6 @@
 """An earlier corpus whose pairs are reused: finding it, indexing its paragraphs, and copying its candidates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -9,11 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from qgcore.build import buckets
-from qgcore.build.commit_log import Store
-from qgcore.corpus.reading import find_corpus, read_manifest
+from qgcore.build.commit_log import Commit, CommitLog
+from qgcore.corpus import shard_files
+from qgcore.corpus.manifest import ShardEntry, find_corpus, read_manifest
 from qgcore.errors import InputError
-from qgcore.pairs.judging import Row, provenance, stored_candidates
-from qgcore.storage import files, formats, parquet
+from qgcore.pairs import stored
+from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.filters import table
+from qgcore.pairs.generation import WRITER, fingerprints, writer_part
+from qgcore.paragraph import Paragraph
+from qgcore.storage import files, formats
+from qgcore.tally import Tally
 
 PHASE = "previous"
 NEW = -1  # in place of the index of a previous shard
@@ -27,31 +33,42 @@ class Previous:
     stamp: str
     paragraphs: int
     pairs: int
-    other_recipes: tuple[str, ...]  # generation fingerprints, besides this job's, that its pairs may come from
+    other_recipes: tuple[str, ...]  # generation fingerprints of other writers that its pairs may come from
+    dropped_scorers: tuple[str, ...]  # whose scores in it do not hold for this job
+    scorers_to_run: tuple[str, ...]  # those of this job that are new, changed, or have more candidates to score
 
 
-def open_previous(url: str, generation: dict[str, Any], *, insist: bool) -> Previous:
-    """`generation` is that part of the new job's recipe."""
+def open_previous(url: str, new: dict[str, Any], *, insist: bool) -> Previous:
+    """`new` is the `generation` of the new job's recipe."""
     folder = find_corpus(url)
     manifest = read_manifest(folder)
     if not (old := manifest["recipe"].get("generation")):
         raise InputError(f"{folder}: holds no pairs to reuse; give a corpus written by `generate`")
-    if old["fingerprint"] != generation["fingerprint"]:
-        difference = formats.first_difference(*(formats.without_names(part) for part in (old, generation)))
-        anew = f"delete {url} to generate anew" if files.suffix(url) == ".json" else "leave out --previous"
-        if any(generation[scorer] and not old.get(scorer) for scorer in ("reader", "gate")):
-            raise InputError(f"{folder}: lacks a score that the filters need ({difference}); {anew}")
+    others = set((manifest.get("previous") or {}).get("other_recipes", ()))
+    before, now = fingerprints(old), fingerprints(new)
+    if others and "fingerprints" not in manifest:  # its --force-previous kept the scores of any model
+        before = {name: found if name == WRITER else "unknown" for name, found in before.items()}
+    if before.pop(WRITER) != now.pop(WRITER):
         if not insist:
+            found = formats.first_difference(*(formats.without_names(writer_part(part)) for part in (old, new)))
+            anew = f"delete {url} to generate anew" if files.suffix(url) == ".json" else "leave out --previous"
             remedy = f"{anew}, or reuse its pairs all the same with --force-previous"
-            raise InputError(f"{folder}: was generated otherwise ({difference}); {remedy}")
-    others = {old["fingerprint"], *(manifest.get("previous") or {}).get("other_recipes", ())}
-    counts = [manifest["counts"][group]["kept"] for group in ("paragraphs", "pairs")]
-    stamp = formats.digest(manifest["shards"])
-    return Previous(folder, stamp, counts[0], counts[1], tuple(sorted(others - {generation["fingerprint"]})))
+            raise InputError(f"{folder}: was generated otherwise ({found}); {remedy}")
+        others.add(old["fingerprint"])
+    has_more_to_score = new["scores_malformed"] and not old["scores_malformed"]
+    return Previous(
+        url=folder,
+        stamp=formats.digest(manifest["shards"]),
+        paragraphs=manifest["counts"]["paragraphs"]["kept"],
+        pairs=manifest["counts"]["pairs"]["kept"],
+        other_recipes=tuple(sorted(others - {new["fingerprint"]})),
+        dropped_scorers=tuple(name for name in before if before[name] != now.get(name)),
+        scorers_to_run=tuple(name for name in now if now[name] != before.get(name) or has_more_to_score),
+    )
 
 
 @lru_cache(maxsize=1)
-def shards_of(previous: Previous) -> list[Row]:
+def shards_of(previous: Previous) -> list[ShardEntry]:
     shards = read_manifest(previous.url)["shards"]
     if formats.digest(shards) != previous.stamp:
         raise InputError(f"{previous.url}: has changed since this run began; start the run again with --overwrite")
@@ -65,26 +82,49 @@ def groups(previous: Previous) -> list[range]:
     return [range(first, min(first + step, len(shards))) for first in range(0, len(shards), step)]
 
 
-def ids_in(previous: Previous, index: int) -> list[str]:
-    """Of a shard's paragraphs, those that gave no pair included, but not those on which the model failed."""
+def reusable_ids(previous: Previous, index: int, tally: Tally, *, can_write: bool) -> list[str]:
+    """Of a shard's paragraphs, those that gave no pair included.
+
+    A job that can write leaves out those on which a model failed, and all of a damaged shard, and so makes them again.
+    """
     shard = shards_of(previous)[index]
-    rows = parquet.read_rows(f"{previous.url}/{shard['paragraphs']['path']}", ["id"])
-    return [row["id"] for row in rows if row["id"] not in shard.get("failed", ())]
+    paragraphs, *candidates = shard_files.files_of(previous.url, [shard])
+    try:
+        ids = paragraphs.read(["id"])["id"].to_pylist()
+        for file in candidates:
+            file.checked_bytes()
+    except shard_files.DamagedShard as damage:
+        if not can_write:
+            raise
+        tally.add("reuse", "damaged_shards", example=damage.fault)
+        return []
+    return [id_ for id_ in ids if not (can_write and id_ in shard.get("failed", ()))]
 
 
-def index_group(store: Store, previous: Previous, group: range) -> None:
-    if not store.committed(PHASE, name := f"{group.start:06}"):
-        rows = [(id_, index) for index in group for id_ in ids_in(previous, index)]
-        columns = [pa.array([row[0] for row in rows], pa.string()), pa.array([row[1] for row in rows], pa.int32())]
-        store.commit(PHASE, name, {"keys": store.stage(buckets.to_bytes(pa.table(columns, ["id", "shard"])))})
+def index_group(log: CommitLog, previous: Previous, group: range, *, can_write: bool) -> None:
+    if log.read_sound(PHASE, _name(group), lambda commit: [commit["keys"]]):
+        return
+    tally = Tally()
+    rows = [(id_, index) for index in group for id_ in reusable_ids(previous, index, tally, can_write=can_write)]
+    columns = [pa.array([row[0] for row in rows], pa.string()), pa.array([row[1] for row in rows], pa.int32())]
+    keys = log.stage(buckets.to_bytes(pa.table(columns, ["id", "shard"])))
+    log.commit(PHASE, _name(group), {"keys": keys, **tally.to_json()})
 
 
-def locate(store: Store, bucket: int, ids: pa.ChunkedArray) -> np.ndarray:
+def index_commits(log: CommitLog, previous: Previous | None) -> Iterable[Commit]:
+    return (log.require(PHASE, _name(group)) for group in (groups(previous) if previous else ()))
+
+
+def _name(group: range) -> str:
+    return f"{group.start:06}"
+
+
+def locate(log: CommitLog, previous: Previous | None, bucket: int, ids: pa.ChunkedArray) -> np.ndarray:
     """For each of a bucket's sorted ids, the previous shard that has it, or NEW. One group is in memory at a time."""
     found, own = np.full(len(ids), NEW, np.int32), None
-    for commit in store.commits(PHASE):
+    for commit in index_commits(log, previous):
         own = _as_bytes(ids) if own is None else own
-        keys = buckets.read(store.url(commit["keys"]), bucket)
+        keys = buckets.read(log.url(commit["keys"]), bucket)
         theirs = _as_bytes(keys["id"])
         places = own.searchsorted(theirs).clip(max=len(own) - 1)
         same = own[places] == theirs
@@ -96,10 +136,14 @@ def _as_bytes(ids: pa.ChunkedArray) -> np.ndarray:
     return ids.to_numpy().astype("S32")
 
 
-def candidates(previous: Previous, sources: tuple[int, ...], paragraphs: list[Row]) -> Iterator[list[Row]]:
-    """Each paragraph's, from these previous shards, with its present title, document and URL."""
-    wanted: dict[str, list[Row]] = {paragraph["id"]: [] for paragraph in paragraphs}
-    for index in sources:
-        stored = stored_candidates(previous.url, shards_of(previous)[index])
-        wanted |= {id_: stored[id_] for id_ in stored.keys() & wanted.keys()}
-    return ([row | provenance(paragraph) for row in wanted[paragraph["id"]]] for paragraph in paragraphs)
+def candidates(
+    previous: Previous, sources: Iterable[ShardEntry], paragraphs: Mapping[str, Paragraph]
+) -> dict[str, list[Candidate]]:
+    """Each paragraph's, with its present title, document and URL, and with the scores that still hold."""
+    dropped = {score for name in previous.dropped_scorers for score in table.scorers()[name].scores}
+    found: dict[str, list[Candidate]] = {id_: [] for id_ in paragraphs}
+    for shard in sources:
+        found |= stored.read_candidates(previous.url, shard, paragraphs)
+    for candidate in (candidate for own in found.values() for candidate in own):
+        candidate.scores = {name: score for name, score in candidate.scores.items() if name not in dropped}
+    return found

@@ -6,7 +6,7 @@ from typing import Any
 
 from qgcore.build.job import Job
 from qgcore.build.settings import Guards
-from qgcore.corpus.reading import LATEST_VERSION, read_latest, read_manifest
+from qgcore.corpus.manifest import LATEST_VERSION, read_latest, read_manifest
 from qgcore.errors import PivotQAError
 from qgcore.storage import files
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from heapq import nsmallest
 from typing import Any
 
-from qgcore.corpus import schema
+from qgcore.corpus import ids
+from qgcore.corpus.manifest import Manifest
+from qgcore.corpus.shard_files import files_of
 from qgcore.datasets.squad import Question
 from qgcore.metrics import kinds
-from qgcore.pairs.judging import Row
-from qgcore.storage.parquet import read_rows
 from qgcore.text import words
 
 MOST_SHARDS, MOST_PAIRS = 32, 5000
@@ -19,12 +19,12 @@ _ANSWER_WORDS = {"1": 1, "2": 2, "3 to 4": 4, "5 to 8": 8, "9 or more": 1e9}
 _OVERLAP = {"up to 40%": 0.4, "to 55%": 0.55, "to 70%": 0.7, "to 85%": 0.85, "over 85%": 1}
 
 
-def sample(folder: str, manifest: dict[str, Any], table: str, count: int = MOST_PAIRS) -> list[Row]:
+def sample(folder: str, manifest: Manifest, table: str, count: int = MOST_PAIRS) -> list[dict[str, Any]]:
     """A fixed sample, in random order, from evenly spaced shards."""
-    paths = [shard[table]["path"] for shard in manifest["shards"] if table in shard]
-    spaced = sorted({paths[at * len(paths) // MOST_SHARDS] for at in range(MOST_SHARDS)}) if paths else []
-    rows = (row for path in spaced for row in read_rows(f"{folder}/{path}"))
-    return nsmallest(count, rows, key=lambda row: schema.sample_rank(0, row["id"]))
+    files = files_of(folder, manifest["shards"], table)
+    spaced = sorted({at * len(files) // MOST_SHARDS for at in range(MOST_SHARDS)}) if files else []
+    rows = (row for at in spaced for row in files[at].read_rows())
+    return nsmallest(count, rows, key=lambda row: ids.sample_rank(0, row["id"]))
 
 
 def profile(questions: Sequence[Question]) -> dict[str, dict[str, float]]:

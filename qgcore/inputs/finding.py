@@ -4,8 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qgcore.corpus.reading import DATA_CARD, MANIFEST, WORK, read_manifest
-from qgcore.corpus.schema import TABLES
+from qgcore.corpus.manifest import DATA_CARD, MANIFEST, TABLES, WORK, read_manifest
 from qgcore.errors import InputError
 from qgcore.inputs import documents, rows
 from qgcore.progress import log
@@ -18,8 +17,9 @@ _UNREAD = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".xls", ".xlsx", ".
 @dataclass(frozen=True)
 class Input:
     url: str
-    kind: str  # dump, corpus, rows or document
+    kind: str  # dump, corpus, rows, document or gold
     stamp: str
+    checksum: str | None = None  # of its content, once a run has claimed it
 
 
 def find_inputs(patterns: Sequence[str], output: str, *, dumps_only: bool) -> list[Input]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from qgcore.corpus.reading import table_urls
+from qgcore.corpus.shard_files import ShardFile, table_files
 from qgcore.errors import InputError
 from qgcore.inputs.finding import Input
 from qgcore.inputs.row_spans import plan_spans
@@ -28,6 +28,7 @@ class Split:
     dump: DumpSplit | None = None
     root: str = ""  # the folder that holds all of the user's files, which their documents' ids leave out
     rows: RowSpan | None = None  # None: all of a table's
+    shard: ShardFile | None = None  # of a corpus
 
 
 def split_inputs(inputs: Sequence[Input], text_column: str | None) -> list[Split]:
@@ -42,8 +43,10 @@ def split_inputs(inputs: Sequence[Input], text_column: str | None) -> list[Split
     for kind, group in groupby(inputs, lambda source: source.kind):
         urls = [source.url for source in group]
         if kind == "corpus":
-            urls = [url for folder in urls for url in table_urls(folder, "paragraphs")]
-        step = _DOCUMENTS_A_SPLIT if kind == "document" else 1
+            for file in (file for folder in urls for file in table_files(folder, "paragraphs")):
+                splits.append(Split(f"{len(splits):06}", kind, (file.url,), file.size or 0, shard=file))
+            continue
+        step = {"document": _DOCUMENTS_A_SPLIT, "gold": len(urls)}.get(kind, 1)
         for some in (urls[at : at + step] for at in range(0, len(urls), step)):
             size = sum(map(files.size, some))
             if kind == "dump":

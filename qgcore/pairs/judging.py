@@ -1,61 +1,52 @@
 """Sorting scored candidates into kept and rejected. It needs no model, so stored ones can be judged again."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-import pyarrow as pa
+from qgcore.errors import InputError
+from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.filters import table
+from qgcore.pairs.filters.wording import MALFORMED, malformed, unusable
 
-from qgcore.build.settings import GenerateSettings
-from qgcore.corpus import schema
-from qgcore.pairs import filters
-from qgcore.storage.parquet import read_rows
-from qgcore.tally import Tally
-
-Row = dict[str, Any]
+# A recipe has these even where their filters are off, or it would not equal that of a corpus already stored.
+_ALWAYS_RECORDED = dict.fromkeys(("min_round_trip", "min_question_score", "min_standalone"))
 
 
-def draft_of(candidate: Row) -> filters.Draft:
-    """Of a row whose `reason` is "cut_off" if its question was."""
-    finished, scores = candidate.get("reason") != "cut_off", candidate["scores"]
-    judged_by = scores.get("round_trip"), scores.get("standalone"), scores["question"]
-    return filters.Draft(candidate["question"], candidate["answers"]["text"][0], finished, *judged_by)
+@dataclass(frozen=True)
+class Selection:
+    """The filters that are on, and their thresholds by setting."""
 
+    filters: tuple[str, ...]
+    thresholds: Mapping[str, float | None]
 
-def judged(candidates: Iterable[Row], settings: GenerateSettings) -> list[Row]:
-    """One paragraph's candidates, in the order of their answers, each with its `reason` or None."""
-    ranked = sorted(candidates, key=lambda row: (-row["scores"]["pivot"], row["answers"]["answer_start"]))
-    reasons = filters.judge(list(map(draft_of, ranked)), settings)
-    rows = ({**row, "reason": reason} for row, reason in zip(ranked, reasons, strict=True))
-    return sorted(rows, key=lambda row: row["answers"]["answer_start"])
+    @classmethod
+    def from_recipe(cls, recipe: Mapping[str, Any]) -> Self:
+        if unknown := set(recipe["filters"]) - {one.name for one in table.filters()}:
+            raise InputError(f"the corpus was built with a filter that this release lacks, {min(unknown)}; upgrade it")
+        return cls(tuple(recipe["filters"]), {name: recipe[name] for name in table.thresholds(recipe["filters"])})
 
+    def recipe(self) -> dict[str, Any]:
+        return {"filters": [one.name for one in table.filters(self.filters)], **_ALWAYS_RECORDED, **self.thresholds}
 
-def pair_tables(paragraphs: Iterable[list[Row]], settings: GenerateSettings, tally: Tally) -> dict[str, pa.Table]:
-    """The `pairs` and `rejected` tables, from each paragraph's candidates."""
-    rows: list[Row] = []
-    for candidates in paragraphs:
-        rows += (own := judged(candidates, settings))
-        tally.add(
-            "coverage", "no_pivot" if not own else "all_rejected" if all(r["reason"] for r in own) else "with_pairs"
-        )
-    for row in rows:
-        tally.add("pairs", row["reason"] or "kept")
-    return {
-        "pairs": pa.Table.from_pylist([row for row in rows if not row["reason"]], schema.PAIRS),
-        "rejected": pa.Table.from_pylist([row for row in rows if row["reason"]], schema.REJECTED),
-    }
+    @property
+    def scores_malformed(self) -> bool:
+        return MALFORMED.name not in self.filters
 
+    def is_worth_scoring(self, candidate: Candidate) -> bool:
+        """Every candidate that some thresholds would keep is scored, so that they can change with no inference."""
+        return not unusable(candidate) and (self.scores_malformed or not malformed(candidate))
 
-def stored_candidates(folder: str, shard: Row) -> dict[str, list[Row]]:
-    """Those of one of a manifest's shards, kept or not, by their paragraph's id."""
-    found = defaultdict(list)
-    for table in filter(shard.__contains__, ("pairs", "rejected")):
-        for row in read_rows(f"{folder}/{shard[table]['path']}"):
-            found[row["paragraph_id"]].append(row)
-    return found
-
-
-def provenance(paragraph: Row) -> Row:
-    """What a pair says of its paragraph."""
-    shared = {name: paragraph[name] for name in ("title", "document_id", "url")}
-    return {"context": paragraph["text"], "paragraph_id": paragraph["id"], **shared}
+    def judge(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """One paragraph's, in the order of their answers, each with the first reason to reject it, or None."""
+        filters = table.filters(self.filters)
+        kept: list[Candidate] = []
+        judged = []
+        # Of two that ask the same, the one with the likelier answer stays.
+        for candidate in sorted(candidates, key=lambda one: (-one.scores.get("pivot", 0), one.start, one.question)):
+            reasons = (one.reason(candidate, self.thresholds, kept) for one in filters)
+            reason = unusable(candidate) or next(filter(None, reasons), None)
+            judged.append(replace(candidate, reason=reason))
+            if reason is None:
+                kept.append(candidate)
+        return sorted(judged, key=lambda one: one.start)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Protocol
 
+from qgcore.corpus.ids import sample_rank
+from qgcore.corpus.shard_files import ShardFile, first_damage, table_files
 from qgcore.datasets.squad import COLUMNS, Question, question_from_row, read_questions, subset, with_right_offsets
 from qgcore.errors import InputError
 from qgcore.storage import files, formats
@@ -44,43 +46,37 @@ class Streamed:
     """Memory is flat in the corpus's size. A sample is the pairs whose hashes of seed and id are lowest."""
 
     def __init__(self, folder: str, limit: int | None = None, seed: int = 0) -> None:
-        from qgcore.corpus.reading import read_manifest, table_urls  # pyarrow loads only for those who need it
-
-        self._folder, self._seed, self._urls = folder, seed, table_urls(folder, "pairs")
-        self._tables = [shard["pairs"] for shard in read_manifest(folder)["shards"] if "pairs" in shard]
-        if not (total := sum(table["rows"] for table in self._tables)):
+        self._folder, self._seed, self._files = folder, seed, table_files(folder, "pairs")
+        if not (total := sum(file.rows for file in self._files)):
             raise InputError(f"{folder}: holds no pairs; give a corpus in which `generate` kept some")
         self._size = min(total, limit or total)
         self._last_rank = math.inf
         if self._size < total:
-            self._last_rank = heapq.nsmallest(self._size, (rank for rank, _ in self._ranked(self._urls, ["id"])))[-1]
+            self._last_rank = heapq.nsmallest(self._size, (rank for rank, _ in self._ranked(self._files, ["id"])))[-1]
 
     def __len__(self) -> int:
         return self._size
 
     def __iter__(self) -> Iterator[Question]:
-        return self._read(self._urls)
+        return self._read(self._files)
 
     def digest(self) -> str:
-        return formats.digest([table["sha256"] for table in self._tables])
+        return formats.digest([file.sha256 for file in self._files])
 
     def sample(self, limit: int | None, seed: int) -> "Streamed":
         return Streamed(self._folder, limit, seed)
 
     def shuffled(self, rng: random.Random) -> Iterator[Question]:
-        pairs = self._read(rng.sample(self._urls, len(self._urls)))
+        pairs = self._read(rng.sample(self._files, len(self._files)))
         while held := list(islice(pairs, _SHUFFLED_AT_ONCE)):
             rng.shuffle(held)
             yield from held
 
-    def _read(self, urls: Iterable[str]) -> Iterator[Question]:
-        return (question_from_row(row) for rank, row in self._ranked(urls, COLUMNS) if rank <= self._last_rank)
+    def _read(self, some: Iterable[ShardFile]) -> Iterator[Question]:
+        return (question_from_row(row) for rank, row in self._ranked(some, COLUMNS) if rank <= self._last_rank)
 
-    def _ranked(self, urls: Iterable[str], columns: list[str]) -> Iterator[tuple[int, dict]]:
-        from qgcore.corpus.schema import sample_rank
-        from qgcore.storage.parquet import read_rows
-
-        return ((sample_rank(self._seed, row["id"]), row) for url in urls for row in read_rows(url, columns))
+    def _ranked(self, some: Iterable[ShardFile], columns: list[str]) -> Iterator[tuple[int, dict]]:
+        return ((sample_rank(self._seed, row["id"]), row) for file in some for row in file.read_rows(columns))
 
 
 def read_gold(url: str) -> Listed:
@@ -89,8 +85,11 @@ def read_gold(url: str) -> Listed:
 
 def read_generated(url: str) -> Examples:
     """A corpus's folder, or anyone's pairs in SQuAD's format."""
-    fs, path = files.locate(url)
-    return Streamed(url) if fs.isdir(path) else read_gold(url)
+    if not files.is_folder(url):
+        return read_gold(url)
+    if damage := first_damage(table_files(url, "pairs")):  # now, and not hours into the training
+        raise damage
+    return Streamed(url)
 
 
 def interleaved(parts: Sequence[tuple[Examples, int]], rng: random.Random) -> Iterator[Question]:

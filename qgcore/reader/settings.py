@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from qgcore.errors import InputError, require_at_least
 
+DEFAULT_READER = "distilbert/distilbert-base-cased-distilled-squad"  # where a trained one is needed
+
 
 @dataclass(frozen=True)
 class Windowing:

@@ -42,7 +42,7 @@ def locate(url: str) -> tuple[FileSystem, str]:
     """
     protocol = found[1] if (found := _PROTOCOL.match(url)) else "file"
     if protocol in ("file", "local"):
-        return LocalFileSystem(), os.path.abspath(os.path.expanduser(url.removeprefix(f"{protocol}://")))
+        return LocalFileSystem(), LocalFileSystem._strip_protocol(url)
     try:
         kind = fsspec.get_filesystem_class(protocol)
         # A cached listing would hide other workers' files.

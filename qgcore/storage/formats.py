@@ -2,9 +2,14 @@
 
 import hashlib
 import json
+import reprlib
+from itertools import zip_longest
 from typing import Any
 
 from qgcore.errors import InputError
+
+_SHOWN = reprlib.Repr()  # cuts a long value short
+_SHOWN.maxstring, _SHOWN.maxlevel = 120, 2
 
 
 def checked(stored: Any, newest: int, source: str) -> dict[str, Any]:
@@ -20,11 +25,15 @@ def checked(stored: Any, newest: int, source: str) -> dict[str, Any]:
 def first_difference(stored: Any, wanted: Any, path: str = "") -> str | None:
     """Names the first setting in which two JSON values differ, with both values."""
     if isinstance(stored, dict) and isinstance(wanted, dict):
-        for key in stored | wanted:
+        # A fingerprint only says that something else differs.
+        for key in sorted(stored | wanted, key=lambda key: key == "fingerprint"):
             if found := first_difference(stored.get(key), wanted.get(key), f"{path}.{key}" if path else key):
                 return found
         return None
-    return None if stored == wanted else f"{path} was {stored!r} and is now {wanted!r}"
+    if isinstance(stored, list) and isinstance(wanted, list) and max(len(stored), len(wanted)) > _SHOWN.maxlist:
+        found_in = (first_difference(*pair, f"{path}[{at}]") for at, pair in enumerate(zip_longest(stored, wanted)))
+        return next(filter(None, found_in), None)
+    return None if stored == wanted else f"{path} was {_SHOWN.repr(stored)} and is now {_SHOWN.repr(wanted)}"
 
 
 def digest(value: Any) -> str:

@@ -46,7 +46,7 @@ def pin(name: str, usual_revision: str | None = None) -> ModelRef:
         digest = hashlib.sha256()
         for url in _model_files(name):
             with files.open_bytes(url) as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())  # type: ignore[arg-type]
+                digest.update(hashlib.file_digest(file, "sha256").digest())  # type: ignore[call-overload]
         return ModelRef(files.absolute(name), digest.hexdigest()[:40])
     from huggingface_hub import hf_hub_download
 
@@ -54,6 +54,12 @@ def pin(name: str, usual_revision: str | None = None) -> ModelRef:
     revision = named or usual_revision or DEFAULT_REVISIONS.get(repository)
     config = _ask_hub(name, lambda: hf_hub_download(repository, "config.json", revision=revision))
     return ModelRef(repository, config.parent.name)
+
+
+def pin_folder(name: str, folder: str) -> ModelRef:
+    """One of pivotqa's own models. A shipped one keeps that name, since each worker has it in a place of its own."""
+    pinned = pin(files.absolute(folder))
+    return ModelRef(name, pinned.revision) if name == SHIPPED_NAME else pinned
 
 
 def fetch(model: ModelRef) -> Path:

@@ -20,7 +20,7 @@ def run(note, arguments, kill_at=None, file_limit=None):
     locate, operations, log = files.locate, [], io.StringIO()
 
     def counted(url):
-        if "heartbeats" not in url and "watch" not in threading.current_thread().name:
+        if "/launch/" not in url and threading.current_thread().name != "progress":
             operations.append(url)
         if len(operations) == kill_at:
             os.kill(os.getpid(), signal.SIGKILL)

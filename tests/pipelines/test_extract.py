@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from qgcore.build.phases import extraction, shards
-from qgcore.corpus import schema
+from qgcore.build.phases import extract, generate
+from qgcore.corpus.ids import paragraph_id, sample_rank
+from qgcore.wiki import articles as wiki_articles
 
 
 def manifest_of(folder):
@@ -35,14 +36,14 @@ def test_a_sample_is_the_lowest_ranks_for_any_workers_and_parts(
     write_dump(dict(items[25:]), "part2.xml.gz")
     options = [tmp_path / "part*", "--sample", 30, "--seed", 5]
     assert cli("extract", *options, "--output", tmp_path / "two", "--workers", 2).status == 0
-    monkeypatch.setattr(extraction, "PART_GROUPS", 2)
-    monkeypatch.setattr(extraction.parquet, "ROW_GROUP_ROWS", 4)
+    monkeypatch.setattr(extract, "PART_GROUPS", 2)
+    monkeypatch.setattr(extract.parquet, "ROW_GROUP_ROWS", 4)
     result = cli("extract", *options, "--output", tmp_path / "one", "--workers", 1).result
     assert result["paragraphs"] == {"kept": 30, "not_sampled": 50}
     rows = rows_of(tmp_path / "one", "paragraphs")
     assert rows == rows_of(tmp_path / "two", "paragraphs")
-    ids = [schema.paragraph_id(text) for page in articles.values() for text in page.split("\n\n")]
-    assert {row["id"] for row in rows} == set(sorted(ids, key=lambda id_: schema.sample_rank(5, id_))[:30])
+    ids = [paragraph_id(text) for page in articles.values() for text in page.split("\n\n")]
+    assert {row["id"] for row in rows} == set(sorted(ids, key=lambda id_: sample_rank(5, id_))[:30])
 
 
 def test_excluded_articles_are_left_out(cli, write_dump, articles, sample, questions, tmp_path):
@@ -101,7 +102,7 @@ def test_a_folder_holds_one_run(cli, write_dump, articles, tmp_path, monkeypatch
     first = cli(*command).result
     (tmp_path / "out" / "notes.txt").write_text("mine")
     with monkeypatch.context() as patch:
-        patch.setattr(shards, "read_shard", None)
+        patch.setattr(generate, "read_shard", None)
         assert cli(*command).result == first
     assert "sample was None and is now 5" in cli(*command, "--sample", 5).error
     assert cli(*command, "--sample", 5, "--overwrite").result["paragraphs"]["kept"] == 5
@@ -113,3 +114,16 @@ def test_extract_loads_no_torch(write_dump, articles, tmp_path):
     script = "import sys; from jobs.cli import main; sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", script, "extract", write_dump(articles), "--output", tmp_path / "out"])
     assert done.returncode == 0
+
+
+@pytest.mark.parametrize(("failing", "status"), [(5, 0), (6, 1)])
+def test_a_cleaner_that_fails_on_too_many_pages_fails_the_job(
+    cli, write_dump, articles, tmp_path, monkeypatch, failing, status
+):
+    clean, bad = wiki_articles.clean, list(articles.values())[:failing]
+    monkeypatch.setattr(wiki_articles, "clean", lambda text, site: 1 / 0 if text in bad else clean(text, site))
+    command = "extract", write_dump(articles), "--output", tmp_path / "out", "--workers", 1
+    done = cli(*command)
+    assert (done.status, "Article 0" in done.log) == (status, True)
+    assert cli(*command, "--allow-partial").result["pages"] == {"article": 40 - failing, "failed": failing}
+    assert len(manifest_of(tmp_path / "out")["partial"]) == status

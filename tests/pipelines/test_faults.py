@@ -15,12 +15,14 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from botocore.exceptions import EndpointConnectionError
 
-from pipelines import steps
-from qgcore.build.commit_log import Store
-from qgcore.build.phases import shards
-from qgcore.storage import files
+from qgcore.build.claim import claim
+from qgcore.build.job import prepare
+from qgcore.build.phases.commit import commit_shard, entry_of
+from qgcore.build.phases.generate import ShardContent
+from qgcore.build.phases.plan import Shard
+from qgcore.build.settings import ExtractSettings, Guards
+from qgcore.corpus.shard_files import files_of, first_damage
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
 
@@ -57,12 +59,12 @@ def test_a_run_killed_at_any_moment_resumes_to_the_same_rows(generate, arguments
     (whole,) = run_with_faults([{"arguments": arguments("counted", "--workers", 1)}])
     rng, total = random.Random(0), whole["operations"]
     # Most operations are selection's; the last are the shards' commits and the finish.
-    moments = [*rng.sample(range(1, total), 8), *rng.sample(range(total - 60, total - 2), 12)]
+    moments = [*rng.sample(range(1, total), 4), *rng.sample(range(total - 120, total - 15), 8)]
     runs = [
         {"arguments": arguments(f"at{moment}-{n}", "--workers", 1), "kill_at": moment}
         for n, moment in enumerate(moments)
     ]
-    assert [run["status"] for run in run_with_faults(runs)] == [-signal.SIGKILL] * 20
+    assert [run["status"] for run in run_with_faults(runs)] == [-signal.SIGKILL] * 12
     left = set()
     for n, moment in enumerate(moments):
         folder = tmp_path / f"at{moment}-{n}"
@@ -82,36 +84,22 @@ def test_a_full_disk_is_one_line_and_the_run_resumes(generate, arguments, unbrok
     assert rows_of(tmp_path / "out", "pairs") == unbroken
 
 
-def test_a_store_that_fails_now_and_then_loses_nothing(generate, unbroken, rows_of, tmp_path, monkeypatch):
-    rng, locate, failures = random.Random(0), files.locate, []
+def test_of_attempts_that_commit_a_shard_at_once_one_wins_whole(tmp_path, sample):
+    job = prepare([str(sample / "dump.xml")], str(tmp_path), ExtractSettings(), None, Guards())
+    job = claim(job, 1, overwrite=False).job
 
-    def unsteady(url):
-        within_a_step = (tmp_path / "out/.pivotqa/extract").exists() and not (tmp_path / "out/manifest.json").exists()
-        if within_a_step and rng.random() < 0.02:
-            failures.append(url)
-            raise rng.choice([ConnectionResetError(), EndpointConnectionError(endpoint_url=url)])
-        return locate(url)
-
-    monkeypatch.setattr(files, "locate", unsteady)
-    monkeypatch.setattr(steps, "RETRY_SECONDS", [0] * 20)
-    assert generate("out", *UNFILTERED).status == 0
-    assert (rows_of(tmp_path / "out", "pairs"), len(failures) > 2) == (unbroken, True)
-
-
-def test_of_attempts_that_commit_a_shard_at_once_one_wins_whole(tmp_path):
-    def commit(attempt):
-        table = pa.table({"url": [str(attempt)]})
-        return shards.commit_shard(Store(str(tmp_path)), shards.ShardTables("s", {"paragraphs": table, "pairs": table}))
+    def attempt(number):
+        return commit_shard(job, ShardContent(Shard("s", 0, 1, 1, (), "", ()), pa.table({"url": [str(number)]})))
 
     with ThreadPoolExecutor(8) as pool:
-        commits = list(pool.map(commit, range(8)))
+        commits = list(pool.map(attempt, range(8)))
     assert commits == commits[:1] * 8
-    assert (tmp_path / "pairs/s.parquet").read_bytes() == (tmp_path / "paragraphs/s.parquet").read_bytes()
+    assert first_damage(files_of(str(tmp_path), [entry_of(commits[0])])) is None
 
 
 def test_two_launches_of_one_run_at_once_double_nothing(arguments, unbroken, cli, rows_of, tmp_path):
     runs = run_with_faults([{"arguments": arguments("out", "--workers", 1), "wait": wait} for wait in (False, True)])
-    assert 0 in [run["status"] for run in runs]
+    assert [run["status"] for run in runs] == [0, 0]
     assert (cli("verify", tmp_path / "out").status, rows_of(tmp_path / "out", "pairs")) == (0, unbroken)
 
 

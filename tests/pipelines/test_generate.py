@@ -1,10 +1,11 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
-from qgcore.build.phases import shards
-from qgcore.corpus.schema import PAIRS
+from qgcore.build.phases import generate as generating
+from qgcore.corpus import schema
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
 
@@ -31,7 +32,7 @@ def test_two_workers_give_the_rows_of_one(generate, tmp_path, rows_of):
 
 def test_a_failed_run_resumes_without_redoing_a_shard(generate, tmp_path, rows_of, monkeypatch):
     generate("unbroken", *UNFILTERED)
-    read, seen = shards.read_shard, []
+    read, seen = generating.read_shard, []
 
     def fail_once(store, shard):
         seen.append(shard.name)
@@ -39,9 +40,10 @@ def test_a_failed_run_resumes_without_redoing_a_shard(generate, tmp_path, rows_o
             raise PermissionError("the disk went away")
         return read(store, shard)
 
-    monkeypatch.setattr(shards, "read_shard", fail_once)
+    monkeypatch.setattr(generating, "read_shard", fail_once)
     failed = generate("broken", *UNFILTERED)
     assert (failed.status, "the disk went away" in failed.error) == (1, True)
+    assert "in fail_once" in Path(failed.error.rpartition("The traceback is in ")[2]).read_text()
     assert not (tmp_path / "broken" / "manifest.json").exists()
     committed = {path.stem for path in (tmp_path / "broken" / "paragraphs").iterdir()}
     assert generate("broken", *UNFILTERED).status == 0
@@ -73,7 +75,7 @@ def test_datasets_loads_the_pairs(generate, tmp_path, monkeypatch):
 
     kept = generate("out", *UNFILTERED).result["pairs"]["kept"]
     loaded = Dataset.from_parquet(str(tmp_path / "out/pairs/*.parquet"), cache_dir=str(tmp_path / "cache"))
-    assert (len(loaded), loaded.column_names) == (kept, PAIRS.names)
+    assert (len(loaded), loaded.column_names) == (kept, schema.pairs([]).names)
     assert loaded.column_names[:5] == ["id", "title", "context", "question", "answers"]
 
 
@@ -95,7 +97,7 @@ def test_verify_names_the_faulty_file(generate, cli, tmp_path):
         copy = shutil.copytree(tmp_path / "out", tmp_path / f"copy{index}")
         harm(copy / name)
         failed = cli("verify", copy)
-        assert (failed.status, failed.error) == (1, f"pivotqa: {copy / name}: {fault}")
+        assert (failed.status, failed.error.startswith(f"pivotqa: {copy / name}: {fault}")) == (1, True)
 
 
 def test_on_a_gpu_the_workers_are_threads_that_share_one_model(generate, tmp_path, rows_of, monkeypatch):
@@ -162,3 +164,34 @@ def test_a_finished_corpus_takes_a_licence(generate, cli, tmp_path):
 
 def test_a_misspelt_runner_is_refused(generate):
     assert "--runner Dataflw: cannot be loaded" in generate("out", "--filters", "none", "--runner", "Dataflw").error
+
+
+def test_running_out_of_memory_is_no_paragraphs_fault(generate, texts, monkeypatch):
+    import torch
+
+    from qgcore.pivot.decode import generation
+
+    cut = generation.cut
+    monkeypatch.setattr(generation, "cut", lambda *args: torch.empty(1 << 55) if args[1] == texts[5] else cut(*args))
+    failed = generate("out", *UNFILTERED)
+    assert (failed.status, "the machine ran out of memory" in failed.error) == (1, True)
+
+
+def test_a_table_of_mostly_bad_rows_fails_the_job(generate, write_jsonl, texts):
+    source = write_jsonl([{"text": texts[0]}, *[{"body": text} for text in texts[1:4]]], "rows.jsonl")
+    failed = generate("out", *UNFILTERED, source=source)
+    assert (failed.status, f"{source}, line 2" in failed.error, "3 of 4 rows" in failed.error) == (2, True, True)
+    assert generate("out", *UNFILTERED, "--allow-partial", source=source).result["paragraphs"]["bad_row"] == 3
+
+
+def test_a_resume_keeps_the_revisions_that_its_run_began_with(generate, tiny_reader, monkeypatch):
+    from qgcore.storage import hub
+
+    newest, fetch = ["first"], hub.fetch
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda name, file, revision: f"/{revision or newest[0]}/a")
+    monkeypatch.setattr(hub, "fetch", lambda model: Path(tiny_reader) if model.name == "a/reader" else fetch(model))
+    options = "--filters", "round_trip", "--workers", 1, "--reader"
+    assert generate("out", *options, "a/reader").status == 0
+    newest[0] = "edited"
+    assert "already finished" in generate("out", *options, "a/reader").log
+    assert "revision was 'first' and is now 'v2'" in generate("out", *options, "a/reader@v2").error

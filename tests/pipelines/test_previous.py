@@ -1,9 +1,11 @@
 import json
 import random
+import shutil
 
 import pytest
 
-from qgcore.pairs import maker
+from qgcore.pairs.filters.round_trip import ReaderScorer
+from qgcore.pivot.decode import generation
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
 
@@ -11,9 +13,9 @@ UNFILTERED = ("--filters", "none", "--workers", 1)
 @pytest.fixture
 def asked(monkeypatch):
     """The paragraphs that the model has been given."""
-    seen, generate = [], maker.generate
+    seen, generate = [], generation.generate
     monkeypatch.setattr(
-        maker, "generate", lambda model, texts, *more: seen.extend(texts) or generate(model, texts, *more)
+        generation, "generate", lambda model, texts, *more: seen.extend(texts) or generate(model, texts, *more)
     )
     return seen
 
@@ -59,3 +61,27 @@ def test_too_many_new_paragraphs_stop_the_run_before_inference(generate, asked):
     stopped = generate("out", *UNFILTERED, "--max-new-paragraphs", 11)
     assert (stopped.status, "12 paragraphs are new" in stopped.error, asked) == (1, True, [])
     assert generate("out", *UNFILTERED, "--max-new-paragraphs", 12).status == 0
+
+
+def test_only_a_new_or_changed_scorer_runs(generate, tiny_reader, tmp_path, rows_of, asked, monkeypatch):
+    def run(name, previous, *options):
+        scored.clear()
+        assert generate(name, "--workers", 1, "--previous", tmp_path / previous, *options).status == 0
+        rows = rows_of(tmp_path / name, "pairs")
+        return len(scored), sum(row["scores"]["round_trip"] is not None for row in rows)
+
+    scored, score = [], ReaderScorer.score
+    monkeypatch.setattr(ReaderScorer, "score", lambda self, some: scored.extend(some) or score(self, some))
+    kept = generate("plain", *UNFILTERED).result["pairs"]["kept"]
+    asked.clear()
+    moved, changed = (shutil.copytree(tiny_reader, tmp_path / name) for name in ("moved", "changed"))
+    (changed / "notes.txt").write_text("another revision")
+    reading = "--filters", "round_trip", "--min-round-trip", 0, "--reader"
+    assert run("added", "plain", *reading, tiny_reader) == (kept, kept)
+    assert run("same", "added", *reading, moved) == (0, kept)
+    assert run("other", "same", *reading, changed) == (kept, kept)
+    assert run("dropped", "other", "--filters", "none") == (0, 0)
+    assert asked == []
+    first, last = (json.loads((tmp_path / name / "manifest.json").read_text()) for name in ("added", "other"))
+    assert [first["fingerprints"][part] == last["fingerprints"][part] for part in ("writer", "reader")] == [True, False]
+    assert all(shard["precision"][0].startswith("cpu ") for shard in last["shards"])

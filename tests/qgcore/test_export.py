@@ -114,3 +114,15 @@ def test_an_answer_that_is_not_in_its_context_is_refused_by_line(tmp_path):
 def test_an_export_cannot_land_in_the_corpus(cli, corpus):
     run = cli("export", corpus, "--format", "jsonl", "--output", corpus / "pairs/all.jsonl")
     assert (run.status, "is part of the corpus" in run.error) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("layout", "output", "held_out"), [("beir", "beir", "beir/qrels/test.tsv"), ("squad", "a.json", "a-held-out.json")]
+)
+def test_an_earlier_exports_test_set_does_not_outlive_it(generate, cli, tmp_path, layout, output, held_out):
+    generate("out", "--filters", "none", "--workers", 1)
+    command = "export", tmp_path / "out", "--format", layout, "--output", tmp_path / output
+    cli(*command, "--hold-out", 0.5)
+    earlier = (tmp_path / held_out).read_bytes()
+    assert held_out in cli(*command).log
+    assert (not (tmp_path / held_out).exists(), (tmp_path / f"{held_out}.old").read_bytes()) == (True, earlier)

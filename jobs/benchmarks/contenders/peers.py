@@ -9,11 +9,11 @@ import torch
 
 from jobs.benchmarks.generate import BEAMS, STEPS, Course
 from jobs.benchmarks.measuring import REPEATS, apart, own_peak_mb, seconds
-from qgcore.build.settings import GenerateSettings
 from qgcore.errors import is_out_of_memory
 from qgcore.pivot.backbones.backbone import read_tokenizer
 from qgcore.pivot.model.windows import PAD, cut
 from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.reader.settings import DEFAULT_READER
 from qgcore.runtime import device
 from qgcore.runtime.padding import pad
 from qgcore.storage import hub
@@ -55,7 +55,7 @@ def plain_job(course: Course, pairs: Sequence[dict[str, Any]]) -> float:
     from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
     t5, tokenizer = _load_t5(course, "float32"), read_tokenizer(f"{course.backbone}/tokenizer.json")
-    folder = hub.fetch(hub.pin(GenerateSettings.reader))
+    folder = hub.fetch(hub.pin(DEFAULT_READER))
     reader, words = AutoModelForQuestionAnswering.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
     pairs = sorted(pairs, key=lambda pair: len(pair["context"]))
 

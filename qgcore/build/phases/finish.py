@@ -1,4 +1,4 @@
-"""Phase 5. Add up the commits, and write the manifest last."""
+"""Phase 5. Prove that every shard is there and that the counts balance, and write the manifest last."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -7,61 +7,41 @@ from importlib.metadata import version
 from itertools import chain, islice
 from typing import Any
 
-from qgcore.build.commit_log import Commit
+from qgcore.build import previous
+from qgcore.build.commit_log import STAGED, Commit
 from qgcore.build.job import Job
-from qgcore.build.phases import extraction, planning, selection, shards
-from qgcore.corpus.reading import MANIFEST, read_manifest
-from qgcore.corpus.schema import FORMAT_VERSION
+from qgcore.build.phases import commit, extract, plan, select
+from qgcore.corpus import shard_files
+from qgcore.corpus.balance import imbalances
+from qgcore.corpus.manifest import FORMAT_VERSION, MANIFEST, Manifest, is_finished, read_manifest
 from qgcore.errors import PivotQAError
+from qgcore.pairs.generation import fingerprints
 from qgcore.storage import files
 from qgcore.tally import Tally
 
-_LISTED_TEMPLATES = 1000
 WIKIPEDIA_LICENCE = "CC BY-SA 4.0"
 
+_LISTED_TEMPLATES = 1000
+
 # Writes a corpus's report and data card, given its folder and its manifest.
-Describe = Callable[[str, dict[str, Any]], None]
+Describe = Callable[[str, Manifest], None]
 
 
 def finish(job: Job, describe: Describe) -> None:
-    store, url = job.store, f"{job.output}/{MANIFEST}"
-    if files.exists(url):
-        return
-    (plan,), commits = store.commits(planning.PHASE), list(store.commits(shards.PHASE))
-    if len(commits) != len(plan["shards"]):
-        raise PivotQAError(f"{job.output}: {len(commits)} of {len(plan['shards'])} shards are done; run the job again")
-    for commit in commits:  # a worker may have died between its commit and its publishing
-        shards.publish(store, commit)
-
-    tally = Tally()
-    tally.counts["paragraphs"]["kept"] = 0
-    if job.generation:
-        tally.counts["pairs"]["kept"] = 0
-    for commit in chain(store.commits(extraction.PHASE), store.commits(selection.PHASE), [plan], commits):
-        tally.merge(commit)
-    if job.previous:
-        reuse = tally.counts["reuse"]
-        reuse.update({"new": 0, "reused": 0, "dropped": job.previous.paragraphs - reuse["reused"]})
-    else:
-        tally.counts.pop("reuse", None)
-    totals = tally.to_json()
-    templates = totals["counts"].pop("unknown_templates", {})
-    manifest = {
-        "format_version": FORMAT_VERSION,
-        "pivotqa": version("pivotqa"),
-        "finished": datetime.now(UTC).isoformat(timespec="microseconds"),
-        **job.identity(),
-        "previous": job.previous and asdict(job.previous),
-        **_licence(job, any(commit["from_wikipedia"] for commit in commits)),
-        "partial": extraction.damage(store),
-        **totals,
-        "unknown_templates": dict(islice(templates.items(), _LISTED_TEMPLATES)),
-        "shard_size": plan["shard_size"],
-        "shards": list(map(_entry, commits)),
-    }
-    describe(job.output, manifest)
-    files.write_json(url, manifest)
-    files.remove(store.url("staged"))  # the commit records stay, so that a late retry finds its step done
+    log = job.log
+    if not is_finished(job.output):
+        planned = log.require(plan.PHASE, plan.NAME)
+        shards = [log.require(commit.PHASE, name) for name in plan.rows_by_shard(planned)]
+        _require_files(job, shards)
+        manifest = _manifest(job, planned, shards)
+        for imbalance in imbalances(manifest):
+            raise PivotQAError(f"{job.output}: the job {imbalance}; run it again with --overwrite")
+        log.require_claim()
+        describe(job.output, manifest)
+        log.require_claim()
+        files.write_once(f"{job.output}/{MANIFEST}", files.json_bytes(manifest))
+    log.require_claim()
+    files.remove(log.url(STAGED))  # the commit records stay, so that a damaged shard can be made again alone
 
 
 def restate_licence(job: Job, describe: Describe) -> None:
@@ -72,9 +52,46 @@ def restate_licence(job: Job, describe: Describe) -> None:
         files.write_json(f"{job.output}/{MANIFEST}", new)
 
 
-def _entry(commit: Commit) -> dict[str, Any]:
-    tables = {kind: file["entry"] for kind, file in commit["files"].items()}
-    return {"name": commit["name"], **tables, **({"failed": commit["failed"]} if commit["failed"] else {})}
+def _require_files(job: Job, shards: list[Commit]) -> None:
+    """Each has just been written or checked by a worker, so sizes suffice; reading them all here would take hours."""
+    owners = {file: one for one in shards for file in shard_files.files_of(job.output, [commit.entry_of(one)])}
+    for file in shard_files.not_as_listed(job.output, owners):
+        commit.publish(job.log, owners[file])  # a worker may have died between its commit and this
+        if damage := shard_files.first_damage([file]):
+            raise PivotQAError(f"{damage.fault}; the same command makes it again")
+
+
+def _manifest(job: Job, planned: Commit, shards: list[Commit]) -> Manifest:
+    extracted, tally = extract.read_summary(job.log), Tally()
+    paragraphs_read = extracted["rows"] + sum(extracted["counts"].get("paragraphs", {}).values())
+    tally.counts["paragraphs"]["kept"] = 0
+    if job.generation:
+        tally.counts["pairs"]["kept"] = 0
+    indexes = (index for index in previous.index_commits(job.log, job.previous) if "counts" in index)
+    for record in chain([extracted], indexes, select.commits(job.log), [planned], shards):
+        tally.merge(record)
+    if job.previous:
+        reuse = tally.counts["reuse"]
+        reuse.update({"new": 0, "reused": 0, "dropped": job.previous.paragraphs - reuse["reused"]})
+    else:
+        tally.counts.pop("reuse", None)
+    totals = tally.to_json()
+    templates = totals["counts"].pop("unknown_templates", {})
+    return {
+        "format_version": FORMAT_VERSION,
+        "pivotqa": version("pivotqa"),
+        "finished": datetime.now(UTC).isoformat(timespec="microseconds"),
+        **job.identity(),
+        "fingerprints": fingerprints(job.generation.recipe()) if job.generation else {},
+        "previous": job.previous and asdict(job.previous),
+        **_licence(job, any(shard["from_wikipedia"] for shard in shards)),
+        "partial": extracted["partial"],
+        "paragraphs_read": paragraphs_read,
+        **totals,
+        "unknown_templates": dict(islice(templates.items(), _LISTED_TEMPLATES)),
+        "shard_size": planned["shard_size"],
+        "shards": list(map(commit.entry_of, shards)),
+    }
 
 
 def _licence(job: Job, from_wikipedia: bool) -> dict[str, Any]:

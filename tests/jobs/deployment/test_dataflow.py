@@ -95,7 +95,7 @@ def test_dataflow_translates_the_graph_with_a_gpu_for_inference_alone(scheduled,
 
 def test_the_launcher_and_its_workers_run_from_the_wheel_alone(scheduled, tmp_path, cli):
     source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "tests", "build", "shared", "*-demo"))
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "tests", "shared", "*-demo"))
     subprocess.run([sys.executable, "-m", "build", "-qwn", "-o", tmp_path, source], check=True, capture_output=True)
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "installed", "zip")
     scheduled.write_text(scheduled.read_text() + 'accelerator = ""')

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from pipelines import steps
-
 
 @pytest.fixture
 def launch(cli, dump_site, tiny_generator, tmp_path):
@@ -38,10 +36,7 @@ def test_each_launch_takes_the_newest_complete_dump_once_and_builds_on_the_last(
     assert (launch().result["counts"]["reuse"], latest()) == ({"reused": 6, "new": 4, "dropped": 2}, "20260201")
 
 
-def test_a_copy_that_fails_its_checksum_is_never_kept_and_alone_is_fetched_again(
-    launch, dump_site, articles, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(steps, "RETRY_SECONDS", ())
+def test_a_copy_that_fails_its_checksum_is_never_kept_and_alone_is_fetched_again(launch, dump_site, articles, tmp_path):
     _, part = sorted(dump_site.publish("20260101", some(articles, 0, 4)).glob("*.bz2"))
     whole = part.read_bytes()
     part.write_bytes(whole[:-5])

@@ -1,42 +1,62 @@
 import pytest
 
-from qgcore.build.settings import GenerateSettings
-from qgcore.pairs.filters import Draft, judge, round_trip_f1
+from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.filters import table
+from qgcore.pairs.filters.round_trip import agreement
+from qgcore.pairs.judging import Selection
+from qgcore.paragraph import Paragraph
+
+
+def pair(question, answer="Ann", finished=True, round_trip=1.0, **scores):
+    paragraph = Paragraph("", answer, "", 0, "")
+    return Candidate(paragraph, 0, len(answer), question, finished, {"round_trip": round_trip, **scores})
+
+
+def reasons(*candidates, filters=None, least_score=None):
+    for rank, candidate in enumerate(candidates):
+        candidate.scores["pivot"] = 1 / (1 + rank)
+    filters = table.default_names() if filters is None else filters
+    selection = Selection(filters, {"min_round_trip": 0.8, "min_question_score": least_score})
+    return [candidate.reason for candidate in selection.judge(candidates)]
 
 
 @pytest.mark.parametrize(
-    ("draft", "reason"),
+    ("candidate", "reason"),
     [
-        (Draft("Who built the mill?", "Ann", True, 1.0), None),
-        (Draft("Who built the mill?", "Ann", True, 0.5), "round_trip"),
-        (Draft("Who built the", "Ann", False), "cut_off"),
-        (Draft("Ann built the mill.", "Ann", True), "malformed"),
-        (Draft("Who built the mill and built the mill?", "Ann", True), "repetitive"),
-        (Draft("What is the Old Mill's name?", "the old mill", True, 1.0), "given_away"),
-        (Draft("Who was Anna's aunt?", "Ann", True, 1.0), None),
-        (Draft("Who built Ky\ufffdto?", "Ann", True, 1.0), "unspellable"),
+        (pair("Who built the mill?"), None),
+        (pair("Who built the mill?", round_trip=0.5), "round_trip"),
+        (pair("Who built the mill?", round_trip=None), "round_trip"),
+        (pair("Who built the", finished=False), "cut_off"),
+        (pair("Ann built the mill."), "malformed"),
+        (pair("Who built the mill and built the mill?"), "repetitive"),
+        (pair("What is the Old Mill's name?", "the old mill"), "given_away"),
+        (pair("Who was Anna's aunt?"), None),
+        (pair("Who built Ky\ufffdto?"), "unspellable"),
     ],
 )
-def test_each_fault_has_its_reason(draft, reason):
-    assert judge([draft], GenerateSettings()) == [reason]
+def test_each_fault_has_its_reason_and_the_reason_a_meaning(candidate, reason):
+    assert reasons(candidate) == [reason]
+    assert reason in (None, *table.reason_meanings())
 
 
-@pytest.mark.parametrize(("least", "reasons"), [(None, [None, None]), (-0.6, [None, "unsure"])])
-def test_a_question_that_the_generator_doubts_is_rejected(least, reasons):
-    drafts = [Draft(f"Who built mill {score}?", "Ann", True, 1.0, question_score=score) for score in (-0.6, -0.7)]
-    assert judge(drafts, GenerateSettings(min_question_score=least)) == reasons
+@pytest.mark.parametrize(("least", "expected"), [(None, [None, None]), (-0.6, [None, "unsure"])])
+def test_a_question_that_the_generator_doubts_is_rejected(least, expected):
+    candidates = [pair(f"Who built mill {score}?") for score in (-0.6, -0.7)]
+    for candidate, score in zip(candidates, (-0.6, -0.7), strict=True):
+        candidate.scores["question"] = score
+    assert reasons(*candidates, least_score=least) == expected
 
 
 def test_a_question_is_a_duplicate_only_of_one_that_was_kept():
-    drafts = [Draft("Who built it?", "Bo", True, 0.0), *(Draft("Who built it ?", name, True, 1.0) for name in "AC")]
-    assert judge(drafts, GenerateSettings()) == ["round_trip", None, "duplicate"]
+    candidates = pair("Who built it?", "Bo", round_trip=0.0), pair("Who built it ?", "A"), pair("Who built it ?", "C")
+    assert reasons(*candidates) == ["round_trip", None, "duplicate"]
 
 
 def test_without_filters_only_damaged_rows_are_rejected():
-    drafts = [Draft("mill mill", "mill", False), Draft("", "Ann", True), Draft("Who is \ufffd?", "Ann", True)]
-    assert judge(drafts, GenerateSettings(filters=())) == [None, "empty", "unspellable"]
+    candidates = pair("mill mill", "mill", finished=False), pair(""), pair("Who is \ufffd?")
+    assert reasons(*candidates, filters=()) == [None, "empty", "unspellable"]
 
 
 def test_round_trip_is_squads_f1():
-    assert round_trip_f1("the Old Mill", "old mill,") == 1.0
-    assert round_trip_f1("Old Mill", "Mill") == pytest.approx(2 / 3)
+    assert agreement("the Old Mill", "old mill,") == 1.0
+    assert agreement("Old Mill", "Mill") == pytest.approx(2 / 3)

@@ -14,10 +14,9 @@ import numpy as np
 
 from qgcore.build.commit_log import Commit
 from qgcore.build.job import Job
-from qgcore.build.phases import selection
-from qgcore.build.phases.extraction import staged_parts
+from qgcore.build.phases import extract, select
 from qgcore.build.previous import NEW
-from qgcore.errors import PivotQAError
+from qgcore.errors import PivotQAError, require_balance
 from qgcore.storage import parquet
 from qgcore.tally import Tally
 
@@ -42,35 +41,42 @@ class Shard:
     name: str
     start: int
     stop: int
+    rows: int
     parts: tuple[Part, ...]
     bitmap: str
     sources: tuple[int, ...]  # the previous corpus's shards that hold its pairs; none if it is new
 
 
 def commit_plan(job: Job) -> None:
-    store = job.store
-    plan = store.committed(PHASE, NAME) or store.commit(PHASE, NAME, _plan(job))
+    plan = job.log.read_sound(PHASE, NAME, lambda commit: commit["bitmaps"].values())
+    plan = plan or job.log.commit(PHASE, NAME, _plan(job))
     new, most = sum(shard["rows"] for shard in plan["shards"] if not shard["sources"]), job.guards.max_new_paragraphs
     if most is not None and new > most:
         raise PivotQAError(f"{job.output}: {new:,} paragraphs are new, over max_new_paragraphs; raise it to go on")
 
 
 def planned_shards(job: Job) -> Iterator[Shard]:
-    parts, (plan,) = staged_parts(job.store), job.store.commits(PHASE)
+    parts, plan = extract.read_summary(job.log)["parts"], job.log.require(PHASE, NAME)
     firsts = [part["first"] for part in parts]
     for index, shard in enumerate(plan["shards"]):
         own = parts[bisect_right(firsts, shard["start"]) - 1 : bisect_left(firsts, shard["stop"])]
         places = tuple(Part(part["paragraphs"], part["first"]) for part in own)
         bitmap = plan["bitmaps"]["reused" if shard["sources"] else "new"]
-        yield Shard(shard_name(index), shard["start"], shard["stop"], places, bitmap, tuple(shard["sources"]))
+        span = shard["start"], shard["stop"], shard["rows"]
+        yield Shard(_shard_name(index), *span, places, bitmap, tuple(shard["sources"]))
 
 
-def shard_name(index: int) -> str:
+def rows_by_shard(plan: Commit) -> dict[str, int]:
+    return {_shard_name(index): shard["rows"] for index, shard in enumerate(plan["shards"])}
+
+
+def _shard_name(index: int) -> str:
     return f"shard-{index:06}"
 
 
 def _plan(job: Job) -> Commit:
-    sources, tally = _sources(job, sum(part["rows"] for part in staged_parts(job.store)))
+    extracted, selected = extract.read_summary(job.log)["rows"], select.commits(job.log)
+    sources, tally = _sources(job, extracted, selected)
     marks = {"new": sources == NEW, "reused": sources > NEW}
     size = job.extraction.shard_size or _default_size(int(marks["new"].sum()), generating=job.generation is not None)
     shards = [
@@ -83,7 +89,10 @@ def _plan(job: Job) -> Commit:
         for kind, own_size in (("new", size), ("reused", job.extraction.shard_size or _LARGEST_SHARD))
         for rows in _packed(marks[kind], own_size)
     ]
-    bitmaps = {kind: job.store.stage(np.packbits(marked).tobytes()) for kind, marked in marks.items()}
+    left_out = sum(sum(commit["counts"].get("paragraphs", {}).values()) for commit in [*selected, tally.to_json()])
+    accounted_for = left_out + sum(shard["rows"] for shard in shards)
+    require_balance(f"{job.output}: the plan", extracted=extracted, accounted_for=accounted_for)
+    bitmaps = {kind: job.log.stage(np.packbits(marked).tobytes()) for kind, marked in marks.items()}
     return {"shard_size": size, "shards": shards, "bitmaps": bitmaps, **tally.to_json()}
 
 
@@ -99,15 +108,15 @@ def _packed(marked: np.ndarray, size: int) -> Iterator[np.ndarray]:
         yield rows
 
 
-def _sources(job: Job, extracted: int) -> tuple[np.ndarray, Tally]:
+def _sources(job: Job, extracted: int, selected: list[Commit]) -> tuple[np.ndarray, Tally]:
     """For each extracted row: the previous shard that has it, NEW, or _LEFT_OUT."""
-    store, sample, tally = job.store, job.extraction.sample, Tally()
+    sample, tally = job.extraction.sample, Tally()
     sources = np.full(extracted, _LEFT_OUT, np.int32)
     rows, ranks = np.empty(0, np.int64), np.empty(0, np.uint64)
-    for commit in store.commits(selection.PHASE):
+    for commit in selected:
         if commit["kept"] is None:
             continue
-        kept = parquet.read_table(store.url(commit["kept"]))
+        kept = parquet.read_table(job.log.url(commit["kept"]))
         sources[kept["row"].to_numpy()] = kept["source"].to_numpy()
         if sample is not None:
             rows, ranks = np.append(rows, kept["row"].to_numpy()), np.append(ranks, kept["rank"].to_numpy())

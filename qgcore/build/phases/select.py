@@ -8,8 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qgcore.build import buckets, previous
+from qgcore.build.commit_log import Commit, CommitLog
 from qgcore.build.job import Job
-from qgcore.build.phases.extraction import staged_parts
+from qgcore.build.phases import extract
+from qgcore.errors import require_balance
 from qgcore.storage import parquet
 from qgcore.tally import Tally
 
@@ -17,27 +19,32 @@ PHASE = "select"
 
 
 def select_bucket(job: Job, bucket: int) -> None:
-    store, name = job.store, f"{bucket:03}"
-    if store.committed(PHASE, name):
+    log, name = job.log, _name(bucket)
+    if log.read_sound(PHASE, name, lambda commit: filter(None, [commit["kept"]])):
         return
-    tables = []
-    for part in staged_parts(store):
-        keys = buckets.read(store.url(part["keys"]), bucket)
+    extracted, tables = extract.read_summary(log), []
+    for part in extracted["parts"] if extracted["bucket_rows"][bucket] else ():
+        keys = buckets.read(log.url(part["keys"]), bucket)
         tables.append(keys.drop_columns("row").append_column("row", pc.add(keys["row"], part["first"])))
-    tally, path = Tally(), None
-    if total := sum(map(len, tables)):
+    total, tally, path = sum(map(len, tables)), Tally(), None
+    require_balance(f"{job.output}: bucket {bucket}", extracted=extracted["bucket_rows"][bucket], read=total)
+    if total:
         distinct = _first_of_each(pa.concat_tables(tables))
-        sources = pa.array(previous.locate(store, bucket, distinct["id"]))
-        kept = (
-            distinct.select(["row", "rank"])
-            .append_column("source", sources)
-            .sort_by("rank")
-            .slice(0, job.extraction.sample)
-        )
+        sources = pa.array(previous.locate(log, job.previous, bucket, distinct["id"]))
+        ranked = distinct.select(["row", "rank"]).append_column("source", sources).sort_by("rank")
+        kept = ranked.slice(0, job.extraction.sample)
         tally.add("paragraphs", "duplicate", total - len(distinct))
         tally.add("paragraphs", "not_sampled", len(distinct) - len(kept))
-        path = store.stage(parquet.to_bytes(kept))
-    store.commit(PHASE, name, {"kept": path, **tally.to_json()})
+        path = log.stage(parquet.to_bytes(kept))
+    log.commit(PHASE, name, {"kept": path, **tally.to_json()})
+
+
+def commits(log: CommitLog) -> list[Commit]:
+    return [log.require(PHASE, _name(bucket)) for bucket in range(buckets.BUCKETS)]
+
+
+def _name(bucket: int) -> str:
+    return f"{bucket:03}"
 
 
 def _first_of_each(keys: pa.Table) -> pa.Table:

@@ -1,15 +1,18 @@
-"""Reading a finished corpus. Its manifest, and not the folder's listing, says which files are its own."""
+"""A finished corpus's manifest, and the pointer to the latest corpus. This file loads without Arrow."""
 
 import posixpath
 from typing import Any
 
-from qgcore.corpus.schema import FORMAT_VERSION
 from qgcore.errors import InputError
 from qgcore.storage import files, formats, text_files
 
+FORMAT_VERSION, LATEST_VERSION = 1, 1
 MANIFEST, REPORT, DATA_CARD = "manifest.json", "report.html", "DATACARD.md"
 WORK = ".pivotqa"  # the folder of a job's bookkeeping
-LATEST_VERSION = 1
+TABLES = ("paragraphs", "pairs", "rejected")
+
+Manifest = dict[str, Any]
+ShardEntry = dict[str, Any]  # one of a manifest's `shards`: its name, and a file for each table that has rows
 
 
 def read_latest(url: str) -> dict[str, Any]:
@@ -27,18 +30,15 @@ def find_corpus(url: str) -> str:
     return place if "://" in place else posixpath.join(posixpath.dirname(files.absolute(url)), place)
 
 
-def read_manifest(folder: str) -> dict[str, Any]:
-    url = f"{folder}/{MANIFEST}"
-    if not files.exists(url):
+def is_finished(folder: str) -> bool:
+    return files.exists(f"{folder}/{MANIFEST}")
+
+
+def read_manifest(folder: str) -> Manifest:
+    if not is_finished(folder):
         raise InputError(f"{folder}: is no finished corpus (no {MANIFEST}); give the output of `extract` or `generate`")
+    url = f"{folder}/{MANIFEST}"
     manifest = formats.checked(text_files.read_json(url), FORMAT_VERSION, url)
     if missing := {"recipe", "inputs", "shards", "counts"} - manifest.keys():
         raise InputError(f"{url}: lacks {', '.join(sorted(missing))}; give a manifest that pivotqa wrote")
     return manifest
-
-
-def table_urls(folder: str, table: str) -> list[str]:
-    paths = [shard[table]["path"] for shard in read_manifest(folder)["shards"] if table in shard]
-    if missing := set(paths) - {f"{table}/{name}" for name in files.names_in(f"{folder}/{table}")}:
-        raise InputError(f"{folder}: lacks {min(missing)}, which its manifest lists; copy the whole corpus again")
-    return [f"{folder}/{path}" for path in paths]

@@ -1,0 +1,1 @@
+"""A corpus job on a store that fails."""

@@ -1,0 +1,51 @@
+"""Flags that the commands which build or export a corpus share. Those of the filters derive from their table."""
+
+from jobs import options
+from jobs.options import Flags, Parser
+from qgcore.build.settings import DUMP_WORDS, ExtractSettings
+from qgcore.pairs.filters import table
+from qgcore.pairs.settings import filters_named
+
+PARAGRAPHS, OUTPUT = "which paragraphs", "the corpus"
+
+
+def add_corpus(parser: Parser) -> None:
+    flags = parser.section(OUTPUT)
+    options.add_output(flags)
+    options.add_setting(flags, ExtractSettings, "licence", str, "NAME", "of text that is not Wikipedia's")
+
+
+def add_shard_size(parser: Parser) -> None:
+    text = "paragraphs a shard (default: up to 2000)"
+    options.add_setting(parser.section(OUTPUT), ExtractSettings, "shard_size", int, "N", text)
+
+
+def add_paragraphs(parser: Parser) -> None:
+    flags = parser.section(PARAGRAPHS)
+    options.add_setting(flags, ExtractSettings, "sample", int, "N", "take a uniform sample of N paragraphs")
+    options.add_setting(flags, ExtractSettings, "seed", int, "S", "of the sample")
+    options.add_setting(flags, ExtractSettings, "min_words", int, "N", f"of a paragraph (of a dump: {DUMP_WORDS[0]})")
+    options.add_setting(flags, ExtractSettings, "max_words", int, "N", f"of a paragraph (of a dump: {DUMP_WORDS[1]})")
+    options.add_exclude(flags)
+    flags.add_argument("--allow-partial", action="store_true", help="keep what a damaged input gave")
+
+
+def add_filters(parser: Parser) -> None:
+    flags, default = parser.section("which pairs are kept"), ",".join(table.default_names())
+    others = ", ".join(one.name for one in table.filters() if not one.by_default)
+    flags.add_argument("--filters", type=filters_named, metavar="LIST|none", help=f"default: {default}; also: {others}")
+    for name, scorer in table.scorers().items():
+        if scorer.help:
+            flags.add_argument(_flag(name), metavar="M", help=f"{scorer.help} (default: {scorer.model})")
+    for setting, threshold in table.thresholds().items():
+        text = threshold.help + ("" if threshold.default is None else f" (default: {threshold.default})")
+        flags.add_argument(_flag(setting), type=float, metavar="X", help=text)
+
+
+def add_new_thresholds(flags: Flags) -> None:
+    for setting, threshold in table.thresholds().items():
+        flags.add_argument(_flag(setting), type=float, metavar="X", help=f"keep this {threshold.score} score or more")
+
+
+def _flag(setting: str) -> str:
+    return f"--{setting.replace('_', '-')}"

@@ -1,0 +1,14 @@
+"""Running a corpus job, with its report."""
+
+from functools import partial
+from typing import Any
+
+from jobs.reports.report import describe
+from pipelines.launch import build_corpus
+from qgcore.build.job import Job
+from qgcore.build.settings import Launch
+
+
+def build_with_report(job: Job, launch: Launch, gold: str | None = None) -> dict[str, Any]:
+    """`gold` names questions for the report to set the pairs beside."""
+    return build_corpus(job, partial(describe, gold=gold), launch)

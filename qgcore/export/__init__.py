@@ -1,0 +1,1 @@
+"""A corpus's pairs in the formats that other tools read."""

@@ -1,0 +1,64 @@
+"""Anyone's pairs in a gold format, as the input of a corpus."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from qgcore.datasets.squad import Question, read_questions
+from qgcore.errors import InputError
+from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, Paragraph
+from qgcore.storage import files
+from qgcore.tally import Tally
+
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can escape one; Parquet cannot store it
+
+
+class GivenPairs(NamedTuple):
+    paragraphs: list[Paragraph]
+    pairs: dict[str, list[tuple[int, int, str]]]  # by paragraph text: each answer's start and end, and the question
+    tally: Tally  # of the questions
+
+
+def read_paragraphs(urls: Sequence[str], tally: Tally) -> Iterator[Paragraph]:
+    """Those that have a usable question, once each. Every question is counted."""
+    given = load_given_pairs(tuple((url, files.stamp(url)) for url in urls))
+    tally.merge(given.tally.to_json())
+    return iter(given.paragraphs)
+
+
+@lru_cache(maxsize=1)
+def load_given_pairs(stamped_urls: tuple[tuple[str, str], ...]) -> GivenPairs:
+    """Once a process, while the files' stamps stay the same. Of a question's answers, the first counts."""
+    given, positions = GivenPairs([], {}, Tally()), dict[str, int]()
+    for url, _ in stamped_urls:
+        for question in read_questions(url):
+            if reason := _flaw(question):
+                given.tally.add("questions", reason, example=f"{url}, question {question.id}")
+                continue
+            if question.context not in given.pairs:
+                document = question.title or f"{posixpath.basename(url)}:{len(given.paragraphs) + 1}"
+                positions[document] = positions.get(document, -1) + 1
+                given.paragraphs.append(Paragraph(question.title, question.context, "", positions[document], document))
+            own, answer = given.pairs.setdefault(question.context, []), question.answers[0]
+            if (pair := (answer.start, answer.end, question.text)) in own:
+                given.tally.add("questions", "repeated", example=f"{url}, question {question.id}")
+            else:
+                given.tally.add("questions", "usable")
+                own.append(pair)
+    if not given.pairs:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in given.tally.counts["questions"].items())
+        raise InputError(f"{stamped_urls[0][0]}: has no usable pair ({reasons}); give answers with their offsets")
+    return given
+
+
+def _flaw(question: Question) -> str | None:
+    if not question.answers:
+        return "unanswerable"
+    answer = question.answers[0]
+    if answer.start < 0 or not answer.text.strip() or question.context[answer.start : answer.end] != answer.text:
+        return "wrong_offset"
+    if len(question.context) > MAX_PARAGRAPH_CHARACTERS:
+        return "too_long"
+    return "bad_text" if _HALF_A_CHARACTER.search(question.title + question.context + question.text) else None

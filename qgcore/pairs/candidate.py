@@ -1,0 +1,50 @@
+"""The one record that passes through writing, scoring and filtering."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from qgcore.corpus import ids
+from qgcore.paragraph import Paragraph
+
+CUT_OFF = "cut_off"
+
+
+@dataclass(slots=True)
+class Candidate:
+    """A question, and its answer's characters [start, end) in a paragraph."""
+
+    paragraph: Paragraph
+    start: int
+    end: int
+    question: str
+    finished: bool = True  # false if the writer reached its length limit
+    scores: dict[str, float] = field(default_factory=dict)
+    reason: str | None = None  # for which a filter rejected it
+
+    @property
+    def answer(self) -> str:
+        return self.paragraph.text[self.start : self.end]
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any], paragraph: Paragraph) -> Self:
+        """A stored one, not yet judged. `paragraph` has the row's text, and its present title, document and URL."""
+        (text,), (start,) = row["answers"]["text"], row["answers"]["answer_start"]
+        scores = {name: score for name, score in row["scores"].items() if score is not None}
+        return cls(paragraph, start, start + len(text), row["question"], row.get("reason") != CUT_OFF, scores)
+
+    def to_row(self, score_names: Sequence[str]) -> dict[str, Any]:
+        """Of a corpus's `pairs` table, or with a reason, of `rejected`."""
+        paragraph_id = ids.paragraph_id(self.paragraph.text)
+        row = {
+            "id": ids.pair_id(paragraph_id, self.start, self.end, self.question),
+            "title": self.paragraph.title,
+            "context": self.paragraph.text,
+            "question": self.question,
+            "answers": {"text": [self.answer], "answer_start": [self.start]},
+            "paragraph_id": paragraph_id,
+            "document_id": self.paragraph.document_id,
+            "url": self.paragraph.url,
+            "scores": {name: self.scores.get(name) for name in score_names},
+        }
+        return row | {"reason": self.reason} if self.reason else row

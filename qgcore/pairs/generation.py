@@ -1,0 +1,68 @@
+"""A writer, its scorers and the filters, with each model fixed at one revision; and the recipe that records them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from qgcore.pairs.filters import table
+from qgcore.pairs.judging import Selection
+from qgcore.pairs.settings import GenerateSettings
+from qgcore.pairs.writer import WriterSpec
+from qgcore.pairs.writers.pivot import pin_pivot
+from qgcore.storage import formats, hub
+
+WRITER = "writer"
+
+# A recipe has these even where they do not run, or it would not equal that of a corpus already stored.
+_ALWAYS_RECORDED = dict.fromkeys(("reader", "gate"))
+
+
+@dataclass(frozen=True)
+class Generation:
+    writer: WriterSpec
+    scorers: Mapping[str, hub.ModelRef]  # the model of each that runs, by its name in the filter table
+    selection: Selection
+    device: str
+
+    def recipe(self) -> dict[str, Any]:
+        """All that decides the candidates and their scores."""
+        scorers = {name: asdict(model) for name, model in self.scorers.items()}
+        for name, entry in scorers.items():
+            if (version := table.scorers()[name].version) > 1:
+                entry["version"] = version
+        malformed = {"scores_malformed": self.selection.scores_malformed}
+        return {**self.writer.recipe(), **_ALWAYS_RECORDED, **scorers, **malformed}
+
+    def downloads(self) -> list[hub.ModelRef]:
+        theirs = (found for name, model in self.scorers.items() for found in table.scorers()[name].downloads(model))
+        return [*self.writer.downloads(), *theirs]
+
+
+def pin_models(
+    settings: GenerateSettings, revisions: Mapping[str, str] | None = None, writer: WriterSpec | None = None
+) -> Generation:
+    """`revisions` has those of hub models that a run began with, by name. The writer is by default the pivot model."""
+    revisions = revisions or {}
+    writer = writer or pin_pivot(settings, revisions)
+    scorers = {}
+    for name, scorer in table.scorers(settings.filters).items():
+        if not set(scorer.scores) <= set(writer.scores):
+            model = settings.scorer_models.get(name, scorer.model)
+            scorers[name] = scorer.pin(model, revisions.get(model))
+    generation = Generation(writer, scorers, Selection(settings.filters, {}), settings.device)
+    thresholds = {}
+    for setting, threshold in table.thresholds(settings.filters).items():
+        least = settings.thresholds.get(setting, threshold.default)
+        thresholds[setting] = threshold.default_for(generation.recipe()) if least is None else least
+    return replace(generation, selection=Selection(settings.filters, thresholds))
+
+
+def writer_part(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a recipe's `generation`."""
+    return {key: v for key, v in recipe.items() if key not in (*table.scorers(), "scores_malformed", "fingerprint")}
+
+
+def fingerprints(recipe: Mapping[str, Any]) -> dict[str, str]:
+    """Of the writer and of each scorer that ran, from a recipe's `generation`. Work is reused where they agree."""
+    parts = {WRITER: writer_part(recipe), **{name: recipe[name] for name in table.scorers() if recipe.get(name)}}
+    return {name: formats.digest(formats.without_names(part)) for name, part in parts.items()}

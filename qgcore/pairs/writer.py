@@ -1,0 +1,41 @@
+"""The first seam: whatever turns paragraphs into candidates."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from qgcore.pairs.candidate import Candidate
+from qgcore.paragraph import Paragraph
+from qgcore.storage.hub import ModelRef
+
+Span = tuple[int, int]  # characters [start, end) of a paragraph
+
+
+class Written(NamedTuple):
+    """One batch of a writer's work."""
+
+    candidates: list[tuple[int, Candidate]]  # each with the index of its paragraph
+    paragraphs: float  # how many it completes, for showing progress
+
+
+class Writer(Protocol):
+    """Writing changes nothing in it, so a process's threads can share one."""
+
+    def write(
+        self, paragraphs: Sequence[Paragraph], answers: Sequence[Sequence[Span]] | None = None
+    ) -> Iterator[Written]:
+        """Questions for each paragraph's `answers`, or for answers of the writer's own choice."""
+
+
+class WriterSpec(Protocol):
+    """One exact writer, before it is loaded. It travels to the workers, and loads without torch."""
+
+    @property
+    def scores(self) -> tuple[str, ...]:
+        """The names of those that its candidates come with."""
+
+    def recipe(self) -> dict[str, Any]:
+        """All that decides its candidates, as the manifest records it."""
+
+    def downloads(self) -> list[ModelRef]: ...
+
+    def load(self, device: str) -> Writer: ...

@@ -1,0 +1,1 @@
+"""The writers: a file each."""

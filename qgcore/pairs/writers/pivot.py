@@ -1,0 +1,89 @@
+"""The pivot model as a writer. This file loads without torch."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from qgcore.errors import InputError
+from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.settings import GenerateSettings
+from qgcore.pairs.writer import Span, Written
+from qgcore.paragraph import Paragraph
+from qgcore.pivot import metadata
+from qgcore.pivot.settings import Decoding
+from qgcore.storage import files, hub
+
+VERSION = 1  # raised when the questions of earlier runs should no longer be reused
+
+
+@dataclass(frozen=True)
+class PivotSpec:
+    model: hub.ModelRef
+    backbone: hub.ModelRef | None  # None: the model's folder holds all of its weights
+    tagger: hub.ModelRef | None
+    decoding: Decoding
+    scores: tuple[str, ...] = ("pivot", "question")
+
+    def recipe(self) -> dict[str, Any]:
+        models = {"model": self.model, "backbone": self.backbone, "tagger": self.tagger}
+        return {
+            "version": VERSION,
+            **{key: ref and asdict(ref) for key, ref in models.items()},
+            **asdict(self.decoding),
+        }
+
+    def downloads(self) -> list[hub.ModelRef]:
+        return [model for model in (self.backbone, self.tagger) if model]
+
+    def load(self, device: str) -> "PivotWriter":
+        return PivotWriter(self, device)
+
+
+def pin_pivot(settings: GenerateSettings, revisions: Mapping[str, str]) -> PivotSpec:
+    folder = files.absolute(metadata.folder_of(settings.model))
+    about = metadata.read_metadata(folder)
+    if not (about.shape.asks and about.shape.has_pivot):
+        lack = "answers" if about.shape.asks else "questions"
+        raise InputError(f"{settings.model}: is the {about.shape.variant} variant, which gives no {lack}; use another")
+
+    def pin(name: str | None) -> hub.ModelRef | None:
+        return hub.pin(name, revisions.get(name)) if name else None
+
+    return PivotSpec(
+        model=hub.pin_folder(settings.model, folder),
+        backbone=about.backbone and (pin(settings.backbone) or about.backbone),
+        tagger=pin(settings.tagger),
+        decoding=Decoding(settings.per_paragraph, settings.beams, settings.length_penalty),
+    )
+
+
+class PivotWriter:
+    def __init__(self, spec: PivotSpec, device: str) -> None:
+        from qgcore.pivot.checkpoints import load_model
+        from qgcore.runtime.device import choose
+
+        hardware, self._decoding, self._tagger = choose(device, allow_int8=True), spec.decoding, None
+        self._model = load_model(metadata.folder_of(spec.model.name), spec.backbone).place(hardware, merge=True)
+        if spec.tagger:
+            from qgcore.pivot.decode.entities import Tagger  # transformers takes seconds to import
+
+            self._tagger = Tagger(spec.tagger, hardware)
+
+    def write(
+        self, paragraphs: Sequence[Paragraph], answers: Sequence[Sequence[Span]] | None = None
+    ) -> Iterator[Written]:
+        from qgcore.pivot.decode import generation
+        from qgcore.pivot.decode.proposals import AnswerSpan
+
+        texts = [paragraph.text for paragraph in paragraphs]
+        if answers is None:
+            spans = self._tagger.entities(texts) if self._tagger else None
+        else:
+            spans = [[AnswerSpan(start, end, 1.0) for start, end in own] for own in answers]
+        for batch in generation.generate(self._model, texts, self._decoding, spans):
+            candidates = []
+            for asked in batch.questions:
+                scores = {"pivot": asked.pivot_probability, "question": asked.question_score}
+                pair = paragraphs[asked.paragraph], asked.start, asked.end, asked.question
+                candidates.append((asked.paragraph, Candidate(*pair, asked.finished, scores)))
+            yield Written(candidates, batch.paragraphs)
