@@ -3,13 +3,16 @@
 import posixpath
 from typing import Any
 
+from jobs.reports import reasons
 from jobs.reports.render import write_page
 from qgcore.corpus import statistics
 from qgcore.corpus.manifest import DATA_CARD, REPORT
 from qgcore.datasets.squad import question_from_row, read_questions, subset
+from qgcore.pairs.filters.table import reason_meanings, score_meanings
 
 _SHOWN = {"pairs": 150, "rejected": 100}
 _STAGES = {"pages": ("article", "document"), "paragraphs": ("kept",), "pairs": ("kept",)}  # and what goes on from each
+_LOW_KEEP_RATE = 0.3  # about half of what the default models and filters keep on Wikipedia
 
 
 def describe(folder: str, manifest: dict[str, Any], gold: str | None = None) -> None:
@@ -29,9 +32,27 @@ def describe(folder: str, manifest: dict[str, Any], gold: str | None = None) -> 
         "recipe": {part: dict(_flat(settings)) for part, settings in manifest["recipe"].items()},
     }
     shown = [_shown(row) for table, count in _SHOWN.items() for row in samples[table][:count]]
-    surveyed = len(samples["pairs"])
-    write_page(f"{folder}/{REPORT}", "report.html", **facts, profiles=profiles, surveyed=surveyed, pairs=shown)
+    pair_reasons = {"kept": "Passed every filter"} | reason_meanings()
+    details = {
+        "profiles": profiles,
+        "surveyed": len(samples["pairs"]),
+        "pairs": shown,
+        "meanings": {"pages": reasons.PAGES, "paragraphs": reasons.PARAGRAPHS, "pairs": pair_reasons},
+        "scores": {
+            name: text for name, text in score_meanings().items() if any(name in row["scores"] for row in shown)
+        },
+        "low_keep_rate": _low_keep_rate(counts.get("pairs", {})),
+    }
+    write_page(f"{folder}/{REPORT}", "report.html", **facts, **details)
     write_page(f"{folder}/{DATA_CARD}", "data_card.md", **facts)
+
+
+def _low_keep_rate(pairs: dict[str, int]) -> dict[str, Any] | None:
+    """The rate and the commonest reason, if few candidates were kept."""
+    kept, total = pairs.get("kept", 0), sum(pairs.values())
+    if kept >= _LOW_KEEP_RATE * total:
+        return None
+    return {"rate": kept / total, "reason": max(sorted(pairs.keys() - {"kept"}), key=pairs.__getitem__)}
 
 
 def _flat(settings: dict[str, Any]) -> list[tuple[str, str]]:

@@ -1,6 +1,12 @@
+import html
+import json
 import re
+import shutil
+from pathlib import Path
 
 from markdown_it import MarkdownIt
+
+from qgcore.pairs.filters import table
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
 
@@ -24,6 +30,7 @@ def test_the_report_has_the_funnel_the_answers_and_the_gold_set(generate, cli, s
         assert re.search(rf'<td>{reason}</td>.*"count">{count}</td>', page)
     assert (page.count("<mark>"), "dev.json" in page) == (sum(counts["pairs"].values()), True)
     assert not re.search(r"\bsrc=|<link", page)
+    assert "were kept" not in page
 
 
 def test_wikipedias_licence_follows_its_text_through_an_extracted_folder(generate, cli, write_dump, articles, tmp_path):
@@ -49,3 +56,15 @@ def test_the_card_keeps_its_words_and_paragraphs_apart(generate, texts, tmp_path
     card = MarkdownIt().render((tmp_path / "out/DATACARD.md").read_text())
     assert "09.md and 2 more.</p>" in card
     assert "<p>Built on" in card
+
+
+def test_the_report_explains_each_reason_and_score_and_warns_of_a_low_keep_rate(cli, tmp_path):
+    corpus = shutil.copytree(Path(__file__).parents[2] / "releases/b582bf1/corpus", tmp_path / "corpus")
+    cli("report", corpus)
+    page = html.unescape((corpus / "report.html").read_text())
+    counts = json.loads((corpus / "manifest.json").read_text())["counts"]
+    assert page.count('<tr class="meaning">') == sum(len(counts[stage]) for stage in ("pages", "paragraphs", "pairs"))
+    assert table.reason_meanings()["round_trip"] in page
+    assert re.findall("<dt>(.*)</dt>", page) == ["pivot", "question", "round_trip", "reader_confidence"]
+    assert table.score_meanings()["reader_confidence"] in page
+    assert re.search(r"Only 15% of the candidate pairs were kept.*\n.*<code>round_trip</code>", page)
