@@ -75,6 +75,6 @@ def test_generate_scores_and_filters_by_the_gate(cli, generate, tiny_gate, tmp_p
 
 
 def test_the_rest_of_the_product_loads_without_the_gates_libraries():
-    code = "import sys, jobs.cli, pipelines.corpus, qgcore.corpus.pairs; print(*sys.modules)"
+    code = "import sys, jobs.cli, pipelines.launch, qgcore.api; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"sklearn", "xgboost", "hyperopt", "simplemma", "matplotlib"}.isdisjoint(loaded)
