@@ -17,7 +17,7 @@ PER_PARAGRAPH, BEAMS = (1, 4, 8), (1, 5)
 STEPS = 14  # every question is made this long: SQuAD's mean, with its end mark
 
 
-class Course(NamedTuple):
+class Workload(NamedTuple):
     """What every contender runs on."""
 
     backbone: str  # a folder
@@ -36,11 +36,11 @@ def run(
     with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
         if random_weights:
             apart("peers:write_random_backbone", (folder, texts))
-            course = Course(folder, None, texts, threads, device)
+            workload = Workload(folder, None, texts, threads, device)
         else:
-            course = Course(shipped_backbone(), metadata.SHIPPED, texts, threads, device)
+            workload = Workload(shipped_backbone(), metadata.SHIPPED, texts, threads, device)
         log.info("timing pivotqa")
-        (ours,) = apart("ours:pivotqa", [course])
+        (ours,) = apart("ours:pivotqa", [workload])
         peers = {}
         for name in names:
             library, _, precision = name.partition("_")
@@ -50,7 +50,7 @@ def run(
                 log.warning("%s is left out: this hardware only emulates that precision", name)
             else:
                 log.info("timing %s", name)
-                (peers[name],) = apart(f"peers:{library}", [course, precision])
+                (peers[name],) = apart(f"peers:{library}", [workload, precision])
     ratios = {
         name: {
             beams: {count: round(rate / peer["questions_per_second"][beams], 2) for count, rate in rates.items()}

@@ -4,7 +4,7 @@ import tempfile
 from statistics import fmean
 from typing import Any
 
-from jobs.benchmarks.generate import Course, shipped_backbone
+from jobs.benchmarks.generate import Workload, shipped_backbone
 from jobs.benchmarks.measuring import apart, measure
 from qgcore.corpus.manifest import read_manifest
 from qgcore.corpus.shard_files import table_rows
@@ -40,12 +40,12 @@ def run(source: str, paragraphs: int) -> dict[str, Any]:
         tables = {table: list(table_rows(f"{folder}/a_tenth", table)) for table in ("paragraphs", "pairs")}
     log.info("timing the bare decoder, and plain transformers")
     texts, pairs = [row["text"] for row in tables["paragraphs"]], tables["pairs"]
-    courses = [Course(shipped_backbone(), metadata.SHIPPED, texts[core::cores], 1, "cpu") for core in range(cores)]
-    bare = sum(apart("ours:bare_decoder", *([course] for course in courses)))
+    workloads = [Workload(shipped_backbone(), metadata.SHIPPED, texts[core::cores], 1, "cpu") for core in range(cores)]
+    bare = sum(apart("ours:bare_decoder", *([workload] for workload in workloads)))
     mean = fmean(len(pair["context"]) for pair in pairs)
     pairs.sort(key=lambda pair: abs(len(pair["context"]) - mean))  # of typical length, so the peer pads next to nothing
     shares = [pairs[core * _PEER_QUESTIONS :][:_PEER_QUESTIONS] or pairs[:_PEER_QUESTIONS] for core in range(cores)]
-    plain = sum(apart("peers:plain_job", *zip(courses, shares, strict=True)))
+    plain = sum(apart("peers:plain_job", *zip(workloads, shares, strict=True)))
     rate = {name: found["questions_per_second"] for name, found in runs.items()}
     return {
         "cores": cores,

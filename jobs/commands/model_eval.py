@@ -58,7 +58,7 @@ def evaluate(args: Args) -> Result:
     import torch
 
     from jobs.reports.heat_map import write_heat_map
-    from qgcore.evaluation.generator import Judge, require_fit
+    from qgcore.evaluation.generator import GeneratorEvaluator, require_fit
     from qgcore.metrics.bootstrap import across_seeds
     from qgcore.pivot.checkpoints import load_model
     from qgcore.reader.prediction import load_reader
@@ -71,19 +71,19 @@ def evaluate(args: Args) -> Result:
     hardware, tuned = device.choose(args.device), device.choose(args.device, allow_int8=True)
     for_models = replace(hardware, dtype=torch.float32) if args.reference else tuned
     reader = None if args.reader == "none" else load_reader(hub.pin(args.reader), hardware)
-    judge, results = Judge(questions, args.pivot, decoding, reader), {}
+    evaluator, results = GeneratorEvaluator(questions, args.pivot, decoding, reader), {}
     for name in shapes:
         model = load_model(folder_of(name))
         if args.reference:
             model.common_pieces = torch.arange(model.network.sizes.vocabulary)
         model.place(for_models, merge=True)
-        results[name], rows = judge.judge(model)
+        results[name], rows = evaluator.evaluate(model)
         if args.predictions:
             files.write_json_lines(args.predictions, rows)
         if args.heat_map:
             write_heat_map(args.heat_map, model, questions)
     scores = results[names[0]] if len(results) == 1 else {"models": results, **across_seeds(list(results.values()))}
-    return {**scores, "gold": judge.gold()}
+    return {**scores, "gold": evaluator.gold()}
 
 
 def _show(result: Result) -> str:

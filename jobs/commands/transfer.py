@@ -24,6 +24,6 @@ def transfer(args: Args) -> Result:
 
     output, experiment = read_transfer_config(args.config)
     from jobs.transfer.experiment import run_experiment
-    from jobs.transfer.materials import Materials
+    from jobs.transfer.inputs import ExperimentInputs
 
-    return run_experiment(Materials(experiment), output, dry_run=args.dry_run)
+    return run_experiment(ExperimentInputs(experiment), output, dry_run=args.dry_run)

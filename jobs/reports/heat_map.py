@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from jobs.reports.render import write_page
 from qgcore.datasets.splits import whole_paragraphs
 from qgcore.datasets.squad import Answer, Question
+from qgcore.evaluation.generator_outputs import TextSpan, word_pivot_probabilities
 from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.probing import Cue, pivot_heat
 
 _QUESTIONS = 60
 
@@ -19,7 +19,7 @@ def write_heat_map(url: str, model: PivotModel, questions: Sequence[Question]) -
     paragraphs = []
     for text, own in answers.items():
         pieces, done = [], 0
-        for (start, end), g in pivot_heat(model, Cue(text, 0, len(text))):
+        for (start, end), g in word_pivot_probabilities(model, TextSpan(text, 0, len(text))):
             gold = any(start < answer.end and answer.start < end for answer in own)
             pieces += [(text[done:start], 0.0, False), (text[start:end], g, gold)]
             done = end

@@ -11,21 +11,21 @@ from qgcore.corpus.manifest import REPORT
 
 def run_chain(config: RunConfig, launch: Launch) -> dict[str, Any]:
     """Every file and model is checked before any work starts. Finished stages are not done again."""
-    job, materials = job_of(config, overwrite=launch.overwrite), None
+    job, inputs = job_of(config, overwrite=launch.overwrite), None
     if experiment := config.experiment:
-        from jobs.transfer.materials import Materials  # torch loads only for an experiment
+        from jobs.transfer.inputs import ExperimentInputs  # torch loads only for an experiment
 
-        materials = Materials(replace(experiment, corpora=experiment.corpora | {BUILT: job.output}))
+        inputs = ExperimentInputs(replace(experiment, corpora=experiment.corpora | {BUILT: job.output}))
         for name in experiment.corpora.keys() - {BUILT}:
-            materials.add_corpus(name)
+            inputs.add_corpus(name)
     from jobs.run.corpus import build_with_report
 
     summary = build_with_report(job, launch, config.gold)
     counts = {group: summary[group] for group in ("pages", "paragraphs", "reuse", "pairs") if group in summary}
     outputs = {"corpus": job.output, "corpus_report": f"{job.output}/{REPORT}"}
-    if not materials:
+    if not inputs:
         return {"counts": counts, "outputs": outputs}
     from jobs.transfer.experiment import run_experiment
 
-    found = run_experiment(materials, config.output)
+    found = run_experiment(inputs, config.output)
     return {"counts": counts, "scores": found["scores"], "outputs": outputs | found["outputs"]}

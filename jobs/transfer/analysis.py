@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jobs.transfer.cells import Arm, Cell
-from jobs.transfer.materials import CHOOSING, Materials, Test
+from jobs.transfer.inputs import CHOOSING, ExperimentInputs, TestSet
 from jobs.transfer.running import Predictions
 from qgcore.evaluation.answers import MEASURES, question_scores
 from qgcore.metrics.bootstrap import Bootstrap
@@ -16,24 +16,24 @@ Row = dict[str, Any]
 
 
 def tables(
-    materials: Materials, cells: Mapping[Cell, Predictions], baselines: Mapping[str, Predictions]
+    inputs: ExperimentInputs, cells: Mapping[Cell, Predictions], baselines: Mapping[str, Predictions]
 ) -> dict[str, list[Row]]:
     """For each test set, a row for each arm and each baseline."""
-    chosen = _chosen(materials, cells)
+    chosen = _chosen(inputs, cells)
     found = {}
-    for name, test in materials.tests.items():
+    for name, test in inputs.tests.items():
         if name == CHOOSING:
             continue
         bootstrap = Bootstrap([question.context for question in test.questions])
         scores = {arm: {c.seed: _scores(test, cells[c][name]) for c in own} for arm, own in chosen.items()}
         rows = []
         for arm in sorted(chosen):
-            controls = {key: other for key, other in arm.controls(materials.settings).items() if other in scores}
+            controls = {key: other for key, other in arm.controls(inputs.settings).items() if other in scores}
             rows.append(
                 {
                     "arm": arm.name,
                     **arm._asdict(),
-                    "steps": arm.total_steps(materials.settings),
+                    "steps": arm.total_steps(inputs.settings),
                     "equal_steps": bool(arm.steps),
                     "learning_rate": chosen[arm][0].learning_rate,
                     "seeds": sorted(scores[arm]),
@@ -49,20 +49,20 @@ def tables(
     return found
 
 
-def _chosen(materials: Materials, cells: Mapping[Cell, Predictions]) -> dict[Arm, list[Cell]]:
+def _chosen(inputs: ExperimentInputs, cells: Mapping[Cell, Predictions]) -> dict[Arm, list[Cell]]:
     """Each arm's cells at the learning rate with the best mean F1 on the choosing half."""
     tried: dict[Arm, dict[float, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
         tried[cell.arm][cell.learning_rate].append(cell)
 
     def merit(own: list[Cell]) -> float:
-        test = materials.tests.get(CHOOSING)
+        test = inputs.tests.get(CHOOSING)
         return float(np.mean([_scores(test, cells[cell][CHOOSING])[:, 1] for cell in own])) if test else 0.0
 
     return {arm: max(rates.values(), key=merit) for arm, rates in tried.items()}
 
 
-def _scores(test: Test, answers: Mapping[str, str]) -> np.ndarray:
+def _scores(test: TestSet, answers: Mapping[str, str]) -> np.ndarray:
     return 100 * np.array(question_scores(test.questions, answers, version2=test.version2))
 
 

@@ -6,37 +6,37 @@ from typing import Any
 from jobs.reports.transfer import write_report
 from jobs.transfer import analysis
 from jobs.transfer.cells import Cell, plan
-from jobs.transfer.materials import FORMAT_VERSION, Materials
+from jobs.transfer.inputs import FORMAT_VERSION, ExperimentInputs
 from jobs.transfer.running import Runner
 from qgcore.evaluation.answers import MEASURES, score
 from qgcore.progress import log
 from qgcore.storage import files
 
 
-def run_experiment(materials: Materials, output: str, *, dry_run: bool = False) -> dict[str, Any]:
-    experiment, output = materials.experiment, files.absolute(output)
+def run_experiment(inputs: ExperimentInputs, output: str, *, dry_run: bool = False) -> dict[str, Any]:
+    experiment, output = inputs.experiment, files.absolute(output)
     for name in experiment.corpora:
-        if name not in materials.corpora:
-            materials.add_corpus(name)
-    cells = plan(experiment, len(materials.gold), {name: len(pairs) for name, pairs in materials.corpora.items()})
-    runner = Runner(materials, output)
+        if name not in inputs.corpora:
+            inputs.add_corpus(name)
+    cells = plan(experiment, len(inputs.gold), {name: len(pairs) for name, pairs in inputs.corpora.items()})
+    runner = Runner(inputs, output)
     if dry_run:
         return runner.estimate(cells)
     for number, cell in enumerate(cells, 1):
         log.info("cell %d of %d: %s", number, len(cells), cell.name)
         runner.run(cell)
     records = {cell: runner.run(cell) for cell in cells}  # read afresh: a first stage may have been trained again
-    baselines = {name: runner.baseline(model) for name, model in materials.baselines.items()}
-    tables = analysis.tables(materials, {cell: record["predictions"] for cell, record in records.items()}, baselines)
+    baselines = {name: runner.baseline(model) for name, model in inputs.baselines.items()}
+    tables = analysis.tables(inputs, {cell: record["predictions"] for cell, record in records.items()}, baselines)
     results = {
         "format_version": FORMAT_VERSION,
         "tables": tables,
-        "reader": asdict(materials.base),
+        "reader": asdict(inputs.base),
         "settings": {name: getattr(experiment.reader, name) for name in ("epochs", "synthetic_epochs", "batch_size")},
-        "hashes": materials.digests | {f"test {name}": test.digest for name, test in materials.tests.items()},
-        "questions": {name: len(test.questions) for name, test in materials.tests.items()},
+        "hashes": inputs.digests | {f"test {name}": test.digest for name, test in inputs.tests.items()},
+        "questions": {name: len(test.questions) for name, test in inputs.tests.items()},
         "cells": [_described(cell, record, runner) for cell, record in records.items()],
-        "baselines": [asdict(materials.baselines[name]) | {"predictions": own} for name, own in baselines.items()],
+        "baselines": [asdict(inputs.baselines[name]) | {"predictions": own} for name, own in baselines.items()],
     }
     files.write_json(f"{output}/results.json", results)
     scores = {
@@ -50,7 +50,7 @@ def run_experiment(materials: Materials, output: str, *, dry_run: bool = False) 
 def _described(cell: Cell, record: dict[str, Any], runner: Runner) -> dict[str, Any]:
     scores = {
         name: score(test.questions, record["predictions"][name], version2=test.version2)
-        for name, test in runner.materials.tests.items()
+        for name, test in runner.inputs.tests.items()
     }
     own = {"arm": cell.arm.name, "seed": cell.seed, "learning_rate": cell.learning_rate, "scores": scores}
     stored = {key: value for key, value in record.items() if key != "format_version"}

@@ -8,11 +8,11 @@ from itertools import islice
 from typing import Any
 
 from jobs.transfer.cells import Cell
-from jobs.transfer.materials import FORMAT_VERSION, Materials
+from jobs.transfer.inputs import FORMAT_VERSION, ExperimentInputs
 from qgcore.progress import log
 from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
 from qgcore.reader.examples import Listed
-from qgcore.reader.fitting import fit, learner
+from qgcore.reader.fitting import fit, load_for_training
 from qgcore.reader.prediction import answer_all, load_reader
 from qgcore.runtime import device
 from qgcore.storage import files, formats, hub, text_files
@@ -26,14 +26,14 @@ _TIMED_STEPS, _TIMED_QUESTIONS = 4, 32
 
 
 class Runner:
-    def __init__(self, materials: Materials, output: str) -> None:
-        self.materials, self.output = materials, output
-        self.hardware = device.choose(materials.experiment.device)
+    def __init__(self, inputs: ExperimentInputs, output: str) -> None:
+        self.inputs, self.output = inputs, output
+        self.hardware = device.choose(inputs.experiment.device)
 
     def folder(self, cell: Cell) -> str:
         """Named for its content, so that a changed setting or corpus never meets an old reader."""
         words = re.findall(r"[\w-]+", f"{cell.arm.name} seed {cell.seed}".replace(",", ""))
-        return f"{self.output}/readers/{'-'.join(words)}-{self.materials.key(cell)[:10]}"
+        return f"{self.output}/readers/{'-'.join(words)}-{self.inputs.key(cell)[:10]}"
 
     def run(self, cell: Cell) -> dict[str, Any]:
         """The cell's record, with its `predictions`. Its weights may be deleted once it is scored."""
@@ -48,33 +48,33 @@ class Runner:
 
     def estimate(self, cells: list[Cell]) -> dict[str, Any]:
         """From a few timed steps and answers of the base model. Nothing is written."""
-        settings = self.materials.settings
+        settings = self.inputs.settings
         rows: list[dict[str, Any]] = []
         step_seconds, answer_seconds = self._timed(cells[0])
         for cell in cells:
             steps = settings.steps(sum(cell.arm.questions(settings)))
             trained, folder = files.exists(f"{self.folder(cell)}/{_DONE}"), self.folder(cell)
-            questions = sum(len(self.materials.tests[name].questions) for name in self._unscored(folder))
+            questions = sum(len(self.inputs.tests[name].questions) for name in self._unscored(folder))
             seconds = (0 if trained else steps) * step_seconds + questions * answer_seconds
             rows.append({"cell": cell.name, "steps": steps, "finished": not seconds, "minutes": round(seconds / 60, 1)})
         return {"cells": rows, "hardware": str(self.hardware), "minutes": round(sum(r["minutes"] for r in rows), 1)}
 
     def _train(self, cell: Cell) -> None:
-        folder, settings = self.folder(cell), cell.settings(self.materials.settings)
+        folder, settings = self.folder(cell), cell.settings(self.inputs.settings)
         if files.exists(f"{folder}/{_DONE}") and files.exists(f"{folder}/model.safetensors"):
             remove_checkpoints(folder)  # a kill may have come just before that
             return
         if not files.exists(f"{folder}/{CHECKPOINT}"):
             files.remove(folder)  # with any predictions of a reader that is gone
-        start = self.materials.base
-        if first := cell.first_stage(self.materials.settings):
+        start = self.inputs.base
+        if first := cell.first_stage(self.inputs.settings):
             self._train(first)
             start = hub.pin(self.folder(first))
-        reader = learner(start, self.hardware, cell.seed)
+        reader = load_for_training(start, self.hardware, cell.seed)
         files.require_writable(folder)
-        checkpoints = Checkpoints(folder, {"cell": self.materials.key(cell)})
+        checkpoints = Checkpoints(folder, {"cell": self.inputs.key(cell)})
         record = {
-            "training": fit(reader, cell.name, self.materials.parts(cell), settings, self.hardware, checkpoints),
+            "training": fit(reader, cell.name, self.inputs.parts(cell), settings, self.hardware, checkpoints),
             "hardware": str(self.hardware),
             "packages": {name: version(name) for name in _PACKAGES},
         }
@@ -86,27 +86,27 @@ class Runner:
         if unscored := self._unscored(folder):
             reader = load_reader(hub.pin(model) if isinstance(model, str) else model, self.hardware)
             for name in unscored:
-                test = self.materials.tests[name]
+                test = self.inputs.tests[name]
                 log.info("scoring on %s", name)
                 files.write_json(self._answers(folder, name), answer_all(reader, test.questions, test.version2))
-        return {name: text_files.read_json(self._answers(folder, name)) for name in self.materials.tests}
+        return {name: text_files.read_json(self._answers(folder, name)) for name in self.inputs.tests}
 
     def _unscored(self, folder: str) -> list[str]:
-        return [name for name in self.materials.tests if not files.exists(self._answers(folder, name))]
+        return [name for name in self.inputs.tests if not files.exists(self._answers(folder, name))]
 
     def _answers(self, folder: str, test: str) -> str:
-        return f"{folder}/predictions/{self.materials.tests[test].digest}.json"
+        return f"{folder}/predictions/{self.inputs.tests[test].digest}.json"
 
     def _timed(self, cell: Cell) -> tuple[float, float]:
         """Seconds for a step, and for an answer."""
-        settings, examples = cell.settings(self.materials.settings), self.materials.parts(cell)[0][0]
+        settings, examples = cell.settings(self.inputs.settings), self.inputs.parts(cell)[0][0]
         examples = Listed(islice(examples, _TIMED_POOL))  # reading a corpus is no part of a step
-        reader = learner(self.materials.base, self.hardware, cell.seed)
+        reader = load_for_training(self.inputs.base, self.hardware, cell.seed)
         for steps in (1, _TIMED_STEPS):  # the first warms up
             started = time.perf_counter()
             fit(reader, "a sample, to time it", [(examples, steps * settings.batch_size)], settings, self.hardware)
         trained = time.perf_counter()
-        questions = next(iter(self.materials.tests.values())).questions[:_TIMED_QUESTIONS]
+        questions = next(iter(self.inputs.tests.values())).questions[:_TIMED_QUESTIONS]
         reader.network.to(self.hardware.dtype).eval()
         answer_all(reader, questions, version2=False)
         return (trained - started) / _TIMED_STEPS, (time.perf_counter() - trained) / len(questions)

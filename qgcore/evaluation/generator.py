@@ -8,12 +8,12 @@ from typing import Any
 
 from qgcore.datasets.squad import Question
 from qgcore.errors import InputError
+from qgcore.evaluation import generator_outputs
+from qgcore.evaluation.generator_outputs import GeneratorOutput, TextSpan
 from qgcore.metrics import kinds, pivots
 from qgcore.metrics.answers import answer_tokens
 from qgcore.metrics.overlap import overlap_scores, tokenized
-from qgcore.pivot import probing
 from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.probing import Cue, Reply
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.progress import Progress
 from qgcore.reader.model import Reader
@@ -22,64 +22,68 @@ from qgcore.text import sentence_starts
 
 
 @dataclass(frozen=True)
-class Judge:
-    """`told` is what the model is given besides the paragraph: the gold answer, its sentence, or nothing (free)."""
+class GeneratorEvaluator:
+    """`given` is what the model gets besides the paragraph: the gold answer, its sentence, or nothing (free)."""
 
     questions: Sequence[Question]
-    told: str
+    given: str
     decoding: Decoding
     reader: Reader | None
 
-    def cue(self, question: Question) -> Cue:
+    def target(self, question: Question) -> TextSpan:
         answer = question.answers[0]
-        if self.told == "gold":
-            return Cue(question.context, answer.start, answer.end)
-        return sentence_of(question) if self.told == "sentence" else Cue(question.context, 0, len(question.context))
+        if self.given == "gold":
+            return TextSpan(question.context, answer.start, answer.end)
+        if self.given == "sentence":
+            return sentence_of(question)
+        return TextSpan(question.context, 0, len(question.context))
 
     def gold(self) -> dict[str, Any]:
         """The same figures for the set's own questions, and for a random pivot."""
         result = self._pairs([(q.text, q.context, q.answers[0].text) for q in self.questions])
-        if self.told != "gold":
+        if self.given != "gold":
             answers = self._answer_marks()
             result["random_pivot"] = pivots.pivot_scores(pivots.random_pivots(answers), answers)
         return result
 
-    def judge(self, model: PivotModel) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-        """The scores, and the generated questions, each with the id of the first gold question of its cue."""
-        firsts: dict[Cue, Question] = {}
+    def evaluate(self, model: PivotModel) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The scores, and the generated questions, each with the id of the first gold question of its target."""
+        firsts: dict[TextSpan, Question] = {}
         for question in self.questions:
-            firsts.setdefault(self.cue(question), question)
-        replies = dict(zip(firsts, self._ask(model, list(firsts)), strict=True))
+            firsts.setdefault(self.target(question), question)
+        outputs = dict(zip(firsts, self._outputs(model, list(firsts)), strict=True))
         rows = [
             {
-                "id": firsts[cue].id,
-                "context": cue.context,
+                "id": firsts[target].id,
+                "context": target.context,
                 "question": question,
-                "answer": answer and cue.context[slice(*answer)],
+                "answer": answer and target.context[slice(*answer)],
                 "answer_start": answer and answer[0],
             }
-            for cue, reply in replies.items()
-            for question, answer in reply.asked
+            for target, output in outputs.items()
+            for question, answer in output.questions
         ]
-        own = [replies[self.cue(question)] for question in self.questions]
+        own = [outputs[self.target(question)] for question in self.questions]
         result: dict[str, Any] = {}
         if model.shape.asks:
-            sources = [self.cue(q) if self.told == "free" else sentence_of(q) for q in self.questions]
-            hypotheses = [tokenized(reply.asked[0][0]) if reply.asked else "" for reply in own]
+            sources = [self.target(q) if self.given == "free" else sentence_of(q) for q in self.questions]
+            hypotheses = [tokenized(output.questions[0][0]) if output.questions else "" for output in own]
             result |= overlap_scores(hypotheses, [tokenized(q.text) for q in self.questions], sources)
             result |= self._pairs([(row["question"], row["context"], row["answer"]) for row in rows])
-        if model.shape.has_pivot and self.told != "gold":
-            found = [self._marks(question, reply.pivot) for question, reply in zip(self.questions, own, strict=True)]
+        if model.shape.has_pivot and self.given != "gold":
+            found = [self._marks(question, output.pivot) for question, output in zip(self.questions, own, strict=True)]
             result["pivot"] = pivots.pivot_scores(found, self._answer_marks())
             result["pivot"]["share_of_words"] = 100 * sum(map(sum, found)) / max(1, sum(map(len, found)))
         return result, rows
 
-    def _ask(self, model: PivotModel, cues: list[Cue]) -> list[Reply]:
-        if self.told == "gold":
-            return probing.ask_about_answers(model, cues, self.decoding)
+    def _outputs(self, model: PivotModel, targets: list[TextSpan]) -> list[GeneratorOutput]:
+        if self.given == "gold":
+            return generator_outputs.with_gold_answers(model, targets, self.decoding)
         if not model.shape.scores_spans:
-            return probing.ask_induced(model, cues, self.decoding)
-        return (probing.ask_within if self.told == "sentence" else probing.ask_freely)(model, cues, self.decoding)
+            return generator_outputs.with_induced_pivots(model, targets, self.decoding)
+        if self.given == "sentence":
+            return generator_outputs.with_pivots_within(model, targets, self.decoding)
+        return generator_outputs.with_free_pivots(model, targets, self.decoding)
 
     def _pairs(self, pairs: list[tuple[Any, Any, Any]]) -> dict[str, Any]:
         """Of (question, context, answer or None). Round trip: how often the reader gives exactly that answer."""
@@ -94,19 +98,19 @@ class Judge:
         return result | kinds.mix([pair[0] for pair in pairs], [pair[2] for pair in answered])
 
     def _marks(self, question: Question, spans: Sequence[tuple[int, int]]) -> list[bool]:
-        return pivots.marks(question.context, self.cue(question)[1:], spans)
+        return pivots.marks(question.context, self.target(question)[1:], spans)
 
     def _answer_marks(self) -> list[list[bool]]:
         return [self._marks(q, [(q.answers[0].start, q.answers[0].end)]) for q in self.questions]
 
 
-def sentence_of(question: Question) -> Cue:
+def sentence_of(question: Question) -> TextSpan:
     """The sentence in which the answer begins."""
     starts = [*sentence_starts(question.context), len(question.context)]
     index = bisect_right(starts, question.answers[0].start)
-    return Cue(question.context, starts[index - 1], starts[index])
+    return TextSpan(question.context, starts[index - 1], starts[index])
 
 
-def require_fit(name: str, shape: ModelShape, told: str) -> None:
-    if told == "gold" and not (shape.asks and shape.has_pivot):
+def require_fit(name: str, shape: ModelShape, given: str) -> None:
+    if given == "gold" and not (shape.asks and shape.has_pivot):
         raise InputError(f"{name}: is the {shape.variant} variant, which takes no answer; use --pivot sentence or free")

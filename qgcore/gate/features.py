@@ -94,5 +94,5 @@ class Featurizer:
         if self.uses_passages:
             row.append(passage_share(found, query.passages or ()))  # 11
         if self.extended:
-            row += wording.cues(query.text, [self.frequencies.idf(w) for w in found if w not in wording.STOP_WORDS])
+            row += wording.features(query.text, [self.frequencies.idf(w) for w in found if w not in wording.STOP_WORDS])
         return row

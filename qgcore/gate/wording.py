@@ -35,7 +35,7 @@ def plain(text: str) -> str:
     return text.rstrip("?. ") + "?"
 
 
-def cues(text: str, content_idfs: Sequence[float]) -> list[float]:
+def features(text: str, content_idfs: Sequence[float]) -> list[float]:
     spelt = [text[start:end] for start, end in word_spans(text)]
     lower = [word.casefold() for word in spelt]
     capitals = [at > 0 and word[0].isupper() and word != "I" for at, word in enumerate(spelt)]

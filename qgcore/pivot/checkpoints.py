@@ -7,9 +7,9 @@ from safetensors.torch import save
 
 from qgcore.errors import InputError
 from qgcore.pivot import metadata
-from qgcore.pivot.backbones.backbone import read_tokenizer
 from qgcore.pivot.backbones.paper import random_backbone
 from qgcore.pivot.backbones.pretrained import load_backbone
+from qgcore.pivot.backbones.tokenizer import read_tokenizer
 from qgcore.pivot.model.layers import Sizes
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.runtime.checkpoint import copy_weights, load_checkpoint, read_tensors, save_checkpoint

@@ -22,7 +22,7 @@ from qgcore.runtime import batching, device
 from qgcore.runtime.checkpoint import random_states
 from qgcore.runtime.dropout import QuickDropout
 from qgcore.runtime.encoders import use_cpu_attention
-from qgcore.runtime.lr_schedule import set_rate
+from qgcore.runtime.lr_schedule import set_learning_rate
 from qgcore.storage import hub
 
 WARMUP = 0.1
@@ -36,7 +36,7 @@ _TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 1024, "cuda float32": 12_
 Labelled = tuple[Window, tuple[int, int]]
 
 
-def learner(source: hub.ModelRef, hardware: device.Hardware, seed: int) -> Reader:
+def load_for_training(source: hub.ModelRef, hardware: device.Hardware, seed: int) -> Reader:
     """A reader to train. If the model has no span head, the seed makes one."""
     torch.manual_seed(seed)
     reader = Reader(source, trained=False)
@@ -80,7 +80,7 @@ def fit(
     steps, progress = settings.steps(total), Progress(f"training on {name}", "questions", total, at.seen)
     started, saved = time.monotonic() - at.seconds, at.seconds
     for batch in _batches(reader, interleaved(parts, rng), settings.batch_size, rng, skip=at.step):
-        set_rate(optimizer, (at.step + 0.5) / steps, WARMUP)
+        set_learning_rate(optimizer, (at.step + 0.5) / steps, WARMUP)
         random_before = random_states(hardware.device)
         try:
             loss = _backward(reader, [labelled for question in batch for labelled in question], hardware)

@@ -6,7 +6,7 @@ from typing import Any
 from qgcore.errors import InputError
 from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
 from qgcore.reader.examples import Examples, read_generated, read_gold
-from qgcore.reader.fitting import fit, learner
+from qgcore.reader.fitting import fit, load_for_training
 from qgcore.reader.model import METADATA
 from qgcore.reader.settings import ReaderSettings
 from qgcore.runtime import device
@@ -33,7 +33,7 @@ def train_reader(
     hardware, source = device.choose(device_name), hub.pin(settings.model)
     data = {f"{name}_data": examples.digest() for name, (examples, _) in stages.items()}
     checkpoints = Checkpoints(output, asdict(settings) | {"model": source.revision} | data)
-    reader = learner(source, hardware, settings.seed)
+    reader = load_for_training(source, hardware, settings.seed)
     files.require_writable(output)
     fitted = {
         name: fit(reader, f"{name} data", [part], settings, hardware, checkpoints) for name, part in stages.items()

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
-from jobs.benchmarks.generate import BEAMS, PER_PARAGRAPH, STEPS, Course
+from jobs.benchmarks.generate import BEAMS, PER_PARAGRAPH, STEPS, Workload
 from jobs.benchmarks.measuring import REPEATS, own_peak_mb, seconds
 from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.decode import generation
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import EOS, cut
@@ -22,62 +24,63 @@ from qgcore.runtime import device
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.storage import hub
 
-_STAGES = {"encode": "encoder", "remember": "keys_and_values", "search": "decoder"}
 
-
-def pivotqa(course: Course) -> dict[str, Any]:
-    model = _load(course)
+def pivotqa(workload: Workload) -> dict[str, Any]:
+    model = _load(workload)
     model.shape = replace(model.shape, max_question_tokens=STEPS)
     never_ends = torch.zeros(model.network.sizes.vocabulary, device=model.device)
     never_ends[EOS] = -math.inf
     model.network.output_bias = torch.nn.Parameter(never_ends, requires_grad=False)
     rates = {
         f"{beams} beams": {
-            f"{count} a paragraph": round(max(_rate(model, course, Decoding(count, beams)) for _ in range(REPEATS)), 1)
+            f"{count} a paragraph": round(
+                max(_rate(model, workload, Decoding(count, beams)) for _ in range(REPEATS)), 1
+            )
             for count in PER_PARAGRAPH
         }
         for beams in BEAMS
     }
     peak_mb, usual = own_peak_mb(), Decoding()
-    tokens = sum(len(w.tokens) for text in course.texts for w in cut(model.tokenizer, text, model.shape))
-    tokens_each = tokens / len(course.texts) / usual.per_paragraph
+    tokens = sum(len(w.tokens) for text in workload.texts for w in cut(model.tokenizer, text, model.shape))
+    tokens_each = tokens / len(workload.texts) / usual.per_paragraph
     rate = rates[f"{usual.beams} beams"][f"{usual.per_paragraph} a paragraph"]
-    hardware = device.choose(course.device, allow_int8=True)
-    best = _product_rate(hardware)
+    hardware = device.choose(workload.device, allow_int8=True)
+    best = _matmul_rate(hardware)
     return {
         "hardware": str(hardware),
-        "tokens_a_paragraph": round(tokens / len(course.texts)),
+        "tokens_a_paragraph": round(tokens / len(workload.texts)),
         "questions_per_second": rates,
         "peak_memory_mb": peak_mb,
-        "percent_of_time": _stages(model, course, usual),
+        "percent_of_time": _stages(model, workload, usual),
         "product_rate_gflops": round(best / 1e9),
         "percent_of_product_rate": round(100 * rate * _operations(model, tokens_each, usual.beams) / best),
     }
 
 
-def bare_decoder(course: Course) -> float:
+def bare_decoder(workload: Workload) -> float:
     """Questions a second at the default settings and their natural lengths."""
-    return _rate(_load(course), course, Decoding())
+    return _rate(_load(workload), workload, Decoding())
 
 
-def _load(course: Course) -> PivotModel:
-    torch.set_num_threads(course.threads)
-    backbone = hub.pin(course.backbone)
-    model = (
-        load_model(course.adapter, backbone) if course.adapter else PivotModel(load_backbone(backbone), ModelShape())
-    )
-    model = model.eval().place(device.choose(course.device, allow_int8=True), merge=True)
-    list(generate(model, course.texts[:2], Decoding()))  # warms up
+def _load(workload: Workload) -> PivotModel:
+    torch.set_num_threads(workload.threads)
+    backbone = hub.pin(workload.backbone)
+    if workload.adapter:
+        model = load_model(workload.adapter, backbone)
+    else:
+        model = PivotModel(load_backbone(backbone), ModelShape())
+    model = model.eval().place(device.choose(workload.device, allow_int8=True), merge=True)
+    list(generate(model, workload.texts[:2], Decoding()))  # warms up
     return model
 
 
-def _rate(model: PivotModel, course: Course, decoding: Decoding) -> float:
+def _rate(model: PivotModel, workload: Workload, decoding: Decoding) -> float:
     started = time.perf_counter()
-    questions = sum(len(batch.questions) for batch in generate(model, course.texts, decoding))
+    questions = sum(len(batch.questions) for batch in generate(model, workload.texts, decoding))
     return questions / (time.perf_counter() - started)
 
 
-def _stages(model: PivotModel, course: Course, decoding: Decoding) -> dict[str, int]:
+def _stages(model: PivotModel, workload: Workload, decoding: Decoding) -> dict[str, int]:
     spent: dict[str, float] = defaultdict(float)
 
     def timed(stage: str, method: Callable[..., Any], *arguments: Any) -> Any:
@@ -86,9 +89,12 @@ def _stages(model: PivotModel, course: Course, decoding: Decoding) -> dict[str, 
         spent[stage] += _now(model.device) - started
         return result
 
-    for name, stage in _STAGES.items():
-        setattr(model, name, partial(timed, stage, getattr(model, name)))
-    total = seconds(lambda: _rate(model, course, decoding))
+    with (
+        patch.object(model, "encode", partial(timed, "encoder", model.encode)),
+        patch.object(model, "cross_kv", partial(timed, "keys_and_values", model.cross_kv)),
+        patch.object(generation, "beam_search", partial(timed, "decoder", generation.beam_search)),
+    ):
+        total = seconds(lambda: _rate(model, workload, decoding))
     spent["pivots_and_text"] = total - sum(spent.values())
     return {stage: round(100 * value / total) for stage, value in spent.items()}
 
@@ -103,8 +109,8 @@ def _operations(model: PivotModel, tokens: float, beams: int) -> float:
 
 
 @torch.inference_mode()
-def _product_rate(hardware: device.Hardware) -> float:
-    """Operations a second of one large product."""
+def _matmul_rate(hardware: device.Hardware) -> float:
+    """Operations a second of one large matmul."""
     size = 1024 if hardware.device.type == "cpu" else 8192
     x = torch.randn(size, size).to(hardware.device, hardware.dtype)
     times, best = fast_linear(x, None, hardware), math.inf

@@ -7,10 +7,10 @@ from typing import Any
 
 import torch
 
-from jobs.benchmarks.generate import BEAMS, STEPS, Course
+from jobs.benchmarks.generate import BEAMS, STEPS, Workload
 from jobs.benchmarks.measuring import REPEATS, apart, own_peak_mb, seconds
 from qgcore.errors import is_out_of_memory
-from qgcore.pivot.backbones.backbone import read_tokenizer
+from qgcore.pivot.backbones.tokenizer import read_tokenizer
 from qgcore.pivot.model.windows import PAD, cut
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.reader.settings import DEFAULT_READER
@@ -24,8 +24,8 @@ _FLAN_T5_SMALL = {"vocab_size": 32128, "d_model": 512, "d_kv": 64, "d_ff": 1024,
 Rows = list[list[int]]
 
 
-def transformers(course: Course, precision: str) -> dict[str, Any]:
-    return _best_rates(course, partial(_generate, _load_t5(course, precision)))
+def transformers(workload: Workload, precision: str) -> dict[str, Any]:
+    return _best_rates(workload, partial(_generate, _load_t5(workload, precision)))
 
 
 def convert(backbone: str, folder: str, precision: str) -> None:
@@ -34,27 +34,27 @@ def convert(backbone: str, folder: str, precision: str) -> None:
     TransformersConverter(backbone).convert(folder, quantization=precision, force=True)
 
 
-def ctranslate2(course: Course, precision: str) -> dict[str, Any]:
+def ctranslate2(workload: Workload, precision: str) -> dict[str, Any]:
     from ctranslate2 import Translator
 
-    tokenizer, place = read_tokenizer(f"{course.backbone}/tokenizer.json"), device.choose(course.device).device
+    tokenizer, place = read_tokenizer(f"{workload.backbone}/tokenizer.json"), device.choose(workload.device).device
     with tempfile.TemporaryDirectory() as folder:
-        apart("peers:convert", (course.backbone, folder, precision))  # its memory is not the translator's
-        translator = Translator(folder, place.type, compute_type=precision, intra_threads=course.threads)
+        apart("peers:convert", (workload.backbone, folder, precision))  # its memory is not the translator's
+        translator = Translator(folder, place.type, compute_type=precision, intra_threads=workload.threads)
 
     def translate(rows: Rows, beams: int) -> None:
         pieces = [list(map(tokenizer.id_to_token, row)) for row in rows]
         translator.translate_batch(pieces, beam_size=beams, min_decoding_length=STEPS, max_decoding_length=STEPS)
 
-    return _best_rates(course, translate)
+    return _best_rates(workload, translate)
 
 
 @torch.inference_mode()
-def plain_job(course: Course, pairs: Sequence[dict[str, Any]]) -> float:
+def plain_job(workload: Workload, pairs: Sequence[dict[str, Any]]) -> float:
     """Questions a second of writing and reading back these pairs in float32. The answers are given to it free."""
     from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-    t5, tokenizer = _load_t5(course, "float32"), read_tokenizer(f"{course.backbone}/tokenizer.json")
+    t5, tokenizer = _load_t5(workload, "float32"), read_tokenizer(f"{workload.backbone}/tokenizer.json")
     folder = hub.fetch(hub.pin(DEFAULT_READER))
     reader, words = AutoModelForQuestionAnswering.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
     pairs = sorted(pairs, key=lambda pair: len(pair["context"]))
@@ -84,12 +84,12 @@ def write_random_backbone(folder: str, texts: Sequence[str]) -> None:
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(folder)
 
 
-def _load_t5(course: Course, precision: str) -> Any:
+def _load_t5(workload: Workload, precision: str) -> Any:
     from transformers import T5ForConditionalGeneration
 
-    torch.set_num_threads(course.threads)
-    model: Any = T5ForConditionalGeneration.from_pretrained(course.backbone, dtype=precision)
-    return model.to(device.choose(course.device).device).eval()
+    torch.set_num_threads(workload.threads)
+    model: Any = T5ForConditionalGeneration.from_pretrained(workload.backbone, dtype=precision)
+    return model.to(device.choose(workload.device).device).eval()
 
 
 def _generate(model: Any, rows: Rows, beams: int, steps: int = STEPS) -> None:
@@ -98,15 +98,15 @@ def _generate(model: Any, rows: Rows, beams: int, steps: int = STEPS) -> None:
     model.generate(tokens.clamp(min=PAD), attention_mask=tokens >= 0, num_beams=beams, **lengths).tolist()
 
 
-def _best_rates(course: Course, ask: Callable[..., None]) -> dict[str, Any]:
+def _best_rates(workload: Workload, ask: Callable[..., None]) -> dict[str, Any]:
     """A question costs a peer the same however many its paragraph has, so it is timed at the default number."""
-    tokenizer = read_tokenizer(f"{course.backbone}/tokenizer.json")
-    windows = [window.tokens for text in course.texts for window in cut(tokenizer, text, ModelShape())]
+    tokenizer = read_tokenizer(f"{workload.backbone}/tokenizer.json")
+    windows = [window.tokens for text in workload.texts for window in cut(tokenizer, text, ModelShape())]
     rows = sorted(windows * Decoding.per_paragraph, key=len)
     ask(rows[:2], 2)  # warms up
 
     rates, peaks = {beams: dict[int, float]() for beams in BEAMS}, {}
-    for size in _BATCH_SIZES[device.choose(course.device).device.type]:
+    for size in _BATCH_SIZES[device.choose(workload.device).device.type]:
         for beams, by_size in rates.items():
             by_size[size] = _rate(partial(ask, beams=beams), rows, size)
         peaks[size] = own_peak_mb()

@@ -8,7 +8,7 @@ from jobs.benchmarks.measuring import seconds
 from qgcore.evaluation.reader import evaluate_reader
 from qgcore.reader import windows
 from qgcore.reader.examples import read_gold
-from qgcore.reader.fitting import WARMUP, WEIGHT_DECAY, fit, learner
+from qgcore.reader.fitting import WARMUP, WEIGHT_DECAY, fit, load_for_training
 from qgcore.reader.model import Reader
 from qgcore.reader.settings import ReaderSettings
 from qgcore.runtime import device
@@ -20,7 +20,10 @@ _TEST_QUESTIONS = 2000
 def pivotqa(gold: str, settings: ReaderSettings, device_name: str, folder: str) -> float:
     torch.set_num_threads(1)
     questions, hardware = read_gold(gold).sample(settings.gold_limit, settings.seed), device.choose(device_name)
-    reader, count = learner(hub.pin(settings.model), hardware, settings.seed), len(questions) * settings.epochs
+    reader, count = (
+        load_for_training(hub.pin(settings.model), hardware, settings.seed),
+        len(questions) * settings.epochs,
+    )
     spent = seconds(lambda: fit(reader, "gold data", [(questions, count)], settings, hardware))
     reader.save(folder, {})
     return count / spent

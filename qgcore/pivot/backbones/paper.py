@@ -9,7 +9,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 from torch import Tensor
 
 from qgcore.errors import InputError, is_out_of_memory
-from qgcore.pivot.backbones.backbone import Backbone
+from qgcore.pivot.model.backbone import Backbone
 from qgcore.pivot.model.layers import Sizes
 from qgcore.pivot.model.network import Network
 from qgcore.pivot.model.windows import EOS, PAD, UNKNOWN

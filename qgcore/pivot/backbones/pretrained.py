@@ -8,7 +8,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from qgcore.errors import InputError
-from qgcore.pivot.backbones.backbone import Backbone, read_tokenizer
+from qgcore.pivot.backbones.tokenizer import read_tokenizer
+from qgcore.pivot.model.backbone import Backbone
 from qgcore.pivot.model.layers import Sizes
 from qgcore.storage import hub, text_files
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from qgcore.pivot.decode.beam_search import beam_search
+from qgcore.pivot.decode.detokenize import detokenize
 from qgcore.pivot.decode.proposals import AnswerSpan, Pivot, propose, propose_runs, take_answers
-from qgcore.pivot.decode.spelling import spell
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import Window, cut, stack, stack_spans
 from qgcore.pivot.settings import Decoding
@@ -64,7 +65,7 @@ def generate(
 
     if wordless := planned.count([]):
         yield Batch([], wordless)
-    work = partial(ask, model, texts=texts, decoding=decoding, choose=choose)
+    work = partial(generate_batch, model, texts=texts, decoding=decoding, choose=choose)
     tasks = [task for own in planned if len(own) <= most for task in own]
     for batch, found in within_memory(work, in_batches(model, tasks, decoding)):
         yield Batch(found, sum(task.pivots for task in batch) / most)
@@ -88,7 +89,7 @@ def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> 
 
 
 @torch.inference_mode()
-def ask(
+def generate_batch(
     model: PivotModel, tasks: Sequence[Task], texts: Sequence[str], decoding: Decoding, choose: Chooser
 ) -> list[PivotQuestion]:
     batch = stack([task.window for task in tasks], model.device)
@@ -99,13 +100,13 @@ def ask(
     if not asked:
         return []
     spans, used = stack_spans([[pivot.span for pivot in row] for row in pivots], model.device)
-    found = model.search(batch, model.remember(states, batch, spans), used, decoding)
+    found = beam_search(model, batch, model.cross_kv(states, batch, spans), used, decoding)
     return [
         PivotQuestion(
             paragraph=index,
             start=pivot.start,
             end=pivot.end,
-            question=spell(model.tokenizer, question.tokens, texts[index]),
+            question=detokenize(model.tokenizer, question.tokens, texts[index]),
             finished=question.finished,
             pivot_probability=pivot.probability,
             question_score=question.score,

@@ -119,14 +119,14 @@ def _question_scores(
     model: PivotModel, tasks: Sequence[_Task], states: Tensor, batch: WindowBatch, length_penalty: float
 ) -> dict[int, float]:
     asked = [[pair for pair in task.pairs if pair.question] for task in tasks]
-    scores = {}
+    scores: dict[int, float] = {}
     for at in range(0, max(map(len, asked)), _QUESTIONS_PER_PASS):
         rows = [row for row, pairs in enumerate(asked) if len(pairs) > at]
         windows = WindowBatch(*(part[rows] for part in batch))
         pairs = [asked[row][at : at + _QUESTIONS_PER_PASS] for row in rows]
         spans, used = stack_spans([[pair.span for pair in own] for own in pairs], model.device)
         targets = stack_targets([[pair.question or [] for pair in own] for own in pairs], model.device)
-        decoded = model.network.decode(targets.previous, targets.grid, model.remember(states[rows], windows, spans))
+        decoded = model.network.decode(targets.previous, targets.grid, model.cross_kv(states[rows], windows, spans))
         totals = _log_probabilities(model, model.network.scale_output(decoded), windows, targets).sum(-1)
         means = totals[used] / (targets.padded >= 0).sum(-1)[used] ** length_penalty
         scores |= dict(zip((pair.position for own in pairs for pair in own), means.tolist(), strict=True))

@@ -29,7 +29,7 @@ class Shortlist(NamedTuple):
         own = self.own_bias.baddbmm(grid.spread(states).flatten(1, 2), self.own.mT)
         return torch.cat([self.common(states), grid.gather(own)], dim=1).float()
 
-    def take(self, paragraphs: Tensor) -> "Shortlist":
+    def select(self, paragraphs: Tensor) -> "Shortlist":
         return Shortlist(self.pieces[paragraphs], self.common, self.own[paragraphs], self.own_bias[paragraphs])
 
 

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qgcore.pivot.model.attention import CrossAttention, Grid, Memory, Past, SelfAttention
+from qgcore.pivot.model.attention import CrossAttention, Grid, SelfAttention
+from qgcore.pivot.model.kv_cache import CrossKV, KVCache
 from qgcore.pivot.model.layers import (
     FeedForward,
     Linear,
@@ -75,7 +76,7 @@ class Network(nn.Module):
                 elif isinstance(child, Linear) and not isinstance(parent, FeedForward):
                     setattr(parent, name, fast_linear(child.merged(), None, hardware))
 
-    def take(self, weights: dict[str, Tensor]) -> None:
+    def set_backbone_weights(self, weights: dict[str, Tensor]) -> None:
         """Fill the places of the backbone's weights."""
         self.load_state_dict(weights, strict=False, assign=True)
         if self.sizes.from_scratch:
@@ -93,28 +94,27 @@ class Network(nn.Module):
             x = x + layer.feed_forward(x)
         return self.encoder_norm(x)
 
-    def remember(self, states: Tensor, real: Tensor, role_table: Tensor, roles: Tensor) -> Memory:
+    def cross_kv(self, states: Tensor, real: Tensor, role_table: Tensor, roles: Tensor) -> CrossKV:
         layers = [layer.cross.project(states, role_table) for layer in self.decoder]
-        return Memory(layers, roles.to(self.dtype), self._padding(real))
+        return CrossKV(layers, roles.to(self.dtype), self._padding(real))
 
-    def decode(self, tokens: Tensor, grid: Grid, memory: Memory) -> Tensor:
+    def decode(self, tokens: Tensor, grid: Grid, cross_kv: CrossKV) -> Tensor:
         """Teacher forcing (Eq. 6-7): the state S at each of the grid's live tokens."""
         bias = self.decoder_bias(grid.shape[2]).to(self.dtype)[None]
         x = self._embed(tokens, grid.index % grid.shape[2])
         for index, layer in enumerate(self.decoder):
             x = x + self._drop(layer.attention(x, bias, grid))
-            x = x + self._drop(layer.cross(x, grid, memory, index))
+            x = x + self._drop(layer.cross(x, grid, cross_kv, index))
             x = x + layer.feed_forward(x)
         return self.decoder_norm(x)
 
-    def step(self, tokens: Tensor, past: Past, grid: Grid, memory: Memory) -> Tensor:
+    def step(self, tokens: Tensor, cache: KVCache, grid: Grid, cross_kv: CrossKV) -> Tensor:
         """The output layer's input after one more token a row."""
-        steps = past.lineage.shape[1]
-        bias = self.decoder_bias(steps)[:, -1]
-        x = self._embed(tokens, torch.full_like(tokens[:1], steps - 1))
+        bias = self.decoder_bias(cache.steps)[:, -1]
+        x = self._embed(tokens, torch.full_like(tokens[:1], cache.steps - 1))
         for index, layer in enumerate(self.decoder):
-            x += layer.attention.step(x, bias, past, index)
-            x += layer.cross(x, grid, memory, index)
+            x += layer.attention.step(x, bias, cache, index)
+            x += layer.cross(x, grid, cross_kv, index)
             x += layer.feed_forward(x)
         return self.scale_output(self.decoder_norm(x))
 

@@ -7,17 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qgcore.pivot.backbones.backbone import Backbone
-from qgcore.pivot.decode.beam_search import Hypothesis, beam_search
-from qgcore.pivot.decode.shortlist import shortlist
-from qgcore.pivot.model.attention import Memory
+from qgcore.pivot.model.backbone import Backbone
+from qgcore.pivot.model.kv_cache import CrossKV
 from qgcore.pivot.model.latent import AuxiliaryPredictor
 from qgcore.pivot.model.layers import Linear
 from qgcore.pivot.model.network import Network
 from qgcore.pivot.model.predictor import PivotPredictor
 from qgcore.pivot.model.roles import INSIDE, OUTSIDE, assign_roles, role_count
 from qgcore.pivot.model.windows import WindowBatch
-from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.pivot.settings import ModelShape
 from qgcore.runtime.batching import by_token_budget
 from qgcore.runtime.device import Hardware
 
@@ -30,7 +28,7 @@ class PivotModel(nn.Module):
         sizes = backbone.sizes
         self.shape, self.tokenizer = shape, backbone.tokenizer
         self.network = Network(sizes, shape.rank, shape.encoder_layers)
-        self.network.take(backbone.weights)
+        self.network.set_backbone_weights(backbone.weights)
         self.predictor = PivotPredictor(sizes.width, shape)
         table = 0.02 * torch.randn(role_count(shape.distance_edges) if shape.scores_spans else 2, sizes.width)
         table[OUTSIDE] = 0  # so that training starts from what the backbone knows
@@ -70,24 +68,19 @@ class PivotModel(nn.Module):
             states[own] = self.network.encode(batch.tokens[own], batch.real[own])
         return states
 
-    def remember(self, states: Tensor, batch: WindowBatch, spans: Tensor) -> Memory:
+    def cross_kv(self, states: Tensor, batch: WindowBatch, spans: Tensor) -> CrossKV:
         """What the decoder reads for the pivots `spans`, [N, K, 2]."""
         roles = assign_roles(spans, batch.sentences, self.shape.distance_edges)
         if not self.shape.scores_spans:
-            return self.remember_marks(states, batch, (roles == INSIDE).float())
-        return self.network.remember(states, batch.real, self.role_table, F.one_hot(roles, len(self.role_table)))
+            return self.cross_kv_of_mask(states, batch, (roles == INSIDE).float())
+        return self.network.cross_kv(states, batch.real, self.role_table, F.one_hot(roles, len(self.role_table)))
 
-    def remember_marks(self, states: Tensor, batch: WindowBatch, z: Tensor) -> Memory:
+    def cross_kv_of_mask(self, states: Tensor, batch: WindowBatch, z: Tensor) -> CrossKV:
         """Eq. 4 with two roles, for z [N, K, T]. It is linear in z, so a gradient passes."""
         roles = torch.stack([1 - z, z], dim=-1) * self.shape.has_pivot
         if self.shape.variant == "latent":  # its roles may swap, which must not touch the instruction
             roles = roles * (batch.sentences >= 0)[:, None, :, None]
-        return self.network.remember(states, batch.real, self.role_table, roles)
-
-    def search(self, batch: WindowBatch, memory: Memory, used: Tensor, decoding: Decoding) -> list[Hypothesis]:
-        """The best question of each pivot that `used` [N, K] marks."""
-        allowed = shortlist(self.network, self.common_pieces, batch)
-        return beam_search(self.network, memory, allowed, used, decoding, self.shape.max_question_tokens)
+        return self.network.cross_kv(states, batch.real, self.role_table, roles)
 
     @torch.no_grad()
     def swap_roles(self) -> None:

@@ -13,7 +13,7 @@ from qgcore.pivot.train.examples import Example
 from qgcore.pivot.train.losses import PIVOT_SHARE, losses, objective
 from qgcore.progress import Progress, log
 from qgcore.runtime import batching
-from qgcore.runtime.lr_schedule import set_rate
+from qgcore.runtime.lr_schedule import set_learning_rate
 
 CHECKPOINT_SECONDS = 120.0
 _WARMUP = 0.03
@@ -47,7 +47,7 @@ def fit(
     started, saved, means = time.monotonic() - state["seconds"], state["seconds"], state["losses"]
     while state["step"] < len(plan) and state["seconds"] < budget:
         done = max((state["step"] + 0.5) / len(plan), state["seconds"] / budget)
-        set_rate(optimizer, done, _WARMUP)
+        set_learning_rate(optimizer, done, _WARMUP)
         torch.manual_seed(hash((settings.seed, state["step"])))  # a resumed run drops out the same units
         batch = [examples[index] for index in plan[state["step"]]]
         found = losses(model, batch)

@@ -38,10 +38,10 @@ def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
     _, gold, previous, grid = stack_targets([example.questions for example in examples], model.device)
     if span_scores is not None:
         found["span"] = span_loss(span_scores, spans, used)
-        memory = model.remember(states, batch, spans)
+        cross_kv = model.cross_kv(states, batch, spans)
     else:
-        memory = model.remember_marks(states, batch, pivot[:, None].expand(-1, grid.shape[1], -1))
-    decoded = model.network.decode(previous, grid, memory)
+        cross_kv = model.cross_kv_of_mask(states, batch, pivot[:, None].expand(-1, grid.shape[1], -1))
+    decoded = model.network.decode(previous, grid, cross_kv)
     # The softmax runs over the pieces that a question is likely to use, a sixth of T5's vocabulary.
     pieces, places = torch.cat([gold, model.common_pieces, batch.tokens.flatten()]).unique(return_inverse=True)
     found["question"] = F.cross_entropy(model.network.logits(decoded, pieces), places[: len(gold)])

@@ -12,8 +12,8 @@ from qgcore.datasets.titles import read_articles, title_key
 from qgcore.errors import InputError
 from qgcore.pivot import checkpoints, metadata
 from qgcore.pivot.backbones import paper
-from qgcore.pivot.backbones.backbone import read_tokenizer
 from qgcore.pivot.backbones.pretrained import load_backbone
+from qgcore.pivot.backbones.tokenizer import read_tokenizer
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.settings import PAPER_BACKBONE, ModelShape, TrainSettings
 from qgcore.pivot.train.examples import build_examples, commonest_pieces

@@ -38,7 +38,7 @@ def test_an_answer_does_not_depend_on_its_batch(tiny_reader, questions):
 def test_a_steps_gradient_does_not_depend_on_its_parts(tiny_bert, questions, monkeypatch):
     def gradient(tokens_at_once):
         monkeypatch.setitem(fitting._TOKENS_AT_ONCE, str(CPU), tokens_at_once)
-        reader, some = fitting.learner(hub.pin(tiny_bert), CPU, seed=0), questions[::6]
+        reader, some = fitting.load_for_training(hub.pin(tiny_bert), CPU, seed=0), questions[::6]
         reader.network.eval()  # no dropout
         windows = reader.cut([(question.text, question.context) for question in some])
         loss = fitting._backward(reader, [(w, w.label(some[w.source].answers[0])) for w in windows], CPU)

@@ -12,7 +12,7 @@ from transformers import AutoModel
 from qgcore.errors import is_out_of_memory
 from qgcore.gate import search
 from qgcore.gate.settings import GateSettings
-from qgcore.pivot.backbones import backbone, paper
+from qgcore.pivot.backbones import paper, tokenizer
 from qgcore.runtime import onednn
 from qgcore.runtime.device import within_memory
 from qgcore.runtime.encoders import load_encoder
@@ -38,9 +38,9 @@ def test_in_loading_an_encoder(tiny_bert, monkeypatch, error, wrapper):
 
 
 def test_in_reading_a_tokenizer(tiny_t5, monkeypatch):
-    monkeypatch.setattr(backbone, "Tokenizer", SimpleNamespace(from_str=raising(MemoryError())))
+    monkeypatch.setattr(tokenizer, "Tokenizer", SimpleNamespace(from_str=raising(MemoryError())))
     with pytest.raises(MemoryError):
-        backbone.read_tokenizer(f"{tiny_t5}/tokenizer.json")
+        tokenizer.read_tokenizer(f"{tiny_t5}/tokenizer.json")
 
 
 def test_in_training_a_vocabulary(monkeypatch):

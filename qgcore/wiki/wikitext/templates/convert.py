@@ -102,9 +102,9 @@ def _lay_out(measures: list[_Measure], words: list[str], suffix: str, call: Call
         side = "out" if index else "in"
         short = abbreviate in ("on", "unit", "yes", side)
         joints = [_RANGES[word][index > 0] for word in words]
-        texts.append(_phrase(measure, joints, short, call.get("spell").lower() in ("on", side), call))
+        texts.append(_phrase(measure, joints, short, call.get("detokenize").lower() in ("on", side), call))
     first, others = texts[0], (" or " if display == "or" else "; ").join(texts[1:])
-    if call.get("spell") in ("In", "On"):
+    if call.get("detokenize") in ("In", "On"):
         first = first[0].upper() + first[1:]
     if display in ("out", "output only", "number", "output number only"):
         if not others:

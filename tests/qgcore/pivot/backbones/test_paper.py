@@ -5,6 +5,7 @@ from safetensors.torch import load_file
 from qgcore.pivot import metadata
 from qgcore.pivot.backbones import paper
 from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.decode.beam_search import beam_search
 from qgcore.pivot.decode.proposals import propose_runs
 from qgcore.pivot.model.windows import EOS, UNKNOWN, cut, stack
 from qgcore.pivot.settings import PRESETS, Decoding, ModelShape
@@ -49,8 +50,8 @@ def test_decoding_step_by_step_scores_a_question_as_teacher_forcing_does(paper_g
     batch = stack(windows, model.device)
     states = model.encode(batch)
     pivot = (model.predictor(states, batch)[0] > 0) & (batch.sentences >= 0)
-    memory = model.remember_marks(states, batch, pivot[:, None].float())
-    for window, found in zip(windows, model.search(batch, memory, batch.real[:, :1], Decoding()), strict=True):
+    cross_kv = model.cross_kv_of_mask(states, batch, pivot[:, None].float())
+    for window, found in zip(windows, beam_search(model, batch, cross_kv, batch.real[:, :1], Decoding()), strict=True):
         target = [*found.tokens, EOS] if found.finished else found.tokens
         loss = losses(model, [Example(window, [(0, 0)], [target])])["question"].item()
         assert found.score == pytest.approx(-loss * len(target) ** 0.1, abs=1e-3)

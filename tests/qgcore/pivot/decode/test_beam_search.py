@@ -93,7 +93,11 @@ def search(model, texts, counts, decoding, max_tokens, spans=None):
     spans = spans or [[p.span for p in propose(*row)] for row in zip(scores, windows, texts, counts, strict=True)]
     stacked, used = stack_spans(spans, model.device)
     model.shape = replace(model.shape, max_question_tokens=max_tokens)
-    return windows, spans, model.search(batch, model.remember(states, batch, stacked), used, decoding)
+    return (
+        windows,
+        spans,
+        search_module.beam_search(model, batch, model.cross_kv(states, batch, stacked), used, decoding),
+    )
 
 
 @torch.inference_mode()

@@ -8,9 +8,9 @@ import torch
 
 from qgcore.pivot import metadata
 from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.decode.detokenize import detokenize
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.decode.proposals import balanced, propose
-from qgcore.pivot.decode.spelling import spell
 from qgcore.pivot.model.windows import cut
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.text import MAX_ANSWER_CHARACTERS, UNSPELLABLE, word_spans
@@ -124,7 +124,7 @@ def test_an_answer_keeps_its_brackets_paired(span, expected):
     ],
 )
 def test_unknown_characters_are_restored_only_from_a_word_that_alone_fits(tokenizer, paragraph, expected):
-    assert spell(tokenizer, tokenizer.encode("Where is Tōkyō?").ids, paragraph) == expected
+    assert detokenize(tokenizer, tokenizer.encode("Where is Tōkyō?").ids, paragraph) == expected
 
 
 @pytest.mark.hub

@@ -35,7 +35,7 @@ def test_the_models_own_questions_get_the_searchs_scores(request, folder, texts,
     """They pass as tokens: a tiny model's are not those that the tokenizer makes of their text, and may be cut off."""
     model = load_model(request.getfixturevalue(folder)).place(CPU, merge=True)
     limit = model.shape.max_question_tokens
-    monkeypatch.setattr(generation, "spell", lambda tokenizer, tokens, paragraph: tokens)
+    monkeypatch.setattr(generation, "detokenize", lambda tokenizer, tokens, paragraph: tokens)
     monkeypatch.setattr(scoring, "_tokens", lambda model, tokens: [*tokens, EOS][:limit])
     check_against_the_search(model, texts[:8], 1e-3)
 
@@ -55,7 +55,7 @@ def test_the_softmax_takes_in_the_questions_own_pieces_once_each(untrained):
     (window,) = cut(model.tokenizer, TEXT, model.shape)
     batch, targets = stack([window], model.device), stack_targets([[tokens]], model.device)
     spans, _ = stack_spans([[window.span_of(*pair("1902", "")[1:3])]], model.device)
-    decoded = model.network.decode(targets.previous, targets.grid, model.remember(model.encode(batch), batch, spans))
+    decoded = model.network.decode(targets.previous, targets.grid, model.cross_kv(model.encode(batch), batch, spans))
     pieces = sorted({0, 1, 2, 3, *window.tokens, *tokens})
     steps = model.network.logits(decoded, torch.tensor(pieces)).log_softmax(-1)
     expected = sum(float(step[pieces.index(token)]) for step, token in zip(steps, tokens, strict=True))

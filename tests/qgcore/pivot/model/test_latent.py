@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 import torch
 
+from qgcore.evaluation.generator_outputs import TextSpan, with_induced_pivots
 from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot
 from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.probing import Cue, ask_induced
 from qgcore.pivot.settings import Decoding, ModelShape, TrainSettings
 from qgcore.pivot.train import fitting
 from qgcore.pivot.train.examples import build_examples
@@ -123,9 +123,9 @@ def test_a_latent_pivot_finds_the_answer_unaided(make_t5, tokenizer, write_jsonl
     def finds_it(seed):
         folder = str(tmp_path / str(seed))
         train_generator(gold, folder, replace(settings, seed=seed, learning_rate=1e-2, role_learning_rate=0.2))
-        cues = [Cue(row["context"], 0, len(row["context"])) for row in held_out]
-        replies = zip(held_out, ask_induced(load_model(folder), cues, Decoding(beams=1)), strict=True)
-        hits = [row["context"][slice(*word)] == row["question"] for row, reply in replies for word in reply.pivot]
+        targets = [TextSpan(row["context"], 0, len(row["context"])) for row in held_out]
+        outputs = zip(held_out, with_induced_pivots(load_model(folder), targets, Decoding(beams=1)), strict=True)
+        hits = [row["context"][slice(*word)] == row["question"] for row, output in outputs for word in output.pivot]
         return sum(hits) >= 20 and sum(hits) >= 0.8 * len(hits)  # a random pivot's precision is 0.11
 
     assert any(map(finds_it, range(4)))  # about one seed in four settles on a pivot that means something else

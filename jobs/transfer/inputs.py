@@ -21,13 +21,13 @@ CHOOSING = "choosing half"
 
 
 @dataclass(frozen=True)
-class Test:
+class TestSet:
     questions: list[Question]
     version2: bool
     digest: str
 
 
-class Materials:
+class ExperimentInputs:
     def __init__(self, experiment: Experiment) -> None:
         """The corpora come later, since `run` checks the rest before it builds one."""
         self.experiment, self.settings = experiment, experiment.reader
@@ -64,15 +64,15 @@ class Materials:
         return formats.digest([start, data, cell.seed, cell.learning_rate, self.settings.batch_size])
 
 
-def _read_tests(experiment: Experiment) -> dict[str, Test]:
+def _read_tests(experiment: Experiment) -> dict[str, TestSet]:
     """By name. The first is the reporting half of the dev set."""
-    tests: dict[str, Test] = {}
+    tests: dict[str, TestSet] = {}
 
     def add(name: str, questions: list[Question], version2: bool) -> None:
         if name in tests:
             raise InputError(f"two test sets are named {name}; rename one")
         sample = subset(questions, experiment.test_limit, seed=0)
-        tests[name] = Test(sample, version2, formats.digest([sample, version2]))
+        tests[name] = TestSet(sample, version2, formats.digest([sample, version2]))
 
     dev = read_test_set(experiment.test)
     try:

@@ -9,7 +9,7 @@ from qgcore.text import UNSPELLABLE
 _WORD_WITH_GAP = regex.compile(rf"\w*(?:{UNSPELLABLE}\w*)+")
 
 
-def spell(tokenizer: Tokenizer, tokens: list[int], paragraph: str) -> str:
+def detokenize(tokenizer: Tokenizer, tokens: list[int], paragraph: str) -> str:
     text = tokenizer.decode(tokens, skip_special_tokens=False)
     added = tokenizer.get_added_tokens_decoder()
     for token in added.keys() & set(tokens):
