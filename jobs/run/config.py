@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, get_type_hints
 
-from jobs import toml
+from jobs import config_file
 from jobs.transfer.config import TABLES, experiment_of
 from jobs.transfer.settings import Experiment
 from qgcore.build.settings import ExtractSettings, Guards
@@ -14,7 +14,7 @@ from qgcore.wiki.dump.mirror import MIRROR
 
 BUILT = "generated"  # the run's own corpus, among the experiment's
 
-_TOP = toml.SHARED_KEYS | dict.fromkeys(("corpus", "checks", "schedule", "dataflow"), dict) | TABLES
+_TOP = config_file.SHARED_KEYS | dict.fromkeys(("corpus", "checks", "schedule", "dataflow"), dict) | TABLES
 _EXTRACT = get_type_hints(ExtractSettings)
 _GUARDS = get_type_hints(Guards)
 _REUSE = {key: _GUARDS.pop(key) for key in ("previous", "force_previous")}
@@ -65,19 +65,19 @@ class RunConfig:
 
 
 def read_config(url: str) -> RunConfig:
-    with toml.reading(url) as (stored, place):
-        return _build(toml.checked(stored, "", _TOP, required=("output",)), place)
+    with config_file.reading(url) as (stored, place):
+        return _build(config_file.checked(stored, "", _TOP, required=("output",)), place)
 
 
-def _build(top: dict[str, Any], place: toml.Place) -> RunConfig:
+def _build(top: dict[str, Any], place: config_file.Place) -> RunConfig:
     generating = GenerateSettings.types()
     del generating["device"], generating["length_penalty"]
     known = {"inputs": tuple[str, ...], **_EXTRACT, **generating, **_REUSE}
-    corpus = toml.checked(top.get("corpus", {}), "corpus.", known)
+    corpus = config_file.checked(top.get("corpus", {}), "corpus.", known)
     corpus |= {key: place.model(corpus[key]) for key in GenerateSettings.model_settings() if key in corpus}
     if ("inputs" in corpus) == ("schedule" in top):
         raise InputError("the input is given by corpus.inputs or by a [schedule] table; give exactly one")
-    guards = toml.some(corpus, _REUSE) | toml.checked(top.get("checks", {}), "checks.", _GUARDS)
+    guards = config_file.some(corpus, _REUSE) | config_file.checked(top.get("checks", {}), "checks.", _GUARDS)
     guards |= {key: place.path(guards[key]) for key in ("previous", "latest") if key in guards}
     corpus["exclude"] = tuple(map(place.path, corpus.get("exclude", ())))
     if "filters" in corpus:
@@ -91,10 +91,10 @@ def _build(top: dict[str, Any], place: toml.Place) -> RunConfig:
     return RunConfig(
         output=output,
         inputs=tuple(map(place.path, corpus.get("inputs", ()))),
-        extraction=ExtractSettings(**toml.some(corpus, _EXTRACT)),
+        extraction=ExtractSettings(**config_file.some(corpus, _EXTRACT)),
         generation=GenerateSettings.from_flat(corpus | {"device": top.get("device")}),
         guards=Guards(**guards),
-        schedule=toml.as_dataclass(top["schedule"], "schedule", Schedule) if "schedule" in top else None,
-        dataflow=toml.as_dataclass(top["dataflow"], "dataflow", Dataflow) if "dataflow" in top else None,
+        schedule=config_file.as_dataclass(top["schedule"], "schedule", Schedule) if "schedule" in top else None,
+        dataflow=config_file.as_dataclass(top["dataflow"], "dataflow", Dataflow) if "dataflow" in top else None,
         experiment=experiment,
     )

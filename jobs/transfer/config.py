@@ -2,7 +2,7 @@
 
 from typing import Any, get_type_hints
 
-from jobs import toml
+from jobs import config_file
 from jobs.transfer.official import squad_file
 from jobs.transfer.settings import Experiment, Grid
 from qgcore.reader.settings import ReaderSettings
@@ -18,26 +18,26 @@ _OWN |= dict.fromkeys(("further_tests", "baselines"), tuple[str, ...])
 
 def read_transfer_config(url: str) -> tuple[str, Experiment]:
     """The output folder, and the experiment."""
-    with toml.reading(url) as (stored, place):
-        top = toml.checked(stored, "", toml.SHARED_KEYS | TABLES, required=("output",))
+    with config_file.reading(url) as (stored, place):
+        top = config_file.checked(stored, "", config_file.SHARED_KEYS | TABLES, required=("output",))
         return place.path(top["output"]), experiment_of(top, place, {})
 
 
-def experiment_of(top: dict[str, Any], place: toml.Place, built: dict[str, str]) -> Experiment:
+def experiment_of(top: dict[str, Any], place: config_file.Place, built: dict[str, str]) -> Experiment:
     """`built` names corpora besides those of the file. SQuAD is fetched here, if it is called for."""
-    reader = toml.checked(top.get("reader", {}), "reader.", _OWN | _SETTINGS)
+    reader = config_file.checked(top.get("reader", {}), "reader.", _OWN | _SETTINGS)
     named = top.get("corpora", {})
     corpora = {
-        name: place.path(url) for name, url in toml.checked(named, "corpora.", dict.fromkeys(named, str)).items()
+        name: place.path(url) for name, url in config_file.checked(named, "corpora.", dict.fromkeys(named, str)).items()
     }
-    grids = tuple(toml.as_dataclass(table, "grid", Grid) for table in top.get("grid") or [{}])
+    grids = tuple(config_file.as_dataclass(table, "grid", Grid) for table in top.get("grid") or [{}])
     reader["model"] = place.model(reader.get("model", ReaderSettings.model))
 
     def data(key: str) -> str:
         return place.path(reader[key]) if key in reader else squad_file(key)
 
     return Experiment(
-        reader=ReaderSettings(**toml.some(reader, _SETTINGS)),
+        reader=ReaderSettings(**config_file.some(reader, _SETTINGS)),
         learning_rates=tuple(dict.fromkeys(reader.get("learning_rate") or [ReaderSettings.learning_rate])),
         gold=data("gold") if "gold" in reader or any(any(grid.gold) for grid in grids) else None,
         test=data("test"),
