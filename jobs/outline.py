@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from jobs.console import printable
+from qgcore.corpus.manifest import REPORT
 from qgcore.progress import duration
 
 Result = dict[str, Any]
@@ -25,6 +26,11 @@ def outline(result: Result) -> str:
 def outline_scores(result: Result) -> str:
     """For a result in which a reader's exact match and F1 are percentages."""
     return "\n".join(_lines(result, _number, dict.fromkeys(_PERCENTAGES, "{:.1f}%".format)))
+
+
+def outline_corpus(result: Result) -> str:
+    """For a corpus job, whose report comes last. A dry run has none."""
+    return outline(result | {"report": f"{result['corpus']}/{REPORT}" if "corpus" in result else None})
 
 
 def outline_outputs(result: Result) -> str:

@@ -4,6 +4,7 @@ import os
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from jobs.outline import outline_scores
 from qgcore.api import answer
 from qgcore.errors import InputError
 from qgcore.gate.settings import MIN_CONFIDENCE
@@ -14,17 +15,22 @@ from qgcore.storage.hub import SHIPPED_NAME
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("answer", "give a query's direct answer from passages, or the reason for none", run)
+    example = 'pivotqa answer "Who built the Eiffel Tower?" --passages passages.txt'
+    parser = commands.add(
+        "answer", "give a query's direct answer from passages, or the reason for none", run, example, outline_scores
+    )
     parser.add_argument("query", nargs="?", metavar="QUERY")
     parser.add_argument("--passages", metavar="FILE", help="a document, or a table with a `text` column")
-    parser.add_argument("--records", metavar="FILE", help="MS MARCO QnA records, in place of QUERY and --passages")
-    parser.add_argument("--predictions", metavar="FILE", help="write the records' answers here, as JSON Lines")
+    flags = parser.section("many queries")
+    flags.add_argument("--records", metavar="FILE", help="MS MARCO QnA records, in place of QUERY and --passages")
+    flags.add_argument("--predictions", metavar="FILE", help="write the records' answers here, as JSON Lines")
+    flags = parser.section("the models")
     text = "a trained reader on the hub, or its folder (default: %(default)s)"
-    parser.add_argument("--reader", default=DEFAULT_READER, metavar="M", help=text)
+    flags.add_argument("--reader", default=DEFAULT_READER, metavar="M", help=text)
     text = "a folder written by `gate train`, or `none` (default: %(default)s)"
-    parser.add_argument("--gate", default=SHIPPED_NAME, metavar="M", help=text)
+    flags.add_argument("--gate", default=SHIPPED_NAME, metavar="M", help=text)
     text = "give no answer below this (default: %(default)s)"
-    parser.add_argument("--min-confidence", type=float, default=MIN_CONFIDENCE, metavar="X", help=text)
+    flags.add_argument("--min-confidence", type=float, default=MIN_CONFIDENCE, metavar="X", help=text)
     options.add_device(parser)
 
 

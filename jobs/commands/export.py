@@ -7,13 +7,15 @@ from qgcore.pairs.filters import table
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("export", "write a corpus's pairs for other tools, or for people to review", write)
+    example = "pivotqa export corpus --format squad --output pairs.json"
+    parser = commands.add("export", "write a corpus's pairs for other tools, or for people to review", write, example)
     parser.add_argument("corpus", metavar="DIR", help="a folder written by `generate`")
     parser.add_argument("--format", required=True, type=str.lower, choices=FORMATS)
     parser.add_argument("--output", required=True, metavar="PATH", help="the file to write; for beir, the folder")
-    corpus_options.add_new_thresholds(parser)
-    options.add_setting(parser, ExportSettings, "hold_out", float, "SHARE", "of the documents, written apart")
-    options.add_setting(parser, ExportSettings, "sample", int, "N", "write only a random N pairs to a file")
+    flags = parser.section("which pairs")
+    corpus_options.add_new_thresholds(flags)
+    options.add_setting(flags, ExportSettings, "hold_out", float, "SHARE", "of the documents, written apart")
+    options.add_setting(flags, ExportSettings, "sample", int, "N", "write only a random N pairs to a file")
 
 
 def write(args: Args) -> Result:

@@ -2,13 +2,16 @@
 
 from jobs import corpus_options, options
 from jobs.options import Args, Commands, Result
+from jobs.outline import outline_corpus
 from qgcore.build.settings import ExtractSettings, Guards, Launch
 
 _EXAMPLE = "pivotqa extract enwiki-pages-articles-multistream.xml.bz2 --output paragraphs"
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("extract", "turn MediaWiki dumps into prose paragraphs in Parquet", extract, _EXAMPLE)
+    parser = commands.add(
+        "extract", "turn MediaWiki dumps into prose paragraphs in Parquet", extract, _EXAMPLE, outline_corpus
+    )
     parser.add_argument("inputs", nargs="+", metavar="DUMP", help="a file, URL or glob; may be compressed")
     corpus_options.add_corpus(parser)
     corpus_options.add_paragraphs(parser)

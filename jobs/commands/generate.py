@@ -2,6 +2,7 @@
 
 from jobs import corpus_options, options
 from jobs.options import Args, Commands, Result
+from jobs.outline import outline_corpus
 from qgcore.build.settings import ExtractSettings, Guards, Launch
 from qgcore.pairs.settings import GenerateSettings
 
@@ -9,7 +10,9 @@ _EXAMPLE = "pivotqa generate enwiki.xml.bz2 --sample 1000 --output corpus\npivot
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("generate", "turn dumps or paragraphs into question-answer pairs", generate, _EXAMPLE)
+    parser = commands.add(
+        "generate", "turn dumps or paragraphs into question-answer pairs", generate, _EXAMPLE, outline_corpus
+    )
     text = "a dump, a folder written by `extract`, a table of paragraphs, or text, Markdown or HTML documents"
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help=text)
     corpus_options.add_corpus(parser)

@@ -2,6 +2,7 @@
 
 from jobs import corpus_options, options
 from jobs.options import Args, Commands, Result
+from jobs.outline import outline_corpus
 from qgcore.build.settings import ExtractSettings, Launch
 from qgcore.pairs.settings import GenerateSettings
 
@@ -9,7 +10,9 @@ _EXAMPLE = "pivotqa rescore corpus --min-round-trip 1 --output strict\npivotqa r
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("rescore", "score and filter existing pairs into a new corpus", rescore, _EXAMPLE)
+    parser = commands.add(
+        "rescore", "score and filter existing pairs into a new corpus", rescore, _EXAMPLE, outline_corpus
+    )
     parser.add_argument("input", metavar="INPUT", help="a corpus, or anyone's pairs in a gold format; may be a glob")
     corpus_options.add_corpus(parser)
     corpus_options.add_shard_size(parser)

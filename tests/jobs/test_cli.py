@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -119,3 +120,13 @@ def commands(parser):
 def test_every_command_with_a_device_takes_threads():
     helps = [parser.format_help() for parser in commands(build_parser())]
     assert {"--threads" in text for text in helps if "--device" in text} == {True}
+
+
+def test_every_command_has_an_example_that_it_accepts():
+    top = build_parser()
+    for parser in commands(top):
+        _, heading, examples = parser.format_help().partition("\nexample:\n")
+        assert heading, parser.prog
+        for example in examples.splitlines():
+            args, unknown = top.parse_known_args(shlex.split(example)[1:])
+            assert (args.run, unknown) == (parser.get_default("run"), []), example

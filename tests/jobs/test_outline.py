@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.outline import outline, outline_outputs, outline_scores
+from jobs.outline import outline, outline_corpus, outline_outputs, outline_scores
 
 
 def test_a_users_text_cannot_steer_the_terminal():
@@ -33,6 +33,7 @@ def test_a_readers_scores_are_percentages():
 
 
 def test_the_report_comes_last():
+    assert outline_corpus({"corpus": "c", "shards": 1}) == "corpus: c\nshards: 1\nreport: c/report.html"
     outputs = {"corpus_report": "a.html", "report": "b.html", "readers": "c"}
     assert outline_outputs({"outputs": outputs}).endswith("corpus_report: a.html\n  readers: c\nreport: b.html")
     assert outline_outputs({"outputs": {"corpus_report": "a.html", "corpus": "d"}}).endswith("d\nreport: a.html")
