@@ -59,7 +59,7 @@ def test_a_folder_of_documents_gives_pairs_that_join_back_to_their_files(generat
     }
 
 
-@pytest.mark.parametrize("opening", ["<a ", "<!-- > "])
+@pytest.mark.parametrize("opening", ["<a ", "<!-- a> "])
 def test_a_flood_of_unclosed_html_is_text(tmp_path, opening):
     (tmp_path / "a.html").write_text(f"<p>This stays.<p>{opening * 50_000}")
     found = read_paragraphs(str(tmp_path / "a.html"), "a", Tally())
