@@ -6,6 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import huggingface_hub as hf  # it loads its parts only when they are used
+from huggingface_hub import constants
+
 from qgcore.errors import InputError
 from qgcore.storage import files
 from qgcore.storage.retries import http_status, retried
@@ -48,11 +51,9 @@ def pin(name: str, usual_revision: str | None = None) -> ModelRef:
             with files.open_bytes(url) as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())  # type: ignore[call-overload]
         return ModelRef(files.absolute(name), digest.hexdigest()[:40])
-    from huggingface_hub import hf_hub_download
-
     repository, _, named = name.partition("@")
     revision = named or usual_revision or DEFAULT_REVISIONS.get(repository)
-    config = _ask_hub(name, lambda: hf_hub_download(repository, "config.json", revision=revision))
+    config = _ask_hub(name, lambda: hf.hf_hub_download(repository, "config.json", revision=revision))
     return ModelRef(repository, config.parent.name)
 
 
@@ -80,8 +81,6 @@ def fetch(model: ModelRef) -> Path:
 
 def own_cache() -> Path:
     """For what pivotqa downloads from elsewhere than the hub."""
-    from huggingface_hub import constants
-
     return Path(constants.HF_HOME, "pivotqa")
 
 
@@ -95,13 +94,11 @@ def _model_files(folder: str) -> list[str]:
 
 
 def _snapshot(model: ModelRef) -> str:
-    from huggingface_hub import HfApi, constants, snapshot_download
-
     patterns = [f"*{ending}" for ending in _ENDINGS]
-    folder = snapshot_download(model.name, revision=model.revision, allow_patterns=patterns, ignore_patterns="*/*")
+    folder = hf.snapshot_download(model.name, revision=model.revision, allow_patterns=patterns, ignore_patterns="*/*")
     if not any(Path(folder).glob("*.safetensors")) and not constants.HF_HUB_OFFLINE:
         # A failing hub makes the client hand back whatever its cache holds. This raises the failure.
-        listed = HfApi().model_info(model.name, revision=model.revision).siblings or []
+        listed = hf.HfApi().model_info(model.name, revision=model.revision).siblings or []
         if any(file.rfilename.endswith(".safetensors") and "/" not in file.rfilename for file in listed):
             raise ConnectionError("the hub did not send the weights")
     return folder
@@ -109,7 +106,6 @@ def _snapshot(model: ModelRef) -> str:
 
 def _ask_hub(name: str, request: Callable[[], str]) -> Path:
     """Only the hub's own "no" is bad input."""
-    from huggingface_hub import constants
 
     def attempt() -> str:
         try:
