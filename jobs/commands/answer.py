@@ -6,7 +6,9 @@ from jobs import options
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline_scores
 from qgcore.api import answer
+from qgcore.datasets import marco
 from qgcore.errors import InputError
+from qgcore.evaluation import direct_answers
 from qgcore.gate.settings import MIN_CONFIDENCE
 from qgcore.progress import Progress
 from qgcore.reader.settings import DEFAULT_READER
@@ -46,9 +48,6 @@ def run(args: Args) -> Result:
 
 
 def _in_bulk(args: Args) -> Result:
-    from qgcore.datasets import marco
-    from qgcore.evaluation import direct_answers
-
     records = marco.read_records(args.records)
     if args.predictions:
         files.require_writable(os.path.dirname(files.absolute(args.predictions)))

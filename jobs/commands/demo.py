@@ -10,6 +10,7 @@ from jobs.console import printable
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline
 from qgcore.build.settings import Launch
+from qgcore.reader.examples import Streamed
 
 CONFIG = str(Path(__file__).parent.parent / "sample" / "demo.toml")
 
@@ -29,7 +30,6 @@ def register(commands: Commands) -> None:
 def demo(args: Args) -> Result:
     from jobs.run.chain import run_chain
     from jobs.run.config import read_config
-    from qgcore.reader.examples import Streamed
 
     config = replace(read_config(CONFIG), output=args.output)
     result = run_chain(config, options.settings_from(args, Launch))

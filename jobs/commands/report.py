@@ -1,6 +1,8 @@
 """pivotqa report"""
 
 from jobs.options import Args, Commands, Result
+from qgcore.corpus.manifest import DATA_CARD, REPORT, read_manifest
+from qgcore.corpus.shard_files import files_of, first_damage
 from qgcore.storage import files
 
 
@@ -13,8 +15,6 @@ def register(commands: Commands) -> None:
 
 def report(args: Args) -> Result:
     from jobs.reports.report import describe
-    from qgcore.corpus.manifest import DATA_CARD, REPORT, read_manifest
-    from qgcore.corpus.shard_files import files_of, first_damage
 
     folder = files.absolute(args.corpus)
     manifest = read_manifest(folder)

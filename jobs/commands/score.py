@@ -2,6 +2,7 @@
 
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline_scores
+from qgcore.evaluation.answers import score_files
 
 
 def register(commands: Commands) -> None:
@@ -14,6 +15,4 @@ def register(commands: Commands) -> None:
 
 
 def score(args: Args) -> Result:
-    from qgcore.evaluation.answers import score_files
-
     return score_files(args.gold, args.predictions)
