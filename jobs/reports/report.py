@@ -27,6 +27,7 @@ def describe(folder: str, manifest: dict[str, Any], gold: str | None = None) -> 
     facts = {
         "name": posixpath.basename(folder.rstrip("/")),
         "manifest": manifest,
+        "given": manifest["recipe"].get("generation", {}).get("writer") == "given",
         "funnel": {stage: (counts[stage], passing) for stage, passing in _STAGES.items() if stage in counts},
         "inputs": [posixpath.basename(source["url"]) for source in manifest["inputs"]],
         "recipe": {part: dict(_flat(settings)) for part, settings in manifest["recipe"].items()},

@@ -68,3 +68,9 @@ def test_the_report_explains_each_reason_and_score_and_warns_of_a_low_keep_rate(
     assert re.findall("<dt>(.*)</dt>", page) == ["pivot", "question", "round_trip", "reader_confidence"]
     assert table.score_meanings()["reader_confidence"] in page
     assert re.search(r"Only 15% of the candidate pairs were kept.*\n.*<code>round_trip</code>", page)
+
+
+def test_rescored_pairs_are_not_called_a_models(cli, sample, tmp_path):
+    assert cli("rescore", sample / "dev.json", "--output", tmp_path, *UNFILTERED).status == 0
+    assert "40 rescored pairs" in (tmp_path / "report.html").read_text()
+    assert "A model wrote" not in (tmp_path / "DATACARD.md").read_text()
