@@ -207,6 +207,47 @@ def tiny_reader(tmp_path_factory, tiny_bert):
 
 
 @pytest.fixture(scope="session")
+def learn_to_read(tmp_path_factory, tiny_bert):
+    """Trains a reader on a task that it can master, and gives its folder and a file of 150 unseen questions.
+
+    Each context holds a word that answers "who?" and one that answers "when?", and none for "why?". The three are
+    asked equally often, so a reader that ignores the question, or always abstains, gets a third of them right.
+    """
+    import torch
+    from transformers import AutoTokenizer, BertConfig, BertModel
+
+    from qgcore.reader.settings import ReaderSettings
+    from qgcore.reader.training import train_reader
+
+    def learn(device, seed=0):
+        folder, rng = tmp_path_factory.mktemp("reading"), random.Random(seed)
+        tokenizer = AutoTokenizer.from_pretrained(tiny_bert)
+        words = rng.sample(sorted(word for word in tokenizer.get_vocab() if word.isalpha() and len(word) > 5), 14)
+
+        def row(number):
+            right = {"who?": [rng.choice(words[:3])], "when?": [rng.choice(words[3:6])], "why?": []}
+            context = " ".join(rng.sample([*right["who?"], *right["when?"], *rng.choices(words[6:], k=4)], 6))
+            question = list(right)[number % 3]
+            starts = [f" {context} ".index(f" {word} ") for word in right[question]]
+            answers = {"text": right[question], "answer_start": starts}
+            return json.dumps({"id": number, "context": context, "question": question, "answers": answers})
+
+        for name, count in (("train.jsonl", 1600), ("test.jsonl", 150)):
+            (folder / name).write_text("\n".join(map(row, range(count))))
+        # From BERT's usual small weights, attention takes thousands of steps to find the question.
+        changes = {"initializer_range": 0.15, "hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+        torch.manual_seed(seed)
+        config = BertConfig.from_pretrained(tiny_bert, num_hidden_layers=2, intermediate_size=64, **changes)
+        for part in (BertModel(config), tokenizer):
+            part.save_pretrained(folder / "base")
+        settings = ReaderSettings(model=str(folder / "base"), learning_rate=3e-3, seed=seed)
+        train_reader(str(folder / "reader"), settings, str(folder / "train.jsonl"), None, device)
+        return folder / "reader", folder / "test.jsonl"
+
+    return learn
+
+
+@pytest.fixture(scope="session")
 def paper_generator(tmp_path_factory):
     """A folder of `model train --preset paper`, at a tiny size."""
     from dataclasses import replace

@@ -13,6 +13,7 @@ from qgcore.pivot.decode.entities import Tagger
 from qgcore.pivot.decode.generation import generate as generate_questions
 from qgcore.pivot.settings import PRESETS, VARIANTS, Decoding, TrainSettings
 from qgcore.pivot.train.training import train_generator
+from qgcore.reader import fitting
 from qgcore.reader.prediction import load_reader, predict
 from qgcore.runtime.device import Hardware, choose, within_memory
 from qgcore.storage import hub
@@ -58,10 +59,26 @@ def test_a_generator_trains_as_on_the_cpu(variant, tiny_t5, sample, tmp_path, mo
     assert found["losses"][loss] == pytest.approx(exact["losses"][loss], rel=0.03)
 
 
-def test_a_reader_trains_and_then_serves_on_the_cpu(cli, tiny_bert, sample, tmp_path):
-    gold, options = sample / "train.json", ["--epochs", 10, "--learning-rate", 0.01, "--device", "cuda"]
-    cli("reader", "train", "--model", tiny_bert, "--gold", gold, "--output", tmp_path / "reader", *options)
-    assert cli("reader", "eval", tmp_path / "reader", gold, "--device", "cpu").result["f1"] > 15
+def test_a_reader_trains_and_then_serves_on_the_cpu(cli, learn_to_read):
+    reader, test = learn_to_read("cuda")
+    assert cli("reader", "eval", reader, test, "--device", "cpu").result["f1"] > 90
+
+
+def test_a_readers_training_resumes_with_the_same_dropout(cli, tiny_bert, sample, tmp_path, monkeypatch):
+    def train(name):
+        options = "--gold", sample / "train.json", "--gold-limit", 8, "--batch-size", 4, "--device", "cuda"
+        return cli("reader", "train", "--model", tiny_bert, *options, "--output", tmp_path / name)
+
+    def interrupted(*arguments):
+        losses.append(backward(*arguments))
+        if len(losses) == 4 + 3:
+            raise KeyboardInterrupt
+        return losses[-1]
+
+    losses, backward = [], fitting._backward
+    monkeypatch.setattr(fitting, "_backward", interrupted)
+    assert [train(name).status for name in ("whole", "broken", "broken")] == [0, 130, 0]
+    assert losses[7:] == pytest.approx(losses[2:4], abs=1e-4)
 
 
 def test_a_reader_gives_the_cpus_answers(tiny_reader, questions):

@@ -1,4 +1,8 @@
+import json
 import math
+import sys
+from importlib.util import find_spec
+from shutil import which
 
 import pytest
 
@@ -45,10 +49,35 @@ def test_files_of_different_lengths_are_refused(cli, tmp_path):
     assert (run.status, "has 1 lines" in run.error) == (2, True)
 
 
-def test_dus_published_output_gets_its_known_scores(cli, real_data):
+def test_meteors_program_gets_as_many_references_for_each_line_and_its_score_is_reported(tmp_path, monkeypatch):
+    """A stand-in for the Java program notes what it is given."""
+    program = (
+        "import json, sys; _, note, own, gold, *options = sys.argv;"
+        "json.dump([open(own).read(), open(gold).read(), options], open(note, 'w')); print(0.25)"
+    )
+    monkeypatch.setattr(meteor, "_command", lambda: [sys.executable, "-c", program, tmp_path / "note.json"])
+    scores = overlap.overlap_scores(["a", "b", "c"], ["x", "y", "z"], ["first", "first", "second"])
+    assert scores["one_reference"]["meteor"] == scores["du_protocol"]["meteor"] == 25
+    given = json.loads((tmp_path / "note.json").read_text())
+    assert given == ["a\nc\n", "x\ny\nz\nz\n", ["-l", "en", "-norm", "-q", "-r", "2"]]
+
+
+@pytest.fixture
+def dus_scores(cli, real_data):
     own, gold, sources = (real_data / f"squad/oracle/du-{n}.txt.xz" for n in ("hypotheses", "references", "sentences"))
-    result = cli("model", "score", own, gold, "--sources", sources).result
-    known = {"one_reference": (8.0834, 34.1499, 13.73), "du_protocol": (11.9460, 39.4077, 16.27)}
-    for protocol, (bleu, rouge, meteor_score) in known.items():
-        assert [result[protocol]["bleu_4"], result[protocol]["rouge_l"]] == pytest.approx([bleu, rouge], abs=5e-4)
-        assert result[protocol]["meteor"] in (None, pytest.approx(meteor_score, abs=5e-3))
+
+    def score(measure):
+        result = cli("model", "score", own, gold, "--sources", sources).result
+        return [result[protocol][measure] for protocol in ("one_reference", "du_protocol")]
+
+    return score
+
+
+@pytest.mark.parametrize(("measure", "known"), [("bleu_4", [8.0834, 11.9460]), ("rouge_l", [34.1499, 39.4077])])
+def test_dus_published_output_gets_its_known_scores(dus_scores, no_meteor, measure, known):
+    assert dus_scores(measure) == pytest.approx(known, abs=5e-4)
+
+
+@pytest.mark.skipif(not (find_spec("pycocoevalcap") and which("java")), reason="it needs Java and the 'meteor' extra")
+def test_dus_published_output_gets_its_known_meteor(dus_scores):
+    assert dus_scores("meteor") == pytest.approx([13.73, 16.27], abs=5e-3)

@@ -1,5 +1,6 @@
 import json
 import shutil
+from collections import Counter
 
 import pytest
 import torch
@@ -13,9 +14,30 @@ from qgcore.storage import hub
 CPU = Hardware(torch.device("cpu"), torch.float32)
 
 
-def test_a_reader_learns_its_training_set_and_score_agrees_with_eval(cli, tiny_reader, sample, tmp_path):
+@pytest.fixture(scope="module")
+def learnt(learn_to_read):
+    return learn_to_read("cpu")
+
+
+def test_a_reader_learns_to_answer_the_question_that_is_asked(cli, learnt, write_jsonl):
+    reader, test = learnt
+    answerable = [row for row in map(json.loads, test.read_text().splitlines()) if row["answers"]["text"]]
+    assert cli("reader", "eval", reader, write_jsonl(answerable)).result["f1"] > 90  # ignoring the question gets 50
+
+
+def test_a_reader_learns_to_abstain_only_where_there_is_no_answer(cli, learnt, tmp_path):
+    reader, test = learnt
+    cli("reader", "eval", reader, test, "--predictions", tmp_path / "answers.json")
+    answers = json.loads((tmp_path / "answers.json").read_text())
+    rows = map(json.loads, test.read_text().splitlines())
+    abstained = Counter(row["question"] for row in rows if not answers[str(row["id"])])
+    assert abstained["why?"] >= 45  # of 50
+    assert abstained["who?"] + abstained["when?"] <= 10  # of 100
+
+
+def test_score_agrees_with_eval(cli, tiny_reader, sample, tmp_path):
     evaluated = cli("reader", "eval", tiny_reader, sample / "train.json", "--predictions", tmp_path / "answers.json.gz")
-    assert evaluated.result["f1"] > 20  # with four answers a paragraph, ignoring the question scores about 25
+    assert evaluated.result["f1"] > 0
     assert cli("score", sample / "train.json", tmp_path / "answers.json.gz").result == evaluated.result
     assert cli("reader", "eval", tiny_reader, sample / "train.json", "--limit", 5).result["questions"] == 5
 
@@ -45,29 +67,6 @@ def test_a_steps_gradient_does_not_depend_on_its_parts(tiny_bert, questions, mon
         return loss, [weight.grad for weight in reader.network.parameters()]
 
     torch.testing.assert_close(gradient(1), gradient(100_000), atol=1e-5, rtol=1e-4)
-
-
-def test_a_reader_learns_to_abstain_from_squad_2(cli, tiny_bert, write_jsonl, texts, tmp_path):
-    rows = [
-        {"id": i, "context": text, "question": "Who?", "answers": {"text": [], "answer_start": []}}
-        for i, text in enumerate(texts)
-    ]
-    gold, output = write_jsonl(rows), tmp_path / "reader"
-    cli(
-        "reader",
-        "train",
-        "--model",
-        tiny_bert,
-        "--gold",
-        gold,
-        "--output",
-        output,
-        "--learning-rate",
-        0.01,
-        "--epochs",
-        5,
-    )
-    assert cli("reader", "eval", output, gold).result["exact_match"] == 100
 
 
 def test_models_that_cannot_serve_are_refused(cli, tiny_bert, tiny_t5, sample, tmp_path):

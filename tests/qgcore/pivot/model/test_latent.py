@@ -1,20 +1,24 @@
 import math
 import random
-from dataclasses import replace
 
 import pytest
 import torch
 
+from qgcore.datasets.squad import Question
 from qgcore.evaluation.generator_outputs import TextSpan, with_induced_pivots
 from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.model.backbone import Backbone
 from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot
+from qgcore.pivot.model.layers import Sizes
+from qgcore.pivot.model.network import Network
 from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.pivot.model.roles import INSIDE
+from qgcore.pivot.model.windows import EOS, PAD
 from qgcore.pivot.settings import Decoding, ModelShape, TrainSettings
 from qgcore.pivot.train import fitting
 from qgcore.pivot.train.examples import build_examples
 from qgcore.pivot.train.losses import PIVOT_SHARE, losses, objective
-from qgcore.pivot.train.training import train_generator
 from qgcore.storage import hub
 
 
@@ -105,27 +109,61 @@ def test_training_warns_once_when_the_pivot_collapses(cli, sample, tiny_t5, tmp_
     assert run.result["losses"][PIVOT_SHARE] == share
 
 
-def test_a_latent_pivot_finds_the_answer_unaided(make_t5, tokenizer, write_jsonl, tmp_path, monkeypatch):
-    """The question is the one word in nine that is of a secret set. With the encoder frozen, the pivot pays."""
-    shape = ModelShape("latent", rank=16, encoder_layers=0, predictor_width=128, instruction="")
-    monkeypatch.setattr(TrainSettings, "shape", lambda _: shape)
-    rng = random.Random(0)
-    words = sorted(piece[1:] for piece in tokenizer.get_vocab() if piece[0] == "▁" and len(piece) > 2)
-    rng.shuffle(words)
+def test_the_rarer_role_of_a_latent_pivot_becomes_the_answer(cli, sample, tiny_t5, tmp_path, monkeypatch):
+    def trained(share):
+        monkeypatch.setattr(fitting, "losses", lambda *args: losses(*args) | {PIVOT_SHARE: torch.tensor(share)})
+        options = "--backbone", tiny_t5, "--variant", "latent", "--epochs", 1, "--gold-limit", 4, "--device", "cpu"
+        run = cli("model", "train", sample / "train.json", *options, "--output", tmp_path / str(share))
+        assert run.result["losses"][PIVOT_SHARE] == 0.25
+        return load_model(run.result["model"]).role_table
+
+    usual = trained(0.25)
+    assert trained(0.75).equal(usual.flip(0))
+    assert not usual.equal(usual.flip(0))
+
+
+def copying_model(tokenizer, words):
+    """A frozen network whose question is a word of the paragraph, far likelier one in the pivot, and the end mark.
+
+    Its states hold the token's word in the first 16 places, and the word that was copied in the next 16.
+    """
+    start, marked, one_hot = 32, 33, torch.eye(16)
+    sizes = Sizes(tokenizer.get_vocab_size(), 64, 1, 16, feed_forward=1, encoder_layers=1, decoder_layers=1)
+    weights = {
+        name: torch.full(place.shape, float(name.endswith("norm.weight")))
+        for name, place in Network(sizes, rank=0, adapted_encoder_layers=0).named_parameters()
+    }
+    pieces = [tokenizer.token_to_id(f"▁{word}") for word in words]
+    weights["embedding"][pieces, :16] = one_hot
+    weights["embedding"][PAD, start] = 1
+    weights["decoder.0.cross.query.weight"][0, start] = 1 / 8  # a norm turns a lone 1 into 8
+    weights["decoder.0.cross.key_value.weight"][0, marked] = 1
+    weights["decoder.0.cross.key_value.weight"][16:, :16] = one_hot / 8
+    weights["decoder.0.cross.out.weight"][16:32] = one_hot
+    weights["output.weight"][pieces, 16:32] = one_hot
+    weights["output.weight"][EOS, :16] = 4
+    shape = ModelShape("latent", rank=0, predictor_width=64, instruction="")
+    model = PivotModel(Backbone(sizes, weights, tokenizer), shape)
+    model.role_table.requires_grad_(False).zero_()[INSIDE, marked] = 3
+    return model
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_latent_pivot_finds_the_answer_from_the_questions_alone(tokenizer, tmp_path, seed):
+    """Each question is the one word in nine that is of a secret set. Only the predictor can learn which those are."""
+    rng = random.Random(seed)
+    torch.manual_seed(seed)
+    words = rng.sample(sorted(piece[1:] for piece in tokenizer.get_vocab() if piece[0] == "▁" and len(piece) > 2), 16)
     rows = []
-    for _ in range(4850):
-        secret, context = rng.choice(words[:20]), rng.choices(words[20:], k=8)
-        context.insert(rng.randrange(9), secret)
-        rows.append({"context": " ".join(context), "question": secret})
-    gold, held_out = str(write_jsonl(rows[:-50])), rows[-50:]
-    settings = TrainSettings(make_t5(tie_word_embeddings=False, num_layers=1), epochs=2, batch_questions=32)
+    for number in range(1050):
+        secret = rng.choice(words[:4])
+        context = " ".join(rng.sample([secret, *rng.choices(words[4:], k=8)], 9))
+        rows.append(Question(id=str(number), title="", context=context, text=secret, answers=()))
+    model, held_out = copying_model(tokenizer, words), rows[-50:]
+    examples = build_examples(rows[:-50], tokenizer, model.shape)
+    fitting.fit(model, examples, TrainSettings(epochs=2, learning_rate=1e-2, seed=seed), str(tmp_path), {})
 
-    def finds_it(seed):
-        folder = str(tmp_path / str(seed))
-        train_generator(gold, folder, replace(settings, seed=seed, learning_rate=1e-2, role_learning_rate=0.2))
-        targets = [TextSpan(row["context"], 0, len(row["context"])) for row in held_out]
-        outputs = zip(held_out, with_induced_pivots(load_model(folder), targets, Decoding(beams=1)), strict=True)
-        hits = [row["context"][slice(*word)] == row["question"] for row, output in outputs for word in output.pivot]
-        return sum(hits) >= 20 and sum(hits) >= 0.8 * len(hits)  # a random pivot's precision is 0.11
-
-    assert any(map(finds_it, range(4)))  # about one seed in four settles on a pivot that means something else
+    targets = [TextSpan(row.context, 0, len(row.context)) for row in held_out]
+    for row, output in zip(held_out, with_induced_pivots(model, targets, Decoding(beams=1)), strict=True):
+        assert [row.context[start:end] for start, end in output.pivot] == [row.text]
+        assert output.questions[0][0] == row.text
