@@ -10,6 +10,8 @@ import time
 import warnings
 from typing import TYPE_CHECKING
 
+from huggingface_hub import constants as hub_constants
+
 from qgcore.progress import log
 
 if TYPE_CHECKING:
@@ -66,7 +68,9 @@ _handler = ConsoleHandler()
 
 
 def set_up() -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if "HF_HUB_DISABLE_PROGRESS_BARS" not in os.environ:
+        os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+        hub_constants.HF_HUB_DISABLE_PROGRESS_BARS = True  # this process read the variable when it imported them
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for torch: page faults cost a tenth of its time
     gc.set_threshold(100_000)  # at the default, collections take a fifth of the time that imports do
     if isinstance(sys.stdout, io.TextIOWrapper):

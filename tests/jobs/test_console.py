@@ -1,5 +1,6 @@
 import io
 import re
+import subprocess
 import sys
 
 import pytest
@@ -42,3 +43,10 @@ def test_a_log_file_gets_plain_lines(shown):
     lines = shown(terminal=False).splitlines()
     assert [line.partition("2J: ")[2][:7] for line in lines] == ["1 of 3 ", "2 of 3 ", "3 of 3 ", "3 steps"]
     assert all(line.isprintable() for line in lines)
+
+
+def test_the_hub_draws_no_bars_of_its_own(monkeypatch):
+    monkeypatch.delenv("HF_HUB_DISABLE_PROGRESS_BARS")
+    script = "import jobs.cli; jobs.console.set_up(); from huggingface_hub.utils import tqdm; list(tqdm(range(3)))"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
