@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from jobs.benchmarks.generate import BEAMS, STEPS, Workload
 from jobs.benchmarks.measuring import REPEATS, apart, own_peak_mb, seconds
@@ -72,7 +73,6 @@ def plain_job(workload: Workload, pairs: Sequence[dict[str, Any]]) -> float:
 
 def write_random_backbone(folder: str, texts: Sequence[str]) -> None:
     """One of flan-t5-small's size, with a token for each word of the texts."""
-    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
     from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGeneration
 
     options = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False, "decoder_start_token_id": PAD}
