@@ -27,6 +27,8 @@ def register(commands: Commands) -> None:
     options.add_setting(flags, GenerateSettings, "tagger", str, "M", "take the answers from this named-entity model")
     options.add_setting(flags, GenerateSettings, "per_paragraph", int, "K", "questions to ask of a paragraph")
     options.add_setting(flags, GenerateSettings, "beams", int, "B", "1 is greedy")
+    text = "above 0, sample each question, seeded by --seed, in place of the search"
+    options.add_setting(flags, GenerateSettings, "temperature", float, "T", text)
     corpus_options.add_filters(parser)
 
     flags = parser.section("what it costs")

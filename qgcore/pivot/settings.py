@@ -103,6 +103,9 @@ class Decoding:
     per_paragraph: int = 4
     beams: int = 5
     length_penalty: float = 0.9
+    temperature: float = 0.0  # above 0, a question is sampled, and `beams` has no effect
+    seed: int = 0  # of the sampling
 
     def __post_init__(self) -> None:
         require_at_least(1, per_paragraph=self.per_paragraph, beams=self.beams)
+        require_at_least(0, temperature=self.temperature)

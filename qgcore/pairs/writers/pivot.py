@@ -1,7 +1,7 @@
 """The pivot model as a writer. This file loads without torch."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from qgcore.errors import InputError
@@ -26,11 +26,10 @@ class PivotSpec:
 
     def recipe(self) -> dict[str, Any]:
         models = {"model": self.model, "backbone": self.backbone, "tagger": self.tagger}
-        return {
-            "version": VERSION,
-            **{key: ref and asdict(ref) for key, ref in models.items()},
-            **asdict(self.decoding),
-        }
+        recorded = {key: model and asdict(model) for key, model in models.items()}
+        idle = ["beams"] if self.decoding.temperature else ["temperature", "seed"]
+        decoding = {name: value for name, value in asdict(self.decoding).items() if name not in idle}
+        return {"version": VERSION, **recorded, **decoding}
 
     def downloads(self) -> list[hub.ModelRef]:
         return [model for model in (self.backbone, self.tagger) if model]
@@ -53,7 +52,7 @@ def pin_pivot(settings: GenerateSettings, revisions: Mapping[str, str]) -> Pivot
         model=hub.pin_folder(settings.model, folder),
         backbone=about.backbone and (pin(settings.backbone) or about.backbone),
         tagger=pin(settings.tagger),
-        decoding=Decoding(settings.per_paragraph, settings.beams, settings.length_penalty),
+        decoding=Decoding(**{field.name: getattr(settings, field.name) for field in fields(Decoding)}),
     )
 
 

@@ -2,7 +2,8 @@
 
 Each step extends a pivot's beams by every token. Of the best `beams` extensions, those that end the question are
 finished; the best `beams` that do not end it go on. A question scores log-probability / length ** length_penalty,
-and a pivot is done once its best finished question beats its best live beam. One beam is greedy decoding.
+and a pivot is done once its best finished question beats its best live beam. One beam is greedy decoding, and
+sampling is one beam whose extension is drawn at random.
 
 Shapes: N paragraphs with up to K pivots each; A pivots are still in the batch, each with W beams.
 """
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from qgcore.pivot.decode.sampling import sample
 from qgcore.pivot.decode.shortlist import Shortlist, shortlist
 from qgcore.pivot.model.attention import Grid
 from qgcore.pivot.model.kv_cache import CrossKV, KVCache
@@ -66,14 +68,22 @@ class _Finished(NamedTuple):
 
 
 def beam_search(
-    model: PivotModel, batch: WindowBatch, cross_kv: CrossKV, used: Tensor, decoding: Decoding
+    model: PivotModel,
+    batch: WindowBatch,
+    cross_kv: CrossKV,
+    used: Tensor,
+    decoding: Decoding,
+    draws: Tensor | None = None,
 ) -> list[Hypothesis]:
-    """The best question of each pivot that `used` [N, K] marks, in that order."""
+    """The best question of each pivot that `used` [N, K] marks, in that order.
+
+    With `draws` [pivots, most tokens], uniform in [0, 1), it is sampled instead.
+    """
     network, max_tokens, device = model.network, model.shape.max_question_tokens, used.device
     allowed = shortlist(network, model.common_pieces, batch)
     beams = _first_beams(used)
-    count = len(beams.pivots)
-    cache = KVCache(network.sizes, count, count * decoding.beams * max_tokens, network.hardware)
+    count, width = len(beams.pivots), decoding.beams if draws is None else 1
+    cache = KVCache(network.sizes, count, count * width * max_tokens, network.hardware)
     finished = _Finished(
         scores=torch.full((count,), -math.inf, device=device),
         tokens=torch.full((count, max_tokens), EOS, device=device),
@@ -83,9 +93,12 @@ def beam_search(
             break
         penalty = length**decoding.length_penalty
         logits = _next_logits(network, beams, cache, cross_kv, allowed)
-        extensions = _extend(beams, logits, allowed, decoding.beams + 1)  # a beam has one way to end, so one spare
-        _record_finished(finished, beams, extensions.best(decoding.beams), penalty)
-        beams = _advance(beams, extensions.without(extensions.tokens == EOS).best(decoding.beams))
+        if draws is None:
+            extensions = _extend(beams, logits, allowed, width + 1)  # a beam has one way to end, so one spare
+        else:
+            extensions = _draw(beams, logits, allowed, draws[beams.pivots, length - 1], decoding.temperature)
+        _record_finished(finished, beams, extensions.best(width), penalty)
+        beams = _advance(beams, extensions.without(extensions.tokens == EOS).best(width))
         beams = _stop_beaten(beams, finished, penalty)
         if length % STEPS_BETWEEN_DROPS[device.type] == 0:
             beams, cross_kv, allowed = _drop_done(beams, cross_kv, allowed)
@@ -123,6 +136,17 @@ def _extend(beams: _Beams, logits: Tensor, allowed: Shortlist, count: int) -> _E
         log_probabilities=(beams.log_probabilities.view(-1, 1) + log_probabilities).view(pivots, -1),
         tokens=allowed.pieces[beams.paragraphs[:, None], columns.view(pivots, -1)],
         beams=(torch.arange(width * count, device=logits.device) // count).expand(pivots, -1),
+    )
+
+
+def _draw(beams: _Beams, logits: Tensor, allowed: Shortlist, draws: Tensor, temperature: float) -> _Extensions:
+    """One extension of each pivot's one beam. Its log-probability is the model's own, whatever the temperature."""
+    log_probabilities = logits.log_softmax(-1)
+    columns = sample(log_probabilities, draws, temperature)
+    return _Extensions(
+        log_probabilities=beams.log_probabilities + log_probabilities.gather(1, columns),
+        tokens=allowed.pieces[beams.paragraphs[:, None], columns],
+        beams=torch.zeros_like(columns),
     )
 
 

@@ -8,9 +8,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from qgcore.corpus.ids import paragraph_id
 from qgcore.pivot.decode.beam_search import beam_search
 from qgcore.pivot.decode.detokenize import detokenize
 from qgcore.pivot.decode.proposals import AnswerSpan, Pivot, propose, propose_runs, take_answers
+from qgcore.pivot.decode.sampling import uniform_draws
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import Window, cut, stack, stack_spans
 from qgcore.pivot.settings import Decoding
@@ -82,7 +84,7 @@ def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> list[Ta
 
 
 def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> Iterator[list[Task]]:
-    a_pivot = _TOKENS_PER_BEAM[model.device.type] * decoding.beams
+    a_pivot = _TOKENS_PER_BEAM[model.device.type] * (1 if decoding.temperature else decoding.beams)
     lengths = [max(len(task.window.tokens), a_pivot * task.pivots) for task in tasks]
     for indices in batching.by_token_budget(lengths, _BATCH_TOKENS[model.device.type]):
         yield [tasks[index] for index in indices]
@@ -100,7 +102,9 @@ def generate_batch(
     if not asked:
         return []
     spans, used = stack_spans([[pivot.span for pivot in row] for row in pivots], model.device)
-    found = beam_search(model, batch, model.cross_kv(states, batch, spans), used, decoding)
+    keys = (f"{decoding.seed}:{paragraph_id(texts[index])}:{pivot.start}:{pivot.end}" for index, pivot in asked)
+    draws = uniform_draws(keys, model.shape.max_question_tokens, model.device) if decoding.temperature else None
+    found = beam_search(model, batch, model.cross_kv(states, batch, spans), used, decoding, draws)
     return [
         PivotQuestion(
             paragraph=index,
