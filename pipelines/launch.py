@@ -18,6 +18,7 @@ from qgcore.build.promotion import promote
 from qgcore.build.settings import Launch
 from qgcore.corpus.manifest import Manifest, read_manifest
 from qgcore.inputs.splits import Split
+from qgcore.metrics.language import foreign_warning
 from qgcore.progress import log
 from qgcore.storage import hub
 from qgcore.storage.retries import best_effort
@@ -105,6 +106,8 @@ def _warn(job: Job, manifest: Manifest) -> None:
             log.warning("%d %s, such as:", count, what)
             for example in manifest["examples"][f"{group}/{reason}"][:5]:
                 log.warning("  %s", example)
+    if warning := foreign_warning(counts.get("language", {}).get("not_english", 0), counts["paragraphs"]["kept"]):
+        log.warning("%s", warning)
     if not counts["paragraphs"]["kept"]:
         no_articles = job.inputs[0].kind == "dump" and not counts.get("pages", {}).get("article")
         cause = "holds no articles" if no_articles else "gave no paragraph to keep"

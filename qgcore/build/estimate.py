@@ -13,9 +13,11 @@ from qgcore.build.job import Job
 from qgcore.build.phases.extract import wanted_paragraphs
 from qgcore.corpus import ids, schema
 from qgcore.inputs.splits import Split
+from qgcore.metrics.language import foreign_warning, is_foreign
 from qgcore.pairs.maker import PairMaker
 from qgcore.pairs.stored import pair_tables
 from qgcore.paragraph import Paragraph
+from qgcore.progress import log
 from qgcore.storage import parquet
 from qgcore.tally import Tally
 
@@ -32,6 +34,8 @@ def estimate(job: Job) -> dict[str, Any]:
     reading_seconds = (time.process_time() - started) / share
     paragraphs = min(round(count / share), job.extraction.sample or float("inf"))
     new_paragraphs = round(paragraphs * _new_share(job, list(sample), paragraphs / max(1, count / share)))
+    if warning := foreign_warning(sum(is_foreign(paragraph.text) for paragraph in sample.values()), len(sample)):
+        log.warning("%s", warning)
 
     torch.set_num_threads(1)
     maker = PairMaker(job.generation)

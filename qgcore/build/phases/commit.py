@@ -13,6 +13,7 @@ from qgcore.build.phases.plan import Shard
 from qgcore.corpus import shard_files
 from qgcore.corpus.manifest import ShardEntry
 from qgcore.errors import require_balance
+from qgcore.metrics.language import is_foreign
 from qgcore.pairs.judging import Selection
 from qgcore.pairs.stored import pair_tables
 from qgcore.storage import files, parquet
@@ -29,6 +30,7 @@ def commit_shard(job: Job, content: ShardContent) -> Commit:
     tally.add("paragraphs", "kept", len(content.paragraphs))
     if job.generation:
         tables |= judged_tables(content, job.generation.selection, tally)
+        tally.add("language", "not_english", sum(map(is_foreign, content.paragraphs["text"].to_pylist())))
         tally.add("reuse", "reused" if shard.sources else "new", len(content.paragraphs))
         require_balance(f"{job.output}: {shard.name}", planned=shard.rows, judged=tally.counts["coverage"].total())
     links = pc.match_substring_regex(content.paragraphs["url"], _WIKIPEDIA)
