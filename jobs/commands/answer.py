@@ -11,7 +11,7 @@ from qgcore.errors import InputError
 from qgcore.evaluation import direct_answers
 from qgcore.gate.settings import MIN_CONFIDENCE
 from qgcore.progress import Progress
-from qgcore.reader.settings import DEFAULT_READER
+from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage import files
 from qgcore.storage.hub import SHIPPED_NAME
 
@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
     flags.add_argument("--predictions", metavar="FILE", help="write the records' answers here, as JSON Lines")
     flags = parser.section("the models")
     text = "a trained reader on the hub, or its folder (default: %(default)s)"
-    flags.add_argument("--reader", default=DEFAULT_READER, metavar="M", help=text)
+    flags.add_argument("--reader", default=DEFAULT_VERIFIER, metavar="M", help=text)
     text = "a folder written by `gate train`, or `none` (default: %(default)s)"
     flags.add_argument("--gate", default=SHIPPED_NAME, metavar="M", help=text)
     text = "give no answer below this (default: %(default)s)"

@@ -46,7 +46,9 @@ class Answerer:
         spans = predict(self._reader, [(query.text, passage) for passage in passages])
         if not any(span.text for span in spans):
             return {"reason": "no_passages"}
-        index = max(range(len(spans)), key=lambda at: spans[at].logit)
+        if not (answering := [at for at, span in enumerate(spans) if span.logit > span.no_answer_logit]):
+            return {"reason": "no_answer"}
+        index = max(answering, key=lambda at: spans[at].logit)
         best = spans[index]
         if best.confidence < min_confidence:
             return {"reason": "low_confidence", "confidence": best.confidence}

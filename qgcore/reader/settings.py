@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from qgcore.errors import InputError, require_at_least
 
 DEFAULT_READER = "distilbert/distilbert-base-cased-distilled-squad"  # where a trained one is needed
+DEFAULT_VERIFIER = "deepset/tinyroberta-squad2"  # where it must also tell that there is no answer
 
 
 @dataclass(frozen=True)

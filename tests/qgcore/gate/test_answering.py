@@ -72,3 +72,12 @@ def test_a_selection_mark_saved_as_text_keeps_its_meaning(write_jsonl):
     passages = [{"passage_text": "One.", "is_selected": mark} for mark in ("0", "1", 0, None)]
     (record,) = read_records(str(write_jsonl([{"query": QUERY, "passages": passages}])))
     assert record.selected == [False, True, False, False]
+
+
+@pytest.mark.hub
+def test_the_default_reader_abstains_where_the_passage_has_no_answer():
+    passage = "The Eiffel Tower was completed in 1889. It was built by the firm of Gustave Eiffel."
+    found = [
+        qgcore.answer(f"When was the Eiffel Tower {verb}?", passage, gate="none") for verb in ("completed", "sold")
+    ]
+    assert [(one["answer"], one["reason"]) for one in found] == [("1889", None), (None, "no_answer")]
