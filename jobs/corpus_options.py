@@ -36,7 +36,7 @@ def add_filters(parser: Parser) -> None:
     flags.add_argument("--filters", type=filters_named, metavar="LIST|none", help=f"default: {default}; also: {others}")
     for name, scorer in table.scorers().items():
         if scorer.help:
-            flags.add_argument(_flag(name), metavar="M", help=f"{scorer.help} (default: {scorer.model})")
+            flags.add_argument(_flag(name), metavar="M", help=scorer.help)
     for setting, threshold in table.thresholds().items():
         text = threshold.help + ("" if threshold.default is None else f" (default: {threshold.default})")
         flags.add_argument(_flag(setting), type=float, metavar="X", help=text)

@@ -8,11 +8,10 @@ from qgcore.datasets.queries import query_of
 from qgcore.errors import InputError
 from qgcore.gate.settings import MIN_CONFIDENCE
 from qgcore.pairs.filters import table
-from qgcore.pairs.filters.round_trip import MIN_ROUND_TRIP
 from qgcore.pairs.generation import Generation, pin_models
 from qgcore.pairs.settings import GenerateSettings, filters_named
 from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, Paragraph
-from qgcore.reader.settings import DEFAULT_READER
+from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage.hub import SHIPPED_NAME
 
 if TYPE_CHECKING:
@@ -33,8 +32,9 @@ class Generator:
         per_paragraph: int = _DEFAULTS.per_paragraph,
         beams: int = _DEFAULTS.beams,
         filters: Sequence[str] = _DEFAULTS.filters,
-        reader: str = DEFAULT_READER,
-        min_round_trip: float = MIN_ROUND_TRIP,
+        reader: str | None = None,
+        min_quality: float | None = None,
+        min_round_trip: float | None = None,
         min_question_score: float | None = None,
         device: str = _DEFAULTS.device,
     ) -> None:
@@ -44,6 +44,7 @@ class Generator:
             "beams": beams,
             "filters": filters_named(filters if isinstance(filters, str) else ",".join(filters)),
             "reader": reader,
+            "min_quality": min_quality,
             "min_round_trip": min_round_trip,
             "min_question_score": min_question_score,
             "device": device,
@@ -72,7 +73,7 @@ def answer(
     query: str,
     passages: Sequence[str],
     *,
-    reader: str = DEFAULT_READER,
+    reader: str = DEFAULT_VERIFIER,
     gate: str = SHIPPED_NAME,
     min_confidence: float = MIN_CONFIDENCE,
     device: str = _DEFAULTS.device,

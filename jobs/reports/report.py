@@ -8,6 +8,8 @@ from jobs.reports.render import write_page
 from qgcore.corpus import statistics
 from qgcore.corpus.manifest import DATA_CARD, REPORT
 from qgcore.datasets.squad import question_from_row, read_questions, subset
+from qgcore.metrics.language import foreign_warning
+from qgcore.pairs.filters.quality import is_calibrated
 from qgcore.pairs.filters.table import reason_meanings, score_meanings
 
 _SHOWN = {"pairs": 150, "rejected": 100}
@@ -34,6 +36,7 @@ def describe(folder: str, manifest: dict[str, Any], gold: str | None = None) -> 
     }
     shown = [_shown(row) for table, count in _SHOWN.items() for row in samples[table][:count]]
     pair_reasons = {"kept": "Passed every filter"} | reason_meanings()
+    verified = "verifier" in manifest["recipe"].get("generation", {})
     details = {
         "profiles": profiles,
         "surveyed": len(samples["pairs"]),
@@ -42,6 +45,9 @@ def describe(folder: str, manifest: dict[str, Any], gold: str | None = None) -> 
         "scores": {
             name: text for name, text in score_meanings().items() if any(name in row["scores"] for row in shown)
         },
+        "trade_off": statistics.quality_trade_off(folder, manifest) if verified else [],
+        "calibrated": verified and is_calibrated(manifest["recipe"]["generation"]),
+        "foreign": foreign_warning(counts.get("language", {}).get("not_english", 0), counts["paragraphs"]["kept"]),
         "low_keep_rate": _low_keep_rate(counts.get("pairs", {})),
     }
     write_page(f"{folder}/{REPORT}", "report.html", **facts, **details)

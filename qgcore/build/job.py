@@ -14,12 +14,16 @@ from qgcore.datasets.titles import read_articles
 from qgcore.errors import InputError
 from qgcore.inputs.finding import Input, find_inputs
 from qgcore.inputs.splits import Split, split_inputs
+from qgcore.pairs.filters import table
 from qgcore.pairs.generation import Generation, pin_models, writer_part
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writers.earlier import EarlierWriter
 from qgcore.storage import files, formats
 from qgcore.wiki.dump.mirror import DumpFile
 from qgcore.wiki.version import CLEANER_VERSION
+
+# What the default filters were when some stored corpora were built.
+_EARLIER_DEFAULT_FILTERS = ("malformed", "given_away", "round_trip", "unsure", "duplicate")
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,8 @@ def prepare(
     excluded = tuple((url, formats.digest([sorted(part) for part in read_articles(url)])) for url in urls)
     latest, earlier = (url and files.absolute(url) for url in (guards.latest, guards.previous))
     guards = replace(guards, latest=latest, previous=earlier)
-    generation = pin_models(settings, {} if overwrite else _revisions_in(output)) if settings else None
+    held = {} if overwrite else _recipe_in(output)
+    generation = pin_models(_as_begun(settings, held), _revisions(held)) if settings else None
     job = Job(output, tuple(found), extraction, excluded, generation, guards, downloads=tuple(downloads))
     if not (generation and earlier) or (earlier == latest and not files.exists(earlier)):  # a first run
         return job
@@ -102,7 +107,7 @@ def prepare_rescoring(
 ) -> Job:
     """A job that writes no question. `source` is a corpus, or names files of pairs in a gold format."""
     output = files.absolute(output)
-    revisions = {} if overwrite else _revisions_in(output)
+    revisions = _revisions({} if overwrite else _recipe_in(output))
     if not files.is_folder(source):
         inputs = tuple(Input(url, "gold", files.stamp(url)) for url in files.expand(source))
         if inside := [found.url for found in inputs if found.url.startswith(f"{output}/")]:
@@ -115,8 +120,21 @@ def prepare_rescoring(
     return replace(job, previous=open_previous(source, job.recipe()["generation"], insist=False))
 
 
-def _revisions_in(output: str) -> dict[str, str]:
-    """Of the models that the folder's run began with, by name, so that a later edit on the hub cannot block it."""
+def _recipe_in(output: str) -> dict[str, Any]:
+    """Of the run that the folder holds, if any."""
     stored = read_manifest(output) if is_finished(output) else CommitLog(output).read_run() or {}
-    parts = stored.get("recipe", {}).get("generation", {}).values()
+    return stored.get("recipe", {})
+
+
+def _revisions(held: dict[str, Any]) -> dict[str, str]:
+    """Of the models that a run began with, by name, so that a later edit on the hub cannot block it."""
+    parts = held.get("generation", {}).values()
     return {part["name"]: part["revision"] for part in parts if isinstance(part, dict) and "revision" in part}
+
+
+def _as_begun(settings: GenerateSettings, held: dict[str, Any]) -> GenerateSettings:
+    """A run that began under earlier defaults is still the same command's."""
+    began_earlier = tuple(held.get("selection", {}).get("filters", ())) == _EARLIER_DEFAULT_FILTERS
+    if began_earlier and settings.filters == table.default_names() and "min_quality" not in settings.thresholds:
+        return replace(settings, filters=_EARLIER_DEFAULT_FILTERS)
+    return settings

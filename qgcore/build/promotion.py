@@ -28,6 +28,9 @@ def _breaches(manifest: dict[str, Any], guards: Guards) -> Iterator[str]:
         yield f"{kept:,} pairs is under least_pairs ({guards.least_pairs:,})"
     if guards.least_keep_rate is not None and (rate := kept / max(1, sum(pairs.values()))) < guards.least_keep_rate:
         yield f"a keep rate of {rate:.3f} is under least_keep_rate ({guards.least_keep_rate})"
-    before = manifest["previous"]["pairs"] if manifest["previous"] else kept
-    if guards.most_change is not None and abs(kept - before) > guards.most_change * before:
-        yield f"going from {before:,} pairs to {kept:,} is over most_change ({guards.most_change})"
+    if guards.most_change is not None and (previous := manifest["previous"]):
+        # Other scorers keep another share of the pairs, which says nothing about the input.
+        unit = "paragraphs" if previous.get("scorers_to_run") else "pairs"
+        before, now = previous[unit], manifest["counts"][unit]["kept"]
+        if abs(now - before) > guards.most_change * before:
+            yield f"going from {before:,} {unit} to {now:,} is over most_change ({guards.most_change})"

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from heapq import nsmallest
-from typing import Any
+from statistics import fmean
+from typing import Any, TypeVar
 
 from qgcore.corpus import ids
 from qgcore.corpus.manifest import Manifest
@@ -14,6 +15,9 @@ from qgcore.text import words
 
 MOST_SHARDS, MOST_PAIRS = 32, 5000
 
+Item = TypeVar("Item")
+
+_QUALITY_THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9)
 _QUESTION_WORDS = {"up to 6": 6, "7 to 9": 9, "10 to 12": 12, "13 to 16": 16, "17 or more": 1e9}
 _ANSWER_WORDS = {"1": 1, "2": 2, "3 to 4": 4, "5 to 8": 8, "9 or more": 1e9}
 _OVERLAP = {"up to 40%": 0.4, "to 55%": 0.55, "to 70%": 0.7, "to 85%": 0.85, "over 85%": 1}
@@ -21,10 +25,28 @@ _OVERLAP = {"up to 40%": 0.4, "to 55%": 0.55, "to 70%": 0.7, "to 85%": 0.85, "ov
 
 def sample(folder: str, manifest: Manifest, table: str, count: int = MOST_PAIRS) -> list[dict[str, Any]]:
     """A fixed sample, in random order, from evenly spaced shards."""
-    files = files_of(folder, manifest["shards"], table)
-    spaced = sorted({at * len(files) // MOST_SHARDS for at in range(MOST_SHARDS)}) if files else []
-    rows = (row for at in spaced for row in files[at].read_rows())
+    rows = (row for file in _spaced(files_of(folder, manifest["shards"], table)) for row in file.read_rows())
     return nsmallest(count, rows, key=lambda row: ids.sample_rank(0, row["id"]))
+
+
+def quality_trade_off(folder: str, manifest: Manifest) -> list[dict[str, float]]:
+    """At each threshold, the expected share of good pairs and the number kept, from evenly spaced shards."""
+    shards = _spaced(manifest["shards"])
+    rows = (
+        row for file in files_of(folder, shards, "pairs", "rejected") for row in file.read_rows(["scores", "reason"])
+    )
+    scores = [row["scores"].get("quality") for row in rows if row.get("reason", "quality") == "quality"]
+    paragraphs, table = sum(shard["paragraphs"]["rows"] for shard in shards), []
+    for threshold in sorted({*_QUALITY_THRESHOLDS, manifest["recipe"]["selection"]["min_quality"]}):
+        if kept := [score for score in scores if score is not None and score >= threshold]:
+            a_paragraph = len(kept) / paragraphs
+            pairs = round(a_paragraph * manifest["counts"]["paragraphs"]["kept"])
+            table.append({"threshold": threshold, "precision": fmean(kept), "pairs": pairs, "a_paragraph": a_paragraph})
+    return table
+
+
+def _spaced(items: Sequence[Item]) -> list[Item]:
+    return [items[at] for at in sorted({at * len(items) // MOST_SHARDS for at in range(MOST_SHARDS)})] if items else []
 
 
 def profile(questions: Sequence[Question]) -> dict[str, dict[str, float]]:

@@ -18,3 +18,8 @@ def answer_tokens(text: str) -> list[str]:
 def token_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
     shared = (Counter(predicted) & Counter(gold)).total()
     return 2 * shared / (len(predicted) + len(gold)) if shared else 0.0
+
+
+def agreement(answer: str, other: str) -> float:
+    """Their F1. Equal texts agree even if they hold no word."""
+    return 1.0 if answer == other else token_f1(answer_tokens(other), answer_tokens(answer))

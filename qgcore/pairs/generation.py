@@ -44,10 +44,11 @@ def pin_models(
     """`revisions` has those of hub models that a run began with, by name. The writer is by default the pivot model."""
     revisions = revisions or {}
     writer = writer or pin_pivot(settings, revisions)
-    scorers = {}
-    for name, scorer in table.scorers(settings.filters).items():
-        if not set(scorer.scores) <= set(writer.scores):
-            model = settings.scorer_models.get(name, scorer.model)
+    scorers, needed = {}, table.scorers(settings.filters)
+    for name, scorer in needed.items():
+        others = [writer.scores, *(other.scores for other in needed.values() if other is not scorer)]
+        if not any(set(scorer.scores) <= set(scores) for scores in others):  # nothing else gives all of its scores
+            model = settings.scorer_models.get(scorer.setting or name, scorer.model)
             scorers[name] = scorer.pin(model, revisions.get(model))
     generation = Generation(writer, scorers, Selection(settings.filters, {}), settings.device)
     thresholds = {}

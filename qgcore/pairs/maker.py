@@ -18,7 +18,7 @@ class PairMaker:
         self.generation, self.hardware = generation, device.choose(generation.device, allow_int8=True)
         specs = table.scorers()
         self._scorers = [
-            (specs[name].scores.keys(), specs[name].load(model, generation.device))
+            (specs[name].scores.keys(), specs[name].load(model, generation.device, generation.recipe()))
             for name, model in generation.scorers.items()
         ]
         self._writer: Writer | None = None

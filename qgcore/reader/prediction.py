@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from qgcore.datasets.squad import Question
+from qgcore.datasets.squad import Answer, Question
 from qgcore.progress import Progress
 from qgcore.reader.model import Reader
 from qgcore.reader.windows import Window
@@ -25,6 +25,7 @@ class Prediction(NamedTuple):
     logit: float = -math.inf  # of the start and the end, summed
     confidence: float = 0.0  # the span's probability within its window
     no_answer_logit: float = math.inf  # the least of any window
+    given_logit: float = -math.inf  # of a span that the caller asked about, in the best window that holds it
 
 
 def load_reader(source: hub.ModelRef, hardware: device.Hardware) -> Reader:
@@ -34,8 +35,13 @@ def load_reader(source: hub.ModelRef, hardware: device.Hardware) -> Reader:
 
 
 @torch.inference_mode()
-def predict(reader: Reader, pairs: Sequence[tuple[str, str]], progress: Progress | None = None) -> list[Prediction]:
-    """An answer for each (question, context)."""
+def predict(
+    reader: Reader,
+    pairs: Sequence[tuple[str, str]],
+    progress: Progress | None = None,
+    spans: Sequence[tuple[int, int]] | None = None,
+) -> list[Prediction]:
+    """An answer for each (question, context). `spans` has characters [start, end) of each context to score too."""
     windows = reader.cut(pairs)
     best = [Prediction()] * len(pairs)
     budget = _BATCH_TOKENS[reader.network.device.type]
@@ -46,13 +52,24 @@ def predict(reader: Reader, pairs: Sequence[tuple[str, str]], progress: Progress
 
     for batch, (starts, ends) in device.within_memory(logits, ([windows[at] for at in own] for own in batches)):
         for window, start, end in zip(batch, starts, ends, strict=True):
-            found = best_span(window, start, end, pairs[window.source][1], reader.windowing.answer_tokens)
-            known = best[window.source]
-            no_answer = min(known.no_answer_logit, found.no_answer_logit)
-            best[window.source] = max(known, found, key=lambda p: p.logit)._replace(no_answer_logit=no_answer)
+            context = pairs[window.source][1]
+            found = best_span(window, start, end, context, reader.windowing.answer_tokens)
+            if spans:
+                begin, stop = spans[window.source]
+                first, last = window.label(Answer(context[begin:stop], begin))
+                found = found._replace(given_logit=float(start[first] + end[last]) if first else -math.inf)
+            best[window.source] = _merged(best[window.source], found)
         if progress:
             progress.advance(sum(window.is_last for window in batch))
     return best
+
+
+def _merged(known: Prediction, found: Prediction) -> Prediction:
+    """Of two windows of one context."""
+    return max(known, found, key=lambda one: one.logit)._replace(
+        no_answer_logit=min(known.no_answer_logit, found.no_answer_logit),
+        given_logit=max(known.given_logit, found.given_logit),
+    )
 
 
 def best_span(window: Window, start: Tensor, end: Tensor, context: str, max_tokens: int) -> Prediction:

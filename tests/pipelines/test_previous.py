@@ -85,3 +85,18 @@ def test_only_a_new_or_changed_scorer_runs(generate, tiny_reader, tmp_path, rows
     first, last = (json.loads((tmp_path / name / "manifest.json").read_text()) for name in ("added", "other"))
     assert [first["fingerprints"][part] == last["fingerprints"][part] for part in ("writer", "reader")] == [True, False]
     assert all(shard["precision"][0].startswith("cpu ") for shard in last["shards"])
+
+
+def test_a_corpus_of_the_earlier_default_filters_stays_finished_and_is_verified_when_built_on(
+    generate, tiny_reader, tmp_path, rows_of, asked
+):
+    options = "--reader", tiny_reader, "--workers", 1
+    generate("old", *options, "--filters", "malformed,given_away,round_trip,unsure,duplicate")
+    asked.clear()
+    assert "already finished" in generate("old", *options).log
+    assert "holds another run" in generate("old", *options, "--min-quality", 0.5).error
+    done = generate("new", *options, "--previous", tmp_path / "old")
+    assert ("its questions are kept, and scored anew by the verifier" in done.log, asked) == (True, [])
+    old, new = (rows_of(tmp_path / name, "pairs") + rows_of(tmp_path / name, "rejected") for name in ("old", "new"))
+    read = {row["id"] for row in old if row["scores"]["round_trip"] is not None}
+    assert {row["id"] for row in new if row["scores"]["quality"] is not None} == read != set()

@@ -14,7 +14,7 @@ from qgcore.errors import is_out_of_memory
 from qgcore.pivot.backbones.tokenizer import read_tokenizer
 from qgcore.pivot.model.windows import PAD, cut
 from qgcore.pivot.settings import Decoding, ModelShape
-from qgcore.reader.settings import DEFAULT_READER
+from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.runtime import device
 from qgcore.runtime.padding import pad
 from qgcore.storage import hub
@@ -56,7 +56,7 @@ def plain_job(workload: Workload, pairs: Sequence[dict[str, Any]]) -> float:
     from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
     t5, tokenizer = _load_t5(workload, "float32"), read_tokenizer(f"{workload.backbone}/tokenizer.json")
-    folder = hub.fetch(hub.pin(DEFAULT_READER))
+    folder = hub.fetch(hub.pin(DEFAULT_VERIFIER))
     reader, words = AutoModelForQuestionAnswering.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
     pairs = sorted(pairs, key=lambda pair: len(pair["context"]))
 

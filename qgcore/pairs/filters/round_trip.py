@@ -2,22 +2,18 @@
 
 from collections.abc import Sequence
 
-from qgcore.metrics.answers import answer_tokens, token_f1
+from qgcore.metrics.answers import agreement
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters.filter import Filter, Threshold
 from qgcore.pairs.scorer import ScorerSpec
-from qgcore.reader.settings import DEFAULT_READER
+from qgcore.reader.settings import DEFAULT_READER, DEFAULT_VERIFIER
 from qgcore.storage.hub import ModelRef
 
-MIN_ROUND_TRIP = 0.8
-
-
-def agreement(answer: str, read: str) -> float:
-    return 1.0 if answer == read else token_f1(answer_tokens(read), answer_tokens(answer))
+_MIN_ROUND_TRIP = 0.8
 
 
 class ReaderScorer:
-    def __init__(self, model: ModelRef, device: str) -> None:
+    def __init__(self, model: ModelRef, device: str, _: object) -> None:
         from qgcore.reader.prediction import load_reader
         from qgcore.runtime.device import choose
 
@@ -33,19 +29,26 @@ class ReaderScorer:
         ]
 
 
+READER = ScorerSpec(
+    "reader",
+    {
+        "round_trip": "The word overlap (F1, 0 to 1) between the answer and a reader's answer to the question",
+        "reader_confidence": "The probability that this reader gave to its own answer",
+    },
+    model=DEFAULT_READER,
+    load=ReaderScorer,
+    help="the reader that checks each pair: a folder, or NAME or NAME@REVISION on the hub "
+    f"(default: {DEFAULT_VERIFIER}; without the quality filter, {DEFAULT_READER})",
+)
 ROUND_TRIP = Filter(
     "round_trip",
     {"round_trip": "A reader, given the question, found another answer"},
-    ScorerSpec(
-        "reader",
-        {
-            "round_trip": "The word overlap (F1, 0 to 1) between the answer and a reader's answer to the question",
-            "reader_confidence": "The probability that this reader gave to its own answer",
-        },
-        model=DEFAULT_READER,
-        load=ReaderScorer,
-        help="the round trip's reader: a folder, or NAME or NAME@REVISION on the hub",
+    READER,
+    Threshold(
+        "min_round_trip",
+        "round_trip",
+        f"the least F1 of the reader's answer, 0 to 1 (default: none; without the quality filter, {_MIN_ROUND_TRIP})",
+        default_for=lambda recipe: None if recipe.get("verifier") else _MIN_ROUND_TRIP,
     ),
-    Threshold("min_round_trip", "round_trip", "the least F1 of the reader's answer, 0 to 1", MIN_ROUND_TRIP),
     strict=False,
 )

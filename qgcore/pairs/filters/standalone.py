@@ -12,7 +12,7 @@ from qgcore.storage import hub
 
 
 class GateScorer:
-    def __init__(self, model: hub.ModelRef, device: str) -> None:
+    def __init__(self, model: hub.ModelRef, device: str, _: object) -> None:
         from qgcore.gate.model import Gate
         from qgcore.runtime.device import choose
 
@@ -41,7 +41,7 @@ STANDALONE = Filter(
         {"standalone": "The gate's probability that the question makes sense without its paragraph"},
         model=hub.SHIPPED_NAME,
         load=GateScorer,
-        help="the standalone filter's gate: a folder written by `gate train`",
+        help="the standalone filter's gate: a folder written by `gate train` (default: shipped)",
         pin=_pin,
         downloads=_encoder,
     ),

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from qgcore.pairs.filters.filter import Filter, Threshold
+from qgcore.pairs.filters.quality import QUALITY
 from qgcore.pairs.filters.round_trip import ROUND_TRIP
 from qgcore.pairs.filters.standalone import STANDALONE
 from qgcore.pairs.filters.unsure import UNSURE
@@ -10,7 +11,7 @@ from qgcore.pairs.filters.wording import DUPLICATE, GIVEN_AWAY, MALFORMED, UNUSA
 from qgcore.pairs.scorer import ScorerSpec
 
 # In the order in which they judge.
-FILTERS: list[Filter] = [MALFORMED, GIVEN_AWAY, ROUND_TRIP, UNSURE, STANDALONE, DUPLICATE]
+FILTERS: list[Filter] = [MALFORMED, GIVEN_AWAY, ROUND_TRIP, UNSURE, STANDALONE, QUALITY, DUPLICATE]
 
 
 def filters(names: Collection[str] | None = None) -> list[Filter]:

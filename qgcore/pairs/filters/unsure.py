@@ -17,7 +17,7 @@ _SHIPPED_MIN_QUESTION_SCORE = -0.6
 class GeneratorScorer:
     """For questions that the generator did not write. Its own come with these scores."""
 
-    def __init__(self, model: hub.ModelRef, device: str) -> None:
+    def __init__(self, model: hub.ModelRef, device: str, _: object) -> None:
         from qgcore.pivot.checkpoints import load_model
         from qgcore.runtime.device import choose
 
@@ -40,7 +40,8 @@ def _backbone(model: hub.ModelRef) -> list[hub.ModelRef]:
 
 def _default(recipe: Mapping[str, Any]) -> float | None:
     """Each generator's scores have a scale of their own, and it scores others' questions far below its own."""
-    return _SHIPPED_MIN_QUESTION_SCORE if (recipe.get("model") or {}).get("name") == hub.SHIPPED_NAME else None
+    is_shipped = (recipe.get("model") or {}).get("name") == hub.SHIPPED_NAME
+    return _SHIPPED_MIN_QUESTION_SCORE if is_shipped and not recipe.get("verifier") else None
 
 
 UNSURE = Filter(
@@ -50,7 +51,7 @@ UNSURE = Filter(
         "generator",
         {
             "pivot": "The probability that the generator, or the tagger, gave to the answer",
-            "question": "The generator's log-probability of the question, a token; nearer 0 is surer",
+            "question": "The generator's log-probability of the question, scaled by its length; nearer 0 is surer",
         },
         model=hub.SHIPPED_NAME,
         load=GeneratorScorer,
@@ -60,7 +61,8 @@ UNSURE = Filter(
     Threshold(
         "min_question_score",
         "question",
-        f"the least question score (default: {_SHIPPED_MIN_QUESTION_SCORE} for the shipped model's, none for others)",
+        "the least question score (default: none; without the quality filter, "
+        f"{_SHIPPED_MIN_QUESTION_SCORE} for the shipped model's own questions)",
         default_for=_default,
         require=require_log_probability,
     ),

@@ -1,8 +1,8 @@
 import pytest
 
+from qgcore.metrics.answers import agreement
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters import table
-from qgcore.pairs.filters.round_trip import agreement
 from qgcore.pairs.judging import Selection
 from qgcore.paragraph import Paragraph
 
@@ -16,7 +16,7 @@ def reasons(*candidates, filters=None, least_score=None):
     for rank, candidate in enumerate(candidates):
         candidate.scores["pivot"] = 1 / (1 + rank)
     filters = table.default_names() if filters is None else filters
-    selection = Selection(filters, {"min_round_trip": 0.8, "min_question_score": least_score})
+    selection = Selection(filters, {"min_round_trip": 0.8, "min_question_score": least_score, "min_quality": None})
     return [candidate.reason for candidate in selection.judge(candidates)]
 
 

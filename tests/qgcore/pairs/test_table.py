@@ -11,7 +11,7 @@ from qgcore.storage.hub import ModelRef
 
 
 class Ruler:
-    def __init__(self, model, device):
+    def __init__(self, model, device, recipe):
         self.scale = float(model.name)
 
     def score(self, candidates):

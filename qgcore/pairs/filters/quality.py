@@ -1,0 +1,74 @@
+"""The one filter that weighs all the evidence: a verifier's reading of the question, and the generator's own score."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from qgcore.metrics.copying import overlap
+from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.filters.filter import Filter, Threshold
+from qgcore.pairs.filters.round_trip import READER
+from qgcore.pairs.quality import evidence
+from qgcore.pairs.quality.calibration import load_calibration
+from qgcore.pairs.scorer import ScorerSpec
+from qgcore.reader.settings import DEFAULT_VERIFIER
+from qgcore.storage.hub import DEFAULT_REVISIONS, ModelRef
+
+
+def is_calibrated(recipe: Mapping[str, Any]) -> bool:
+    """Whether the verifier is the one whose margins were fitted. Each reader's have a scale of their own."""
+    return recipe["verifier"]["revision"] == DEFAULT_REVISIONS[DEFAULT_VERIFIER]
+
+
+class Verifier:
+    def __init__(self, model: ModelRef, device: str, recipe: Mapping[str, Any]) -> None:
+        from qgcore.reader.prediction import load_reader
+        from qgcore.runtime.device import choose
+
+        self._reader, self._abstains = load_reader(model, choose(device, allow_int8=True)), is_calibrated(recipe)
+        self._calibration = load_calibration(abstains=self._abstains, own_questions=bool(recipe.get("model")))
+
+    def score(self, candidates: Sequence[Candidate]) -> list[dict[str, float]]:
+        """It also mends the span of an answer that it finds badly cut."""
+        from qgcore.reader.prediction import predict
+
+        asked = [(candidate.question, candidate.paragraph.text) for candidate in candidates]
+        spans = [(candidate.start, candidate.end) for candidate in candidates]
+        taken, scores = set(zip(asked, spans, strict=True)), []  # mending must not make two candidates the same
+        for candidate, pair, read in zip(candidates, asked, predict(self._reader, asked, spans=spans), strict=True):
+            cut = evidence.better_cut(candidate, read) if self._abstains else None
+            mended = False
+            if cut and (pair, cut) not in taken:
+                (candidate.start, candidate.end), mended = cut, True
+                taken.add((pair, cut))
+            features = evidence.features(candidate, read, mended=mended)
+            scores.append(
+                {
+                    "round_trip": features["agreement"],
+                    "reader_confidence": features["confidence"],
+                    "reader_margin": features["margin"],
+                    "mended": features["mended"],
+                    "overlap": overlap(*pair),
+                    "quality": self._calibration.probability(features),
+                }
+            )
+        return scores
+
+
+QUALITY = Filter(
+    "quality",
+    {"quality": "The pair is too unlikely to be good: it may misstate the paragraph, or have a wrong answer"},
+    ScorerSpec(
+        "verifier",
+        {
+            **READER.scores,
+            "reader_margin": "By how many logits this reader prefers the answer to no answer, from -15 to 20",
+            "mended": "1 if the answer's ends were moved to those that this reader found, and otherwise 0",
+            "overlap": "The share of the question's content words that the paragraph holds",
+            "quality": "The probability that the pair is good, calibrated on model-labelled pairs",
+        },
+        model=DEFAULT_VERIFIER,
+        load=Verifier,
+        setting=READER.name,
+    ),
+    Threshold("min_quality", "quality", "the least probability that a pair is good; lower it for more pairs", 0.8),
+)

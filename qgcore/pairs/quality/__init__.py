@@ -1,0 +1,1 @@
+"""How likely a pair is to be good, from what a reader makes of it."""

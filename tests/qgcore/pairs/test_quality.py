@@ -1,0 +1,90 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from labels import fit_quality
+from qgcore import Generator
+from qgcore.metrics.copying import overlap, splices
+from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.filters.quality import Verifier
+from qgcore.pairs.generation import pin_models
+from qgcore.pairs.quality import calibration
+from qgcore.pairs.settings import GenerateSettings
+from qgcore.paragraph import Paragraph
+
+TEXT = "The canal was closed in 1967, which trapped the Yellow Fleet. Ann Lee wrote a comprehensive guide to its ships."
+
+
+def pair(question, answer):
+    start = TEXT.index(answer)
+    return Candidate(Paragraph("", TEXT, "", 0, ""), start, start + len(answer), question, scores={"question": -0.4})
+
+
+@pytest.fixture(scope="module")
+def verifier():
+    generation = pin_models(GenerateSettings())
+    return Verifier(generation.scorers["verifier"], "cpu", generation.recipe())
+
+
+@pytest.mark.hub
+def test_a_pair_that_misstates_or_is_wrongly_answered_scores_low(verifier):
+    asked = (
+        ("When was the canal closed?", "1967"),
+        ("When was the canal built?", "1967"),
+        ("What was closed?", "Ann Lee"),
+    )
+    good, misstated, wrong = (scores["quality"] for scores in verifier.score([pair(*one) for one in asked]))
+    assert good > 0.8 > 0.5 > max(misstated, wrong)
+
+
+@pytest.mark.hub
+def test_a_badly_cut_answer_is_mended_unless_that_repeats_another_pair(verifier):
+    first, second = pair("Who wrote a guide?", "Lee wrote"), pair("Who wrote a guide?", "Ann Lee wrote a")
+    scores = verifier.score([first, second])
+    assert [(first.answer, scores[0]["mended"]), (second.answer, scores[1]["mended"])] == [
+        ("Ann Lee", 1),
+        ("Ann Lee wrote a", 0),
+    ]
+
+
+@pytest.mark.hub
+def test_min_quality_is_the_one_limit_unless_another_is_given():
+    def limits(**given):
+        generation = Generator(**given)._generation
+        return list(generation.scorers), {k: v for k, v in generation.selection.thresholds.items() if v is not None}
+
+    assert limits() == (["verifier"], {"min_quality": 0.8})
+    assert limits(min_round_trip=1) == (["verifier"], {"min_quality": 0.8, "min_round_trip": 1})
+    assert limits(filters="round_trip,unsure") == (["reader"], {"min_round_trip": 0.8, "min_question_score": -0.6})
+
+
+def test_the_shipped_weights_are_those_that_the_labels_give():
+    shipped = json.loads(calibration.WEIGHTS.read_text())
+    for name, fitted in fit_quality.fit_all().items():
+        assert shipped[name]["weights"] == pytest.approx(fitted.weights, abs=0.01)
+        assert shipped[name]["bias"] == pytest.approx(fitted.bias, abs=0.01)
+
+
+def test_no_paragraph_that_fitted_them_reports_on_them():
+    fit, test = ({row["paragraph_id"] for row in fit_quality.read(f"pairs-{part}.jsonl")} for part in ("fit", "test"))
+    assert test
+    assert not fit & test
+
+
+def test_the_reports_yield_is_what_export_gives_with_any_reader(generate, cli, tiny_reader, tmp_path, rows_of):
+    assert generate("out", "--reader", tiny_reader, "--filters", "quality", "--workers", 1).status == 0
+    rows = rows_of(tmp_path / "out", "pairs") + rows_of(tmp_path / "out", "rejected")
+    scores = sorted(row["scores"]["quality"] for row in rows if row["scores"]["quality"] is not None)
+    middle, output = scores[len(scores) // 2], tmp_path / "pairs.jsonl"
+    cli("export", tmp_path / "out", "--format", "jsonl", "--min-quality", middle, "--output", output)
+    assert len(Path(output).read_text().splitlines()) == sum(score >= middle for score in scores) < len(scores)
+    report = (tmp_path / "out/report.html").read_text()
+    assert re.search(rf"<td>0</td><td>{100 * sum(scores) / len(scores):.0f}%</td><td>{len(scores)}</td>", report)
+    assert "take it as rough" in report
+
+
+def test_copying_is_measured_over_content_words():
+    assert (overlap("When was the canal closed?", TEXT), overlap("When did the canal shut?", TEXT)) == (1, 0.5)
+    assert (splices("Who wrote a comprehensive guide?", TEXT), splices("When was the Fleet closed?", TEXT)) == (0, 2)
