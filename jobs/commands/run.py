@@ -11,7 +11,7 @@ def register(commands: Commands) -> None:
     parser = commands.add(
         "run", "build a corpus, then train and score readers with and without it", run, example, outline_outputs
     )
-    parser.add_argument("config", metavar="CONFIG.toml", help="see docs/run.md")
+    parser.add_argument("config", metavar="CONFIG.toml", help="see docs/configs.md")
     options.add_execution(parser)
     options.add_threads(parser)
 

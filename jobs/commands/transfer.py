@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
         example,
         outline_outputs,
     )
-    parser.add_argument("config", metavar="CONFIG.toml", help="see docs/transfer.md")
+    parser.add_argument("config", metavar="CONFIG.toml", help="see docs/configs.md")
     parser.add_argument("--dry-run", action="store_true", help="list the cells, and estimate the time")
     options.add_threads(parser)
 
