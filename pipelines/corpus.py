@@ -10,7 +10,7 @@ from apache_beam.metrics import Metrics
 from pipelines.options import Execution
 from pipelines.steps import attempt
 from qgcore.build import previous, promotion
-from qgcore.build.activity import Heartbeat
+from qgcore.build.activity import Heartbeat, mark_alive
 from qgcore.build.buckets import BUCKETS
 from qgcore.build.commit_log import CommitLog
 from qgcore.build.job import Job
@@ -111,11 +111,13 @@ def _extract(job: Job, part: Split | range) -> None:
 
 
 def _buckets(job: Job, _: int, keys: dict[str, str]) -> Sequence[int]:
+    mark_alive(job.log)
     extract.summarise(job, extract.split_keys(job, job.splits()) if job.downloads else keys)
     return range(BUCKETS)
 
 
 def _plan(job: Job, _: int) -> list[plan.Shard]:
+    mark_alive(job.log)
     plan.commit_plan(job)
     return list(plan.planned_shards(job))
 
@@ -149,6 +151,7 @@ def _commit(job: Job, content: ShardContent) -> str:
 
 
 def _finish(job: Job, _: int, describe: finish.Describe) -> None:
+    mark_alive(job.log)
     finish.finish(job, describe)
     promotion.promote(job)
 

@@ -62,6 +62,7 @@ def submit(job: Job, describe: Describe, execution: Execution) -> Any:
     pipeline, splits = beam.Pipeline(options=execution.options), _splits(job)
     job, finished = claim(job, len(splits), overwrite=False, read_shards=False)
     pipeline | (CheckCorpus(job) if finished else BuildCorpus(job, splits, execution, describe))
+    activity.mark_alive(job.log)
     return pipeline.run()
 
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from qgcore.build import activity
 from qgcore.build.job import Job
 from qgcore.build.phases import commit, extract, plan
-from qgcore.build.status import LAUNCHER
 from qgcore.inputs.splits import Split
 from qgcore.progress import Progress
 from qgcore.storage.retries import best_effort
@@ -38,7 +37,7 @@ def showing_progress(job: Job, splits: Sequence[Split]) -> Iterator[None]:
     unit, scale = ("MB", 1e6) if sum(sizes.values()) > 100e6 else ("kB", 1e3)
     phases = [_Phase(job, extract.PHASE, sizes, "reading", unit, scale)]
 
-    heartbeat = activity.Heartbeat(job.log, LAUNCHER, LAUNCHER)
+    heartbeat = activity.Heartbeat(job.log, activity.WHOLE_JOB, activity.WHOLE_JOB)
     heartbeat.beat()
 
     def poll() -> None:

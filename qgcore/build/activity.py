@@ -14,6 +14,7 @@ from qgcore.storage import files
 from qgcore.storage.retries import best_effort
 
 LAUNCH = "launch"  # the folder of these records, which each launch starts afresh
+WHOLE_JOB = "job"  # in place of a phase, for the heartbeats of the launcher and of the steps between phases
 
 _HEARTBEAT_SECONDS = 2.0
 
@@ -81,6 +82,11 @@ class Heartbeat:
     def end(self) -> None:
         with best_effort():
             files.remove_file(self._url)
+
+
+def mark_alive(log: CommitLog) -> None:
+    """On a service, no launcher stays to show that the job lives while no worker's step does."""
+    Heartbeat(log, WHOLE_JOB, WHOLE_JOB).beat()
 
 
 def heartbeats(log: CommitLog, phase: str, finished: Container[str] = ()) -> list[Commit]:

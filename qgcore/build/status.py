@@ -13,7 +13,6 @@ from qgcore.corpus.manifest import REPORT, is_finished, read_manifest
 from qgcore.errors import InputError
 from qgcore.storage import files
 
-LAUNCHER = "launcher"  # in place of a phase, for the launcher's own heartbeat
 SILENT_SECONDS = 600  # after which a job on another machine is taken to have stopped
 
 
@@ -35,9 +34,9 @@ def status(folder: str) -> dict[str, Any]:
             **manifest["counts"],
             "report": f"{log.folder}/{REPORT}",
         }
-    done = {phase: set(log.names(phase)) for phase in (LAUNCHER, extract.PHASE, commit.PHASE)}
-    beats = {phase: activity.heartbeats(log, phase, names) for phase, names in done.items()}
-    state = "failed" if failure else "running" if _is_alive(beats) else "stopped"
+    done = {phase: set(log.names(phase)) for phase in (activity.WHOLE_JOB, extract.PHASE, commit.PHASE)}
+    beats = (beat for phase, names in done.items() for beat in activity.heartbeats(log, phase, names))
+    state = "failed" if failure else "running" if any(map(_is_alive, beats)) else "stopped"
     found: dict[str, Any] = {"corpus": log.folder, "state": state, "failure": failure and failure.message}
     found["splits"] = {"done": len(done[extract.PHASE]), "total": (run or {}).get("splits") or None}
     if not (planned := log.read(plan.PHASE, plan.NAME)):
@@ -51,11 +50,9 @@ def status(folder: str) -> dict[str, Any]:
     }
 
 
-def _is_alive(beats: dict[str, list[Commit]]) -> bool:
-    for launcher in beats[LAUNCHER]:
-        if launcher["host"] == socket.gethostname() and os.name == "posix" and not _process_exists(launcher["pid"]):
-            return False
-    return any(time.time() - beat["time"] < SILENT_SECONDS for some in beats.values() for beat in some)
+def _is_alive(beat: Commit) -> bool:
+    is_here = beat["host"] == socket.gethostname() and os.name == "posix"
+    return _process_exists(beat["pid"]) if is_here else time.time() - beat["time"] < SILENT_SECONDS
 
 
 def _process_exists(pid: int) -> bool:

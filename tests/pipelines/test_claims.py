@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 
@@ -110,3 +111,13 @@ def test_status_follows_a_job(run, cli, meanwhile, tmp_path, monkeypatch):
     run()
     assert (seen[0]["state"], seen[0]["phase"]) == ("running", "select")
     assert (status()["state"], status()["paragraphs"]) == ("finished", {"kept": 80})
+
+
+@pytest.mark.parametrize(("silence", "state"), [(60, "running"), (3600, "stopped")])
+def test_a_job_on_other_machines_runs_while_it_has_a_recent_heartbeat(run, cli, tmp_path, silence, state):
+    run()
+    (tmp_path / "out/manifest.json").unlink()
+    token = json.loads((tmp_path / "out/.pivotqa/run.json").read_text())["token"]
+    beat = {"key": token, "done": 0, "time": time.time() - silence, "host": "another", "pid": 1}
+    files.write_json(f"{tmp_path}/out/.pivotqa/launch/job/job.json", beat)
+    assert cli("status", tmp_path / "out").result["state"] == state

@@ -114,12 +114,13 @@ def under_way(arguments, folder, connected=True):
 
 
 @pytest.mark.parametrize("send", [os.killpg, os.kill])
-def test_ctrl_c_stops_the_workers_and_says_how_to_resume(arguments, tmp_path, send):
+def test_ctrl_c_stops_the_workers_and_says_how_to_resume(arguments, cli, tmp_path, send):
     launcher = under_way(arguments, tmp_path / "out")
     send(launcher.pid, signal.SIGINT)
     log = launcher.communicate(timeout=120)[1]  # the pipe closes only once every worker is gone
     assert (launcher.returncode, "Traceback" in log) == (130, False)
     assert not (tmp_path / "out/manifest.json").exists()
+    assert cli("status", tmp_path / "out").result["state"] == "stopped"
     assert log.splitlines()[-1].endswith("the same command goes on from the last saved work")
 
 
