@@ -9,7 +9,6 @@ import io
 import json
 import os
 import re
-import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
@@ -308,8 +307,7 @@ def remove(url: str) -> None:
     if found["type"] != "directory":
         remove_file(url)
     elif _is_local(fs):
-        with suppress(FileNotFoundError):  # another process is removing it too
-            shutil.rmtree(path)
+        local.remove_folder(path)
     else:
         for file in walk(url, hidden=True):
             remove_file(file)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 import uuid
 from collections.abc import Iterable, Iterator
@@ -41,6 +42,15 @@ def ls(path: str) -> list[dict[str, Any]]:
         except FileNotFoundError:  # another worker has just moved it
             continue
     return entries
+
+
+def remove_folder(path: str) -> None:
+    """Another launch of the same job may be removing it too, or adding to it."""
+    try:
+        shutil.rmtree(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+            raise
 
 
 @contextmanager
