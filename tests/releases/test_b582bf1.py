@@ -114,6 +114,17 @@ def test_previous_writes_no_question_again(cli, rows_of):
         assert as_far_as(now, then) == then
 
 
+def test_previous_runs_only_a_new_scorer_on_its_questions(cli, rows_of, monkeypatch):
+    for unused in ("writers.pivot.PivotWriter.__init__", "filters.round_trip.ReaderScorer.score"):
+        monkeypatch.setattr(f"qgcore.pairs.{unused}", None)
+    filters = "--filters", "given_away,round_trip,standalone,duplicate", "--gate", "./gate", "--min-standalone", 0
+    done = cli(*GENERATE, *filters, "--output", "next", "--previous", "corpus")
+    assert done.status == 0, done.log
+    now, then = ({row["id"]: row["scores"] for row in rows_of(name, "pairs")} for name in ("next", "corpus"))
+    assert {id_: s["round_trip"] for id_, s in now.items()} == {id_: s["round_trip"] for id_, s in then.items()}
+    assert all(scores["standalone"] is not None for scores in now.values())
+
+
 def test_its_killed_job_resumes_and_keeps_its_shards(cli, rows_of):
     commits = contents("unfinished", ".pivotqa/shards/*.json")
     done = cli(*GENERATE, "--output", "unfinished")
