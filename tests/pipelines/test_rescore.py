@@ -35,6 +35,7 @@ def test_a_rescored_corpus_equals_one_generated_with_those_filters(
     now, then = (sorted(rows_of(tmp_path / name, "pairs"), key=str) for name in ("rescored", "filtered"))
     assert [(row["id"], row["scores"]["question"]) for row in now] == [(r["id"], r["scores"]["question"]) for r in then]
     assert all(row["scores"]["round_trip"] is not None for row in now)
+    assert len(list((tmp_path / "rescored/paragraphs").iterdir())) == 2  # so that workers can share the scoring
 
     monkeypatch.setattr(round_trip.ReaderScorer, "score", None)  # it stands in for the corpus that it came from
     again = generate("next", *filters, "--workers", 1, "--previous", tmp_path / "rescored")

@@ -1,7 +1,7 @@
 """Phase 3. Pack the selected paragraphs into shards, in input order, and commit the plan.
 
 The plan holds each shard's range of the extracted rows, and two bitmaps of them: the new paragraphs, and those whose
-pairs a previous corpus has. The latter get shards of their own, which need no model.
+pairs a previous corpus has. The latter get shards of their own, which need no writer.
 """
 
 import math
@@ -79,6 +79,9 @@ def _plan(job: Job) -> Commit:
     sources, tally = _sources(job, extracted, selected)
     marks = {"new": sources == NEW, "reused": sources > NEW}
     size = job.extraction.shard_size or _default_size(int(marks["new"].sum()), generating=job.generation is not None)
+    # Reused pairs that are only copied take no time, but those that are scored anew are work to share too.
+    is_rescored = job.previous and job.previous.scorers_to_run
+    reused_size = _default_size(int(marks["reused"].sum()), generating=True) if is_rescored else _LARGEST_SHARD
     shards = [
         {
             "start": int(rows[0]),
@@ -86,7 +89,7 @@ def _plan(job: Job) -> Commit:
             "rows": len(rows),
             "sources": np.unique(sources[rows]).tolist() if kind == "reused" else [],
         }
-        for kind, own_size in (("new", size), ("reused", job.extraction.shard_size or _LARGEST_SHARD))
+        for kind, own_size in (("new", size), ("reused", job.extraction.shard_size or reused_size))
         for rows in _packed(marks[kind], own_size)
     ]
     left_out = sum(sum(commit["counts"].get("paragraphs", {}).values()) for commit in [*selected, tally.to_json()])
