@@ -5,15 +5,16 @@ from dataclasses import replace
 from jobs import options
 from jobs.options import Args, Commands, Result
 from qgcore.errors import InputError
-from qgcore.pivot.settings import CONTEXTS, PAPER_BACKBONE, PRESETS, VARIANTS
+from qgcore.pivot.settings import CONTEXTS, PAPER_BACKBONE, PRESETS, VARIANTS, ModelShape
 from qgcore.storage import hub
 
-_MODEL = ("backbone", "variant", "context", "start")
+_MODEL = ("backbone", "variant", "context", "rank", "start")
 _SIZES = ("layers", "width", "vocabulary")
 _FLAGS = {
     "backbone": (str, "M", f"a T5 model on the hub, its folder, or `{PAPER_BACKBONE}`"),
     "variant": (str, "V", ", ".join(VARIANTS)),
     "context": (str, "C", f"what the model reads: {' or '.join(CONTEXTS)}"),
+    "rank": (int, "N", f"of a T5's adapter, whose size it decides (default: {ModelShape.rank})"),
     "start": (str, "M", "go on from this generator's folder, or from `shipped`"),
     "minutes": (float, "M", "stop after this much training"),
     "epochs": (int, "N", "stop after this many passes"),
@@ -44,12 +45,14 @@ def register(group: Commands) -> None:
 def train(args: Args) -> Result:
     given = {name: getattr(args, name) for name in _FLAGS if getattr(args, name) is not None}
     settings = replace(PRESETS[args.preset], **given)
-    if settings.start and (fixed := given.keys() & {"variant", "context", *_SIZES}):
+    if settings.start and (fixed := given.keys() & {"variant", "context", "rank", *_SIZES}):
         raise InputError(f"--{min(fixed)} is decided by the model that --start names; leave it out")
     if settings.start and "backbone" in given and not hub.is_folder(settings.backbone):
         raise InputError("--backbone is decided by the model that --start names; leave it out, or give a copy's folder")
     if settings.backbone != PAPER_BACKBONE and (sized := given.keys() & _SIZES):
         raise InputError(f"--{min(sized)} sizes the paper's backbone; add --preset paper, or leave it out")
+    if settings.backbone == PAPER_BACKBONE and settings.rank:
+        raise InputError("--rank sizes an adapter, and the paper's backbone has none; leave it out")
     from qgcore.pivot.train.training import train_generator
 
     return train_generator(args.gold, args.output, settings, args.exclude, args.device)

@@ -55,7 +55,8 @@ class TrainSettings:
     backbone: str = "google/flan-t5-small"
     variant: str = ModelShape.variant
     context: str = ModelShape.context
-    start: str | None = None  # a trained generator to go on from, which then decides the three above
+    rank: int | None = None  # of a pretrained backbone's adapter; None: the shape's default
+    start: str | None = None  # a trained generator to go on from, which then decides the four above
     epochs: int = 3
     minutes: float | None = None  # the schedule ends with the epochs or the minutes, whichever run out first
     gold_limit: int | None = None
@@ -77,7 +78,7 @@ class TrainSettings:
         require_one_of(VARIANTS, variant=self.variant)
         require_one_of(CONTEXTS, context=self.context)
         require_at_least(1, epochs=self.epochs, gold_limit=self.gold_limit, batch_questions=self.batch_questions)
-        require_at_least(1, layers=self.layers)
+        require_at_least(1, layers=self.layers, rank=self.rank)
         require_at_least(200, vocabulary=self.vocabulary)
         require_at_least(0.01, minutes=self.minutes)
         if self.width < 1 or self.width % HEAD_WIDTH:
@@ -85,7 +86,7 @@ class TrainSettings:
 
     def shape(self) -> ModelShape:
         if self.backbone != PAPER_BACKBONE:
-            return ModelShape(self.variant, self.context)
+            return ModelShape(self.variant, self.context, self.rank or ModelShape.rank)
         lengths = {"window_tokens": 256, "max_question_tokens": 30, "common_pieces": self.vocabulary}
         return ModelShape(self.variant, self.context, rank=0, instruction="", **lengths)  # type: ignore[arg-type]
 

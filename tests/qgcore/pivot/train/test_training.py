@@ -110,3 +110,10 @@ def test_a_latent_pivot_trains_on_a_table_without_answers(train, cli, tiny_t5, q
     options = "--backbone", tiny_t5, "--epochs", 1, "--output", tmp_path / "model"
     assert "is missing" in cli("model", "train", tmp_path / "pairs.parquet", *options).error
     assert cli("model", "train", tmp_path / "pairs.parquet", "--variant", "latent", *options).result["questions"] > 0
+
+
+def test_the_rank_decides_the_adapters_size(train, tmp_path):
+    assert train(tmp_path / "narrow", "--rank", 3, "--epochs", 1).status == 0
+    weights = load_file(tmp_path / "narrow" / metadata.WEIGHTS)
+    assert {len(weight) for name, weight in weights.items() if name.endswith(".down")} == {3}
+    assert load_model(str(tmp_path / "narrow")).shape.rank == 3
