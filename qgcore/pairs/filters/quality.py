@@ -13,6 +13,9 @@ from qgcore.pairs.scorer import ScorerSpec
 from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage.hub import DEFAULT_REVISIONS, ModelRef
 
+_MIN_QUALITY = 0.8
+_MIN_QUALITY_OF_OTHERS = 0.5  # the score is too low for good questions that reword their paragraph, as people's do
+
 
 def is_calibrated(recipe: Mapping[str, Any]) -> bool:
     """Whether the verifier is the one whose margins were fitted. Each reader's have a scale of their own."""
@@ -70,5 +73,11 @@ QUALITY = Filter(
         load=Verifier,
         setting=READER.name,
     ),
-    Threshold("min_quality", "quality", "the least probability that a pair is good; lower it for more pairs", 0.8),
+    Threshold(
+        "min_quality",
+        "quality",
+        "the least probability that a pair is good; lower it for more pairs "
+        f"(default: {_MIN_QUALITY}; for others' questions, {_MIN_QUALITY_OF_OTHERS})",
+        default_for=lambda recipe: _MIN_QUALITY if recipe.get("model") else _MIN_QUALITY_OF_OTHERS,
+    ),
 )

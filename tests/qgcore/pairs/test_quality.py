@@ -12,6 +12,7 @@ from qgcore.pairs.filters.quality import Verifier
 from qgcore.pairs.generation import pin_models
 from qgcore.pairs.quality import calibration
 from qgcore.pairs.settings import GenerateSettings
+from qgcore.pairs.writers.earlier import EarlierWriter
 from qgcore.paragraph import Paragraph
 
 TEXT = "The canal was closed in 1967, which trapped the Yellow Fleet. Ann Lee wrote a comprehensive guide to its ships."
@@ -58,6 +59,7 @@ def test_min_quality_is_the_one_limit_unless_another_is_given():
     assert limits() == (["verifier"], {"min_quality": 0.8})
     assert limits(min_round_trip=1) == (["verifier"], {"min_quality": 0.8, "min_round_trip": 1})
     assert limits(filters="round_trip,unsure") == (["reader"], {"min_round_trip": 0.8, "min_question_score": -0.6})
+    assert pin_models(GenerateSettings(), writer=EarlierWriter()).selection.thresholds["min_quality"] == 0.5
 
 
 def test_the_shipped_weights_are_those_that_the_labels_give():
