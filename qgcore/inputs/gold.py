@@ -1,7 +1,6 @@
 """Anyone's pairs in a gold format, as the input of a corpus."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,8 +10,6 @@ from qgcore.errors import InputError
 from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, Paragraph
 from qgcore.storage import files
 from qgcore.tally import Tally
-
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can escape one; Parquet cannot store it
 
 
 class GivenPairs(NamedTuple):
@@ -59,6 +56,4 @@ def _flaw(question: Question) -> str | None:
     answer = question.answers[0]
     if answer.start < 0 or not answer.text.strip() or question.context[answer.start : answer.end] != answer.text:
         return "wrong_offset"
-    if len(question.context) > MAX_PARAGRAPH_CHARACTERS:
-        return "too_long"
-    return "bad_text" if _HALF_A_CHARACTER.search(question.title + question.context + question.text) else None
+    return "too_long" if len(question.context) > MAX_PARAGRAPH_CHARACTERS else None
