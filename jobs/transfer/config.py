@@ -4,14 +4,13 @@ from typing import Any, get_type_hints
 
 from jobs import config_file
 from jobs.transfer.official import squad_file
+from jobs.transfer.reader_settings import SET_BY_THE_GRID, with_models
 from jobs.transfer.settings import Experiment, Grid
 from qgcore.reader.settings import ReaderSettings
 
 TABLES = {"reader": dict, "corpora": dict, "grid": tuple[dict, ...]}
 
-_SETTINGS = {  # the amounts are the grid's, and the rate may be a list
-    key: kind for key, kind in get_type_hints(ReaderSettings).items() if not key.endswith(("_limit", "_rate"))
-}
+_SETTINGS = {key: kind for key, kind in get_type_hints(ReaderSettings).items() if key not in SET_BY_THE_GRID}
 _OWN = {"gold": str, "test": str, "test_limit": int, "learning_rate": tuple[float, ...]}
 _OWN |= dict.fromkeys(("further_tests", "baselines"), tuple[str, ...])
 
@@ -37,7 +36,7 @@ def experiment_of(top: dict[str, Any], place: config_file.Place, built: dict[str
         return place.path(reader[key]) if key in reader else squad_file(key)
 
     return Experiment(
-        reader=ReaderSettings(**config_file.some(reader, _SETTINGS)),
+        reader=with_models(ReaderSettings(**config_file.some(reader, _SETTINGS)), place.model),
         learning_rates=tuple(dict.fromkeys(reader.get("learning_rate") or [ReaderSettings.learning_rate])),
         gold=data("gold") if "gold" in reader or any(any(grid.gold) for grid in grids) else None,
         test=data("test"),

@@ -28,11 +28,12 @@ def run_experiment(inputs: ExperimentInputs, output: str, *, dry_run: bool = Fal
     records = {cell: runner.run(cell) for cell in cells}  # read afresh: a first stage may have been trained again
     baselines = {name: runner.baseline(model) for name, model in inputs.baselines.items()}
     tables = analysis.tables(inputs, {cell: record["predictions"] for cell, record in records.items()}, baselines)
+    settings = {name: getattr(experiment.reader, name) for name in ("epochs", "synthetic_epochs", "batch_size")}
     results = {
         "format_version": FORMAT_VERSION,
         "tables": tables,
         "reader": asdict(inputs.base),
-        "settings": {name: getattr(experiment.reader, name) for name in ("epochs", "synthetic_epochs", "batch_size")},
+        "settings": settings | inputs.changed_settings,
         "hashes": inputs.digests | {f"test {name}": test.digest for name, test in inputs.tests.items()},
         "questions": {name: len(test.questions) for name, test in inputs.tests.items()},
         "cells": [_described(cell, record, runner) for cell, record in records.items()],

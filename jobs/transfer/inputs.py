@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from jobs.transfer.cells import Cell
+from jobs.transfer.reader_settings import changed_settings, with_models
 from jobs.transfer.settings import Experiment
 from qgcore.datasets.splits import half
 from qgcore.datasets.squad import Question, has_unanswerable, read_test_set, subset
@@ -32,6 +33,7 @@ class ExperimentInputs:
         """The corpora come later, since `run` checks the rest before it builds one."""
         self.experiment, self.settings = experiment, experiment.reader
         self.base = hub.pin(experiment.reader.model)
+        self.changed_settings = changed_settings(with_models(self.settings, lambda name: hub.pin(name).revision))
         self.baselines = {name: hub.pin(name) for name in experiment.baselines}
         self.gold = read_gold(experiment.gold) if experiment.gold else Listed()
         self.tests = _read_tests(experiment)
@@ -61,7 +63,8 @@ class ExperimentInputs:
             [self.digests["gold"], arm.gold, gold] if gold else None,
         ]
         start = self.key(first) if first else self.base.revision
-        return formats.digest([start, data, cell.seed, cell.learning_rate, self.settings.batch_size])
+        changed = sorted(self.changed_settings.items())
+        return formats.digest([start, data, cell.seed, cell.learning_rate, self.settings.batch_size, *changed])
 
 
 def _read_tests(experiment: Experiment) -> dict[str, TestSet]:
