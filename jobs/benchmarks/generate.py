@@ -30,9 +30,8 @@ class Workload(NamedTuple):
 def run(
     gold: str, paragraphs: int, threads: int, device: str, random_weights: bool, names: Sequence[str]
 ) -> dict[str, Any]:
-    require_at_least(1, paragraphs=paragraphs, threads=threads)
-    contexts = list(dict.fromkeys(question.context for question in read_questions(gold)))
-    texts = list(islice(cycle(contexts[:: max(1, len(contexts) // paragraphs)]), paragraphs))
+    require_at_least(1, threads=threads)
+    texts = spread_paragraphs(gold, paragraphs)
     with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
         if random_weights:
             apart("peers:write_random_backbone", (folder, texts))
@@ -59,6 +58,13 @@ def run(
         for name, peer in peers.items()
     }
     return {"paragraphs": paragraphs, "threads": threads, "pivotqa": ours, **peers, "times_as_fast_as": ratios}
+
+
+def spread_paragraphs(gold: str, count: int) -> list[str]:
+    """From all over the file. They repeat if it has too few."""
+    require_at_least(1, paragraphs=count)
+    contexts = list(dict.fromkeys(question.context for question in read_questions(gold)))
+    return list(islice(cycle(contexts[:: max(1, len(contexts) // count)]), count))
 
 
 def shipped_backbone() -> str:

@@ -1,9 +1,10 @@
-"""pivotqa bench extract | prose | generate | job | plan | reader | faults"""
+"""pivotqa bench extract | prose | generate | host | job | plan | reader | faults"""
 
 from pathlib import Path
 
 from jobs import options
 from jobs.options import Args, Commands, Result
+from qgcore.pairs.settings import GenerateSettings
 from qgcore.reader.settings import ReaderSettings
 
 _SAMPLE = str(Path(__file__).parent.parent / "sample" / "train.json")
@@ -33,6 +34,11 @@ def register(commands: Commands) -> None:
     parser.add_argument("--random-weights", action="store_true", help="download no model")
     parser.add_argument("--peer", action="append", choices=_PEERS, help="time only this one; may be repeated")
     options.add_device(parser, threads=1)
+    example = "pivotqa bench host dev-v1.1.json"
+    parser = group.add("host", "time the work outside the networks, which a GPU would wait for", host, example)
+    parser.add_argument("gold", nargs="?", default=_SAMPLE, metavar="SQUAD", help=text)
+    parser.add_argument("--paragraphs", type=int, default=32, metavar="N", help="default: %(default)s")
+    parser.set_defaults(threads=1)
     example = "pivotqa bench job paragraphs.jsonl"
     parser = group.add("job", "time the whole of `generate` on this machine's cores", job, example)
     parser.add_argument("source", metavar="INPUT", help="as for `generate`")
@@ -78,6 +84,13 @@ def generate(args: Args) -> Result:
     from jobs.benchmarks.generate import run
 
     return run(args.gold, args.paragraphs, args.threads, args.device, args.random_weights, args.peer or _PEERS)
+
+
+def host(args: Args) -> Result:
+    from jobs.benchmarks.generate import spread_paragraphs
+    from jobs.benchmarks.host import run
+
+    return run(spread_paragraphs(args.gold, args.paragraphs), GenerateSettings(device="cpu"))
 
 
 def job(args: Args) -> Result:
