@@ -9,9 +9,8 @@ from jobs.transfer.reader_settings import changed_settings, with_models
 from jobs.transfer.settings import Experiment
 from qgcore.datasets.splits import half
 from qgcore.datasets.squad import Question, has_unanswerable, read_test_set, subset
-from qgcore.datasets.titles import read_articles
 from qgcore.errors import InputError
-from qgcore.inputs.exclusion import Exclusions
+from qgcore.inputs.exclusion import read_exclusions
 from qgcore.progress import Progress
 from qgcore.reader.examples import Examples, Listed, read_generated, read_gold
 from qgcore.reader.model import Reader
@@ -92,7 +91,7 @@ def _read_tests(experiment: Experiment) -> dict[str, TestSet]:
 
 
 def _refuse_overlap(url: str, pairs: Examples, tests: tuple[str, ...]) -> None:
-    held_out = {test: Exclusions(*read_articles(test)) for test in tests}
+    held_out = {test: read_exclusions([test], single_titles=False) for test in tests}
     progress = Progress(f"checking {posixpath.basename(url)} against the test sets", "pairs", len(pairs))
     for (title, context), own in groupby(pairs, lambda pair: (pair.title, pair.context)):
         for test, exclusions in held_out.items():

@@ -13,13 +13,21 @@ HALVES = ("all", "choose", "report")
 
 
 def half(questions: Sequence[Question], which: str) -> list[Question]:
-    """Settings are chosen on one half of the articles and reported on the other. Untitled paragraphs stand alone."""
+    """Settings are chosen on one half of the articles and reported on the other.
+
+    Untitled paragraphs stand alone, and so do those of a set with a single title.
+    """
     require_one_of(HALVES, half=which)
-    articles = sorted({_article(question) for question in questions}, key=_rank)
-    if which != "all" and len(articles) < 2:
-        raise InputError("the questions are all of one article, so they cannot be halved; give more articles")
-    wanted = set({"all": articles, "choose": articles[::2], "report": articles[1::2]}[which])
-    return [question for question in questions if _article(question) in wanted]
+    group_of = _article if has_several_articles(questions) else _paragraph
+    groups = sorted(set(map(group_of, questions)), key=_rank)
+    if which != "all" and len(groups) < 2:
+        raise InputError("the questions are all on one paragraph, so they cannot be halved; give more paragraphs")
+    wanted = set({"all": groups, "choose": groups[::2], "report": groups[1::2]}[which])
+    return [question for question in questions if group_of(question) in wanted]
+
+
+def has_several_articles(questions: Sequence[Question]) -> bool:
+    return len(set(map(_article, questions))) > 1
 
 
 def with_ids(questions: Sequence[Question], url: str) -> list[Question]:
@@ -48,6 +56,10 @@ def whole_paragraphs(questions: Sequence[Question], limit: int | None) -> list[Q
 
 def _article(question: Question) -> str:
     return title_key(question.title) or question.context
+
+
+def _paragraph(question: Question) -> str:
+    return question.context
 
 
 def _rank(text: str) -> bytes:

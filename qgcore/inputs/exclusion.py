@@ -30,10 +30,23 @@ class Exclusions:
 
 
 @lru_cache(maxsize=1)
-def load_exclusions(stamped_urls: tuple[tuple[str, str], ...]) -> Exclusions:
+def load_exclusions(stamped_urls: tuple[tuple[str, str], ...], single_titles: bool = True) -> Exclusions:
     """Once a process, while the files' stamps stay the same."""
-    sets = [read_articles(url) for url, _ in stamped_urls]
-    return Exclusions((t for titles, _ in sets for t in titles), (c for _, contexts in sets for c in contexts))
+    return read_exclusions((url for url, _ in stamped_urls), single_titles=single_titles)
+
+
+def read_exclusions(urls: Iterable[str], *, single_titles: bool) -> Exclusions:
+    """Without `single_titles`, a set of questions that has only one title excludes by its text alone.
+
+    Such a title, like "Reddit comments", names a whole collection, of which the set holds some paragraphs.
+    """
+    titles: set[str] = set()
+    contexts: set[str] = set()
+    for own_titles, own_contexts in map(read_articles, urls):
+        if single_titles or len(own_titles) > 1 or not own_contexts:
+            titles |= own_titles
+        contexts |= own_contexts
+    return Exclusions(titles, contexts)
 
 
 def _runs(text: str) -> np.ndarray:
