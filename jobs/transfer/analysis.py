@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from jobs.transfer.cells import Arm, Cell
-from jobs.transfer.inputs import CHOOSING, ExperimentInputs, TestSet
+from jobs.transfer.held_out import CHOOSING, TestSet
+from jobs.transfer.inputs import ExperimentInputs
 from jobs.transfer.running import Predictions
 from qgcore.evaluation.answers import MEASURES, question_scores
 from qgcore.metrics.bootstrap import Bootstrap

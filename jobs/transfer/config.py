@@ -11,7 +11,7 @@ from qgcore.reader.settings import ReaderSettings
 TABLES = {"reader": dict, "corpora": dict, "grid": tuple[dict, ...]}
 
 _SETTINGS = {key: kind for key, kind in get_type_hints(ReaderSettings).items() if key not in SET_BY_THE_GRID}
-_OWN = {"gold": str, "test": str, "test_limit": int, "learning_rate": tuple[float, ...]}
+_OWN = {"gold": str, "test": str, "test_half": str, "test_limit": int, "learning_rate": tuple[float, ...]}
 _OWN |= dict.fromkeys(("further_tests", "baselines"), tuple[str, ...])
 
 
@@ -40,6 +40,7 @@ def experiment_of(top: dict[str, Any], place: config_file.Place, built: dict[str
         learning_rates=tuple(dict.fromkeys(reader.get("learning_rate") or [ReaderSettings.learning_rate])),
         gold=data("gold") if "gold" in reader or any(any(grid.gold) for grid in grids) else None,
         test=data("test"),
+        test_half=reader.get("test_half"),
         test_limit=reader.get("test_limit"),
         further_tests=tuple(map(place.path, reader.get("further_tests", ()))),
         baselines=tuple(map(place.model, reader.get("baselines", ()))),

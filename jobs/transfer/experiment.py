@@ -20,6 +20,7 @@ def run_experiment(inputs: ExperimentInputs, output: str, *, dry_run: bool = Fal
             inputs.add_corpus(name)
     cells = plan(experiment, len(inputs.gold), {name: len(pairs) for name, pairs in inputs.corpora.items()})
     runner = Runner(inputs, output)
+    runner.drop_optional_tests(cells)
     if dry_run:
         return runner.estimate(cells)
     for number, cell in enumerate(cells, 1):

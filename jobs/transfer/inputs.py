@@ -1,14 +1,12 @@
 """An experiment's models and questions, read, pinned and checked before any training."""
 
 import posixpath
-from dataclasses import dataclass
 from itertools import groupby
 
 from jobs.transfer.cells import Cell
+from jobs.transfer.held_out import read_tests
 from jobs.transfer.reader_settings import changed_settings, with_models
 from jobs.transfer.settings import Experiment
-from qgcore.datasets.splits import half
-from qgcore.datasets.squad import Question, has_unanswerable, read_test_set, subset
 from qgcore.errors import InputError
 from qgcore.inputs.exclusion import read_exclusions
 from qgcore.progress import Progress
@@ -17,14 +15,6 @@ from qgcore.reader.model import Reader
 from qgcore.storage import formats, hub
 
 FORMAT_VERSION = 1  # of the cells' records and of the results
-CHOOSING = "choosing half"
-
-
-@dataclass(frozen=True)
-class TestSet:
-    questions: list[Question]
-    version2: bool
-    digest: str
 
 
 class ExperimentInputs:
@@ -35,7 +25,7 @@ class ExperimentInputs:
         self.changed_settings = changed_settings(with_models(self.settings, lambda name: hub.pin(name).revision))
         self.baselines = {name: hub.pin(name) for name in experiment.baselines}
         self.gold = read_gold(experiment.gold) if experiment.gold else Listed()
-        self.tests = _read_tests(experiment)
+        self.tests = read_tests(experiment)
         self.corpora: dict[str, Examples] = {}
         self.digests = {"gold": self.gold.digest()}
         Reader(self.base, trained=False)  # a model that exists may still be no reader
@@ -64,30 +54,6 @@ class ExperimentInputs:
         start = self.key(first) if first else self.base.revision
         changed = sorted(self.changed_settings.items())
         return formats.digest([start, data, cell.seed, cell.learning_rate, self.settings.batch_size, *changed])
-
-
-def _read_tests(experiment: Experiment) -> dict[str, TestSet]:
-    """By name. The first is the reporting half of the dev set."""
-    tests: dict[str, TestSet] = {}
-
-    def add(name: str, questions: list[Question], version2: bool) -> None:
-        if name in tests:
-            raise InputError(f"two test sets are named {name}; rename one")
-        sample = subset(questions, experiment.test_limit, seed=0)
-        tests[name] = TestSet(sample, version2, formats.digest([sample, version2]))
-
-    dev = read_test_set(experiment.test)
-    try:
-        halves = half(dev, "report"), half(dev, "choose")
-    except InputError as error:
-        raise InputError(f"{experiment.test}: {error}") from error
-    add(f"{posixpath.basename(experiment.test)}, reporting half", halves[0], has_unanswerable(dev))
-    if len(experiment.learning_rates) > 1:
-        add(CHOOSING, halves[1], has_unanswerable(dev))
-    for url in experiment.further_tests:
-        questions = read_test_set(url)
-        add(posixpath.basename(url), questions, has_unanswerable(questions))
-    return tests
 
 
 def _refuse_overlap(url: str, pairs: Examples, tests: tuple[str, ...]) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from jobs.transfer.cells import Cell
 from jobs.transfer.inputs import FORMAT_VERSION, ExperimentInputs
+from qgcore.datasets.squad import Question
 from qgcore.progress import log
 from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
 from qgcore.reader.examples import Listed
@@ -20,6 +21,7 @@ from qgcore.storage import files, formats, hub, text_files
 Predictions = dict[str, dict[str, str]]  # by test set, then by question id
 
 _DONE = "cell.json"  # written once the reader is saved
+_WEIGHTS = "model.safetensors"
 _PACKAGES = ("pivotqa", "torch", "transformers", "tokenizers")
 _TIMED_POOL = 1024
 _TIMED_STEPS, _TIMED_QUESTIONS = 4, 32
@@ -43,6 +45,16 @@ class Runner:
         record = formats.checked(text_files.read_json(f"{folder}/{_DONE}"), FORMAT_VERSION, f"{folder}/{_DONE}")
         return record | {"predictions": self._predictions(folder, folder)}
 
+    def drop_optional_tests(self, cells: list[Cell]) -> None:
+        """Those that alone would have a finished cell, whose weights were deleted, trained again."""
+        optional = {name for name, test in self.inputs.tests.items() if test.optional}
+        for folder in map(self.folder, cells):
+            unscored = set(self._unscored(folder))
+            if unscored and unscored <= optional and not files.exists(f"{folder}/{_WEIGHTS}"):
+                for name in unscored:
+                    log.info("%s is not scored whole, as readers were deleted; reader.test_half can ask for it", name)
+                    del self.inputs.tests[name]
+
     def baseline(self, model: hub.ModelRef) -> Predictions:
         return self._predictions(f"{self.output}/baselines/{model.revision[:10]}", model)
 
@@ -54,14 +66,13 @@ class Runner:
         for cell in cells:
             steps = settings.steps(sum(cell.arm.questions(settings)))
             trained, folder = files.exists(f"{self.folder(cell)}/{_DONE}"), self.folder(cell)
-            questions = sum(len(self.inputs.tests[name].questions) for name in self._unscored(folder))
-            seconds = (0 if trained else steps) * step_seconds + questions * answer_seconds
+            seconds = (0 if trained else steps) * step_seconds + self._unanswered(folder) * answer_seconds
             rows.append({"cell": cell.name, "steps": steps, "finished": not seconds, "minutes": round(seconds / 60, 1)})
         return {"cells": rows, "hardware": str(self.hardware), "minutes": round(sum(r["minutes"] for r in rows), 1)}
 
     def _train(self, cell: Cell) -> None:
         folder, settings = self.folder(cell), cell.settings(self.inputs.settings)
-        if files.exists(f"{folder}/{_DONE}") and files.exists(f"{folder}/model.safetensors"):
+        if files.exists(f"{folder}/{_DONE}") and files.exists(f"{folder}/{_WEIGHTS}"):
             remove_checkpoints(folder)  # a kill may have come just before that
             return
         if not files.exists(f"{folder}/{CHECKPOINT}"):
@@ -85,14 +96,21 @@ class Runner:
     def _predictions(self, folder: str, model: hub.ModelRef | str) -> Predictions:
         if unscored := self._unscored(folder):
             reader = load_reader(hub.pin(model) if isinstance(model, str) else model, self.hardware)
+            answered: dict[tuple[Question, bool], str] = {}  # a half's questions are among its whole's
             for name in unscored:
-                test = self.inputs.tests[name]
-                log.info("scoring on %s", name)
-                files.write_json(self._answers(folder, name), answer_all(reader, test.questions, test.version2))
+                questions, version2 = self.inputs.tests[name].questions, self.inputs.tests[name].version2
+                if new := [q for q in questions if (q, version2) not in answered]:
+                    log.info("scoring on %s", name)
+                    answers = answer_all(reader, new, version2)
+                    answered |= {(q, version2): answers[q.id] for q in new}
+                files.write_json(self._answers(folder, name), {q.id: answered[q, version2] for q in questions})
         return {name: text_files.read_json(self._answers(folder, name)) for name in self.inputs.tests}
 
     def _unscored(self, folder: str) -> list[str]:
         return [name for name in self.inputs.tests if not files.exists(self._answers(folder, name))]
+
+    def _unanswered(self, folder: str) -> int:
+        return len({question for name in self._unscored(folder) for question in self.inputs.tests[name].questions})
 
     def _answers(self, folder: str, test: str) -> str:
         return f"{folder}/predictions/{self.inputs.tests[test].digest}.json"

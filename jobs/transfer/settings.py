@@ -11,6 +11,7 @@ from qgcore.reader.settings import ReaderSettings
 
 Amount = Annotated[int | Literal["all"], BeforeValidator(lambda value: "all" if str(value).lower() == "all" else value)]
 SCHEDULES = ("sequential", "mixed")
+TEST_HALVES = ("all", "report")
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,14 @@ class Experiment:
     corpora: dict[str, str]
     grids: tuple[Grid, ...]
     device: str
+    test_half: str | None = None  # the one part of `test` to report on
 
     def __post_init__(self) -> None:
         require_at_least(1, test_limit=self.test_limit)
+        if self.test_half is not None:
+            require_one_of(TEST_HALVES, **{"reader.test_half": self.test_half})
+        if self.test_half == "all" and len(self.learning_rates) > 1:
+            raise InputError('reader.test_half is "all", which leaves no half to choose a rate on; give one rate')
         for rate in self.learning_rates:
             replace(self.reader, learning_rate=rate)
         for name in self.corpora:

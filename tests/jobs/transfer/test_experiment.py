@@ -1,14 +1,19 @@
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from jobs.transfer import running
+from qgcore.datasets.squad import read_rows
 from qgcore.reader import fitting
+from qgcore.tally import Tally
 
 GRID = "pairs = [0, 8]\ngold = [0, 8]\nseeds = [0, 1]"
+ONE_CELL = "pairs = 0\ngold = 4"
+HALF = "dev.json, reporting half"
 
 
 @pytest.fixture
@@ -16,13 +21,13 @@ def transfer(cli, tmp_path, sample, tiny_bert):
     """SQuAD-format pairs stand in for a corpus."""
     shutil.copytree(sample, tmp_path, dirs_exist_ok=True)
 
-    def run(grid=GRID, *flags, reader="", corpus="train.json"):
+    def run(grid=GRID, *flags, reader="", corpus="train.json", test="dev.json", model=tiny_bert):
         (tmp_path / "grid.toml").write_text(f"""
             output = "out"
             [reader]
-            model = "{tiny_bert}"
+            model = "{model}"
             gold = "train.json"
-            test = "dev.json"
+            test = "{test}"
             batch_size = 4
             {reader}
             [corpora]
@@ -126,11 +131,53 @@ def test_the_rate_is_chosen_on_one_half_and_reported_on_the_other(transfer, tiny
     assert choosing - reporting == choosing != set()
 
 
+def test_with_nothing_to_choose_the_whole_set_is_scored_and_no_question_twice(transfer, sample, monkeypatch):
+    asked, answer_all = [], running.answer_all
+    monkeypatch.setattr(running, "answer_all", lambda *given: asked.extend(given[1]) or answer_all(*given))
+    (cell,) = results_of(transfer(ONE_CELL))["cells"]
+    whole, reporting = cell["predictions"]["dev.json"], cell["predictions"][HALF]
+    assert len(asked) == len(whole) == len(list(read_rows(str(sample / "dev.json"), Tally())))
+    assert set() < set(reporting.items()) < set(whole.items())
+
+
+@pytest.mark.parametrize(("half", "table"), [("report", HALF), ("all", "dev.json")])
+def test_one_part_can_be_asked_for_with_a_limit(transfer, half, table):
+    results = results_of(transfer(ONE_CELL, reader=f'test_half = "{half}"\ntest_limit = 5'))
+    assert (results["questions"], list(results["tables"])) == ({table: 5}, [table])
+
+
+def test_a_further_test_may_have_the_name_of_the_first(transfer):
+    scores = transfer(ONE_CELL, reader='further_tests = "dev.json"').result["scores"]
+    assert list(scores) == ["dev.json, whole", HALF, "dev.json"]
+
+
+def test_a_deleted_reader_is_trained_again_for_the_whole_set_only_on_request(transfer, trained, tmp_path):
+    before = transfer(ONE_CELL, reader='test_half = "report"').result
+    next(tmp_path.glob("out/readers/*/model.safetensors")).unlink()
+    again = transfer(ONE_CELL)
+    assert (again.result, len(trained), "not scored whole" in again.log) == (before, 1, True)
+    assert (list(transfer(ONE_CELL, reader='test_half = "all"').result["scores"]), len(trained)) == (["dev.json"], 2)
+
+
+def test_a_single_title_is_no_leak_and_is_halved_only_for_a_choice(transfer, sample, write_jsonl):
+    for name in ("train", "dev"):
+        rows = read_rows(str(sample / f"{name}.json"), Tally())
+        write_jsonl([row | {"title": "Comments"} for row in rows], f"{name}.jsonl")
+    run = partial(transfer, "pairs = 4\ngold = 0", corpus="train.jsonl", test="dev.jsonl")
+    whole = results_of(run())["questions"]
+    halves = results_of(run(reader="learning_rate = [1e-3, 1e-4]"))["questions"]
+    assert list(halves) == ["dev.jsonl, reporting half", "choosing half"]
+    assert whole == {"dev.jsonl": sum(halves.values())}
+    assert "shares the text" in run(corpus="dev.jsonl").error
+
+
 @pytest.mark.parametrize(
     ("grid", "options", "message"),
     [
         (GRID, {"corpus": "dev.json"}, "shares the article"),
         (GRID, {"reader": 'further_tests = "train.json"'}, "shares the article"),
+        (GRID, {"reader": 'test_half = "choose"'}, "reader.test_half"),
+        (GRID, {"reader": 'test_half = "all"\nlearning_rate = [1e-3, 1e-4]'}, "no half to choose a rate on"),
         ("pairs = 100000", {}, "grid.pairs asks for 100,000"),
         ("gold = 'some'", {}, "give a whole number or 'all'"),
         ("schedules = 'both'", {}, "sequential"),
