@@ -37,7 +37,19 @@ def outline_outputs(result: Result) -> str:
     """For a result that lists its `outputs`. The report to open comes last."""
     outputs = dict(result.get("outputs", {}))
     report = outputs.pop("report", None) or outputs.pop("corpus_report", None)
-    return outline_scores(result | {"outputs": outputs, "report": report})
+    shown = {"outputs": outputs, "report": report}
+    if scores := result.get("scores"):
+        shown["scores"] = {test: {arm: _with_gains(own) for arm, own in arms.items()} for test, arms in scores.items()}
+    return outline_scores(result | shown)
+
+
+def _with_gains(scores: Result) -> Result:
+    """An arm's scores, with a line for each gain in F1."""
+    gains = {
+        f"f1 over {control.replace('_', ' ')}": "{mean:+.1f} ({low:+.1f} to {high:+.1f})".format(**gain["f1"])
+        for control, gain in scores["gain_over"].items()
+    }
+    return scores | {"gain_over": None} | gains
 
 
 def _lines(result: Result, unit: Unit, units: dict[str, Unit]) -> list[str]:

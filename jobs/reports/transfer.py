@@ -1,25 +1,36 @@
 """An experiment's report: its tables, and the curves of EM and F1 against the number of generated pairs."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from jobs.reports.figures import drawing, inline
 from jobs.reports.render import write_page
 
 Row = dict[str, Any]
+Estimate = Callable[[Row], Row]  # a row's `mean`, `low` and `high` of one figure
 
-_MEASURES = {"exact_match": "Exact match", "f1": "F1"}
+
+def _gain_over_start(row: Row) -> Row:
+    gain = row["gain_over"].get("starting_reader")  # its own row has none
+    return gain["f1"] if gain else {"mean": 0.0}
+
+
+_SCORES: dict[str, Estimate] = {"Exact match": itemgetter("exact_match"), "F1": itemgetter("f1")}
+_GAIN: dict[str, Estimate] = {"F1 over starting reader, paired": _gain_over_start}
 
 
 def write_report(folder: str, results: Row) -> dict[str, str]:
     outputs = {"report": f"{folder}/report.html", "curves": f"{folder}/curves.png"}
-    tables = results["tables"]
-    with drawing(outputs["curves"], 11, 3.8 * len(tables)) as figure:
-        for panels, (test, rows) in zip(figure.subplots(len(tables), 2, squeeze=False), tables.items(), strict=True):
-            for panel, (measure, label) in zip(panels, _MEASURES.items(), strict=True):
-                _draw(panel, rows, measure)
+    tables, columns = results["tables"], _SCORES | (_GAIN if results["starting_reader"] else {})
+    with drawing(outputs["curves"], 3 + 4 * len(columns), 3.8 * len(tables)) as figure:
+        grid = figure.subplots(len(tables), len(columns), squeeze=False)
+        for panels, (test, rows) in zip(grid, tables.items(), strict=True):
+            for panel, (label, estimate) in zip(panels, columns.items(), strict=True):
+                _draw(panel, rows, estimate)
                 panel.set(xlabel="Generated pairs", ylabel=label, title=test)
-            panels[1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+            panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     write_page(outputs["report"], "transfer.html", **results, curves=inline(outputs["curves"]))
     return outputs
 
@@ -41,15 +52,15 @@ def curves(rows: list[Row]) -> dict[str, dict[int, Row]]:
     return dict(lines) | {row["arm"]: {0: row} for row in arms if row not in drawn}
 
 
-def _draw(panel: Any, rows: list[Row], measure: str) -> None:
+def _draw(panel: Any, rows: list[Row], estimate: Estimate) -> None:
     for label, line in curves(rows).items():
         pairs = sorted(line)
-        mean, low, high = ([line[count][measure][part] for count in pairs] for part in ("mean", "low", "high"))
+        mean, low, high = ([estimate(line[count])[part] for count in pairs] for part in ("mean", "low", "high"))
         (drawn,) = panel.plot(pairs, mean, "o--" if line[pairs[-1]]["equal_steps"] else "o-", ms=4, label=label)
         # The outline shows the interval of a lone point.
         panel.fill_between(pairs, low, high, color=drawn.get_color(), alpha=0.15, lw=4 * (len(pairs) == 1))
     for number, row in enumerate(row for row in rows if "baseline" in row):
         name = row["arm"].rstrip("/").rpartition("/")[2]
-        panel.axhline(row[measure]["mean"], color="grey", ls=(0, (1 + 3 * number, 2)), label=f"baseline: {name}")
+        panel.axhline(estimate(row)["mean"], color="grey", ls=(0, (1 + 3 * number, 2)), label=f"baseline: {name}")
     panel.xaxis.set_major_formatter("{x:,.0f}")
     panel.locator_params(axis="x", nbins=5, integer=True)

@@ -11,15 +11,20 @@ from jobs.transfer.held_out import CHOOSING, TestSet
 from jobs.transfer.inputs import ExperimentInputs
 from jobs.transfer.running import Predictions
 from qgcore.evaluation.answers import MEASURES, question_scores
-from qgcore.metrics.bootstrap import Bootstrap
+from qgcore.metrics.bootstrap import Bootstrap, Runs
 
 Row = dict[str, Any]
 
+STARTING_READER = "starting reader"
+
 
 def tables(
-    inputs: ExperimentInputs, cells: Mapping[Cell, Predictions], baselines: Mapping[str, Predictions]
+    inputs: ExperimentInputs,
+    cells: Mapping[Cell, Predictions],
+    baselines: Mapping[str, Predictions],
+    start: Predictions | None,
 ) -> dict[str, list[Row]]:
-    """For each test set, a row for each arm and each baseline."""
+    """For each test set, a row for each arm, each baseline, and the starting reader if it is a trained one."""
     chosen = _chosen(inputs, cells)
     found = {}
     for name, test in inputs.tests.items():
@@ -27,9 +32,10 @@ def tables(
             continue
         bootstrap = Bootstrap([question.context for question in test.questions])
         scores = {arm: {c.seed: _scores(test, cells[c][name]) for c in own} for arm, own in chosen.items()}
+        before = {"starting_reader": {0: _scores(test, start[name])}} if start else {}
         rows = []
         for arm in sorted(chosen):
-            controls = {key: other for key, other in arm.controls(inputs.settings).items() if other in scores}
+            controls = {key: scores[other] for key, other in arm.controls(inputs.settings).items() if other in scores}
             rows.append(
                 {
                     "arm": arm.name,
@@ -38,14 +44,15 @@ def tables(
                     "equal_steps": bool(arm.steps),
                     "learning_rate": chosen[arm][0].learning_rate,
                     "seeds": sorted(scores[arm]),
-                    **_named(bootstrap.mean(scores[arm])),
-                    "gain_over": {key: _named(bootstrap.gain(scores[arm], scores[c])) for key, c in controls.items()},
+                    **_estimates(bootstrap, scores[arm], controls | before),
                 }
             )
         for model, predictions in baselines.items():
-            rows.append(
-                {"arm": model, "baseline": True, **_named(bootstrap.mean({0: _scores(test, predictions[name])}))}
-            )
+            runs = {0: _scores(test, predictions[name])}
+            rows.append({"arm": model, "baseline": True, **_estimates(bootstrap, runs, before)})
+        if start:
+            estimates = _estimates(bootstrap, before["starting_reader"], {})
+            rows.append({"arm": STARTING_READER, "baseline": True, **estimates})
         found[name] = rows
     return found
 
@@ -65,6 +72,11 @@ def _chosen(inputs: ExperimentInputs, cells: Mapping[Cell, Predictions]) -> dict
 
 def _scores(test: TestSet, answers: Mapping[str, str]) -> np.ndarray:
     return 100 * np.array(question_scores(test.questions, answers, version2=test.version2))
+
+
+def _estimates(bootstrap: Bootstrap, runs: Runs, controls: Mapping[str, Runs]) -> Row:
+    gains = {key: _named(bootstrap.gain(runs, control)) for key, control in controls.items()}
+    return _named(bootstrap.mean(runs)) | {"gain_over": gains}
 
 
 def _named(estimates: np.ndarray) -> Row:

@@ -28,7 +28,9 @@ def run_experiment(inputs: ExperimentInputs, output: str, *, dry_run: bool = Fal
         runner.run(cell)
     records = {cell: runner.run(cell) for cell in cells}  # read afresh: a first stage may have been trained again
     baselines = {name: runner.baseline(model) for name, model in inputs.baselines.items()}
-    tables = analysis.tables(inputs, {cell: record["predictions"] for cell, record in records.items()}, baselines)
+    start = runner.baseline(inputs.base) if inputs.starts_trained else None
+    predictions = {cell: record["predictions"] for cell, record in records.items()}
+    tables = analysis.tables(inputs, predictions, baselines, start)
     settings = {name: getattr(experiment.reader, name) for name in ("epochs", "synthetic_epochs", "batch_size")}
     results = {
         "format_version": FORMAT_VERSION,
@@ -39,14 +41,16 @@ def run_experiment(inputs: ExperimentInputs, output: str, *, dry_run: bool = Fal
         "questions": {name: len(test.questions) for name, test in inputs.tests.items()},
         "cells": [_described(cell, record, runner) for cell, record in records.items()],
         "baselines": [asdict(inputs.baselines[name]) | {"predictions": own} for name, own in baselines.items()],
+        "starting_reader": start and asdict(inputs.base) | {"predictions": start},
     }
     files.write_json(f"{output}/results.json", results)
-    scores = {
-        test: {row["arm"]: {measure: row[measure]["mean"] for measure in MEASURES} for row in rows}
-        for test, rows in tables.items()
-    }
+    scores = {test: {row["arm"]: _summary(row) for row in rows} for test, rows in tables.items()}
     outputs = {"results": f"{output}/results.json", **write_report(output, results), "readers": f"{output}/readers"}
     return {"scores": scores, "outputs": outputs}
+
+
+def _summary(row: analysis.Row) -> dict[str, Any]:
+    return {measure: row[measure]["mean"] for measure in MEASURES} | {"gain_over": row["gain_over"]}
 
 
 def _described(cell: Cell, record: dict[str, Any], runner: Runner) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class ExperimentInputs:
         self.tests = read_tests(experiment)
         self.corpora: dict[str, Examples] = {}
         self.digests = {"gold": self.gold.digest()}
-        Reader(self.base, trained=False)  # a model that exists may still be no reader
+        self.starts_trained = _is_trained(self.base)
         for baseline in self.baselines.values():
             Reader(baseline, trained=True)
 
@@ -54,6 +54,15 @@ class ExperimentInputs:
         start = self.key(first) if first else self.base.revision
         changed = sorted(self.changed_settings.items())
         return formats.digest([start, data, cell.seed, cell.learning_rate, self.settings.batch_size, *changed])
+
+
+def _is_trained(model: hub.ModelRef) -> bool:
+    try:
+        Reader(model, trained=True)
+    except InputError:
+        Reader(model, trained=False)  # a model that exists may still be no reader
+        return False
+    return True
 
 
 def _refuse_overlap(url: str, pairs: Examples, tests: tuple[str, ...]) -> None:

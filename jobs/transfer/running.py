@@ -56,7 +56,7 @@ class Runner:
                     del self.inputs.tests[name]
 
     def baseline(self, model: hub.ModelRef) -> Predictions:
-        return self._predictions(f"{self.output}/baselines/{model.revision[:10]}", model)
+        return self._predictions(self._baseline_folder(model), model)
 
     def estimate(self, cells: list[Cell]) -> dict[str, Any]:
         """From a few timed steps and answers of the base model. Nothing is written."""
@@ -68,7 +68,13 @@ class Runner:
             trained, folder = files.exists(f"{self.folder(cell)}/{_DONE}"), self.folder(cell)
             seconds = (0 if trained else steps) * step_seconds + self._unanswered(folder) * answer_seconds
             rows.append({"cell": cell.name, "steps": steps, "finished": not seconds, "minutes": round(seconds / 60, 1)})
-        return {"cells": rows, "hardware": str(self.hardware), "minutes": round(sum(r["minutes"] for r in rows), 1)}
+        as_they_are = [*self.inputs.baselines.values(), *([self.inputs.base] if self.inputs.starts_trained else [])]
+        questions = sum(map(self._unanswered, set(map(self._baseline_folder, as_they_are))))
+        minutes = sum(row["minutes"] for row in rows) + questions * answer_seconds / 60
+        return {"cells": rows, "hardware": str(self.hardware), "minutes": round(minutes, 1)}
+
+    def _baseline_folder(self, model: hub.ModelRef) -> str:
+        return f"{self.output}/baselines/{model.revision[:10]}"
 
     def _train(self, cell: Cell) -> None:
         folder, settings = self.folder(cell), cell.settings(self.inputs.settings)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
+from jobs.outline import outline_outputs
 from jobs.transfer import running
 from qgcore.datasets.squad import read_rows
 from qgcore.reader import fitting
@@ -129,6 +130,19 @@ def test_the_rate_is_chosen_on_one_half_and_reported_on_the_other(transfer, tiny
     assert baseline["arm"] == tiny_reader
     choosing, reporting = (set(best["predictions"][name]) for name in ("choosing half", "dev.json, reporting half"))
     assert choosing - reporting == choosing != set()
+
+
+def test_every_arm_gains_over_a_trained_starting_reader(transfer, tiny_reader, tmp_path):
+    run = transfer("pairs = 8\ngold = [0, 8]", reader="learning_rate = 0.05", model=tiny_reader)
+    *arms, start = results_of(run)["tables"]["dev.json"]
+    assert (start["arm"], len(arms)) == ("starting reader", 4)
+    assert any(row["f1"] != start["f1"] for row in arms)
+    page, console = (tmp_path / "out/report.html").read_text(), outline_outputs(run.result)
+    for row in arms:
+        gain = row["gain_over"]["starting_reader"]["f1"]
+        assert gain["mean"] == pytest.approx(row["f1"]["mean"] - start["f1"]["mean"], abs=0.011)
+        assert f"f1 over starting reader: {gain['mean']:+.1f} ({gain['low']:+.1f} to {gain['high']:+.1f})" in console
+        assert f"{gain['low']:+.1f} to {gain['high']:+.1f}" in page
 
 
 def test_with_nothing_to_choose_the_whole_set_is_scored_and_no_question_twice(transfer, sample, monkeypatch):
