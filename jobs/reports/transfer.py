@@ -44,9 +44,13 @@ def curves(rows: list[Row]) -> dict[str, dict[int, Row]]:
         if not row["gold"]:
             lines[f"{row['corpus']} pairs alone"][row["pairs"]] = row
             continue
+        label, control = f"{row['corpus']} pairs{joined} {gold}", controls.get((row["gold"], row["steps"]))
+        if row["fixed_steps"]:
+            lines[f"{label} for {row['steps']:,} steps"] |= ({0: control} if control else {}) | {row["pairs"]: row}
+            continue
         alone = {0: controls[row["gold"], False]}
-        lines[f"{row['corpus']} pairs{joined} {gold}"] |= alone | {row["pairs"]: row}
-        if control := controls.get((row["gold"], row["steps"])):
+        lines[label] |= alone | {row["pairs"]: row}
+        if control:
             lines[f"{gold} alone, for as many steps"] |= alone | {row["pairs"]: control}
     drawn = [row for line in lines.values() for row in line.values()]
     return dict(lines) | {row["arm"]: {0: row} for row in arms if row not in drawn}

@@ -17,13 +17,15 @@ class Arm(NamedTuple):
     corpus: str = ""
     pairs: int = 0
     schedule: str = SCHEDULES[0]
-    steps: int = 0  # of an equal-steps control
+    steps: int = 0  # in all, where the epochs do not decide
 
     @property
     def name(self) -> str:
         pairs, gold = f"{self.pairs:,} {self.corpus} pairs", f"{self.gold:,} gold"
+        if self.steps:
+            gold += f" for {self.steps:,} steps"
         if not self.pairs:
-            return f"{gold} for {self.steps:,} steps" if self.steps else gold
+            return gold
         return f"{pairs}{' mixed with' if self.schedule == 'mixed' else ', then'} {gold}" if self.gold else pairs
 
     @property
@@ -33,16 +35,21 @@ class Arm(NamedTuple):
     def questions(self, settings: ReaderSettings) -> tuple[int, int]:
         """How many pairs and gold questions its last stage sees, repeats included."""
         pairs = 0 if self.has_first_stage else self.pairs * settings.synthetic_epochs
-        return pairs, self.steps * settings.batch_size or self.gold * settings.epochs
+        if self.steps:
+            return pairs, (self.steps - self.first_steps(settings)) * settings.batch_size - pairs
+        return pairs, self.gold * settings.epochs
+
+    def first_steps(self, settings: ReaderSettings) -> int:
+        return settings.steps(self.pairs * settings.synthetic_epochs) if self.has_first_stage else 0
 
     def total_steps(self, settings: ReaderSettings) -> int:
-        first = settings.steps(self.pairs * settings.synthetic_epochs) if self.has_first_stage else 0
-        return first + settings.steps(sum(self.questions(settings)))
+        return self.first_steps(settings) + settings.steps(sum(self.questions(settings)))
 
     def controls(self, settings: ReaderSettings) -> dict[str, "Arm"]:
         if not (self.pairs and self.gold):
             return {}
-        return {"gold_alone": Arm(self.gold), "equal_steps": Arm(self.gold, steps=self.total_steps(settings))}
+        equal = {"equal_steps": Arm(self.gold, steps=self.total_steps(settings))}
+        return equal if self.steps else {"gold_alone": Arm(self.gold)} | equal
 
 
 class Cell(NamedTuple):
@@ -63,7 +70,7 @@ class Cell(NamedTuple):
         """It has the reader's own seed, so that one serves every seed and amount of gold."""
         if not self.arm.has_first_stage:
             return None
-        return Cell(self.arm._replace(gold=0), shared.seed, self.learning_rate)
+        return Cell(self.arm._replace(gold=0, steps=0), shared.seed, self.learning_rate)
 
 
 def plan(experiment: Experiment, gold: int, pairs: Mapping[str, int]) -> list[Cell]:
@@ -83,6 +90,10 @@ def _arms(experiment: Experiment, all_gold: int, all_pairs: Mapping[str, int]) -
             if pairs:
                 count = _count(pairs, all_pairs[corpus], "pairs", experiment.corpora[corpus])
                 arm = Arm(arm.gold, corpus, count, schedule if arm.gold else arm.schedule)
+            if grid.steps and arm.gold:
+                arm = arm._replace(steps=grid.steps)
+                if arm.questions(experiment.reader)[1] < 1:
+                    raise InputError(f"grid.steps is {grid.steps:,}, which {arm.pairs:,} pairs fill; give more steps")
             controls = arm.controls(experiment.reader)
             wanted = [controls.get("gold_alone"), arm, controls.get("equal_steps") if grid.equal_steps else None]
             yield from ((one, seed) for one in wanted if one and (one.gold or one.pairs))

@@ -24,8 +24,12 @@ class Grid:
     schedules: tuple[str, ...] = SCHEDULES[:1]
     seeds: tuple[int, ...] = ()  # none: the reader's
     equal_steps: bool = True
+    steps: int | None = None  # of each arm with gold questions, which fill what the pairs leave; none: by the epochs
 
     def __post_init__(self) -> None:
+        require_at_least(1, **{"grid.steps": self.steps})
+        if self.steps and not any(self.gold):
+            raise InputError("grid.steps is filled with gold questions, and grid.gold is 0; give some, or no steps")
         for name in ("pairs", "gold", "schedules"):
             if not getattr(self, name):
                 raise InputError(f"grid.{name} is empty; give a value, or leave it out")

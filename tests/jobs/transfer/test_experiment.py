@@ -7,6 +7,7 @@ import pytest
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from jobs.outline import outline_outputs
+from jobs.reports.transfer import curves
 from jobs.transfer import running
 from qgcore.datasets.squad import read_rows
 from qgcore.reader import fitting
@@ -145,6 +146,22 @@ def test_every_arm_gains_over_a_trained_starting_reader(transfer, tiny_reader, t
         assert f"{gain['low']:+.1f} to {gain['high']:+.1f}" in page
 
 
+def test_fixed_steps_are_filled_with_gold_questions_that_do_not_repeat(transfer, monkeypatch):
+    seen, labelled = [], fitting._labelled
+    monkeypatch.setattr(fitting, "_labelled", lambda reader, pool: seen.append(pool) or labelled(reader, pool))
+    rows = results_of(transfer("pairs = 6\ngold = 40\nschedules = ['mixed', 'sequential']\nsteps = 5"))["tables"][HALF]
+    assert {row["arm"]: (row["steps"], list(row["gain_over"])) for row in rows} == {
+        "6 own pairs": (2, []),
+        "40 gold for 5 steps": (5, []),
+        "6 own pairs mixed with 40 gold for 5 steps": (5, ["equal_steps"]),
+        "6 own pairs, then 40 gold for 5 steps": (5, ["equal_steps"]),
+    }
+    mixed, control, first, second = seen
+    assert (len(mixed), len(set(control)), len(first), len(second)) == (20, 20, 6, 12)
+    line = curves(rows)["own pairs mixed with 40 gold for 5 steps"]
+    assert (line[0]["arm"], list(line)) == ("40 gold for 5 steps", [0, 6])
+
+
 def test_with_nothing_to_choose_the_whole_set_is_scored_and_no_question_twice(transfer, sample, monkeypatch):
     asked, answer_all = [], running.answer_all
     monkeypatch.setattr(running, "answer_all", lambda *given: asked.extend(given[1]) or answer_all(*given))
@@ -192,6 +209,8 @@ def test_a_single_title_is_no_leak_and_is_halved_only_for_a_choice(transfer, sam
         (GRID, {"reader": 'further_tests = "train.json"'}, "shares the article"),
         (GRID, {"reader": 'test_half = "choose"'}, "reader.test_half"),
         (GRID, {"reader": 'test_half = "all"\nlearning_rate = [1e-3, 1e-4]'}, "no half to choose a rate on"),
+        ("pairs = 8\nsteps = 2", {}, "which 8 pairs fill"),
+        ("gold = 0\nsteps = 2", {}, "grid.gold is 0"),
         ("pairs = 100000", {}, "grid.pairs asks for 100,000"),
         ("gold = 'some'", {}, "give a whole number or 'all'"),
         ("schedules = 'both'", {}, "sequential"),
