@@ -1,4 +1,4 @@
-"""transformers' BERT-style models: loading one safely, and faster parts for a CPU."""
+"""transformers' BERT-style models: loading one safely, and making it faster."""
 
 from typing import Any, NamedTuple
 
@@ -6,19 +6,17 @@ from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface, AutoConfig, AutoTokenizer
-from transformers.activations import GELUActivation
 from transformers.masking_utils import eager_mask
 
 from qgcore.errors import InputError, PivotQAError, is_out_of_memory
 from qgcore.runtime.device import Hardware
 from qgcore.runtime.dropout import dropout as drop
-from qgcore.runtime.fast_linear import fast_linear
+from qgcore.runtime.fast_encoder import use_fast_layers
 from qgcore.storage import hub
 
 _NAME = "pivotqa_cpu"
 # Their attention is a plain softmax of dot products. Others, such as DeBERTa, keep their own.
 _PLAIN_MODELS = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
-_ACTIVATED_BY = {"dense": "intermediate_act_fn", "lin1": "activation"}  # BERT's names, and DistilBERT's
 
 
 class Encoder(NamedTuple):
@@ -60,31 +58,17 @@ def _raise_other_faults(error: BaseException | None) -> None:
 
 
 def tune_for_inference(network: Any, hardware: Hardware) -> None:
-    if hardware.device.type == "cpu":
-        use_cpu_attention(network)
-        _use_fast_linear(network, hardware)
+    if network.config.model_type in _PLAIN_MODELS:
+        use_fast_layers(network, hardware)
     network.to(hardware.device, hardware.dtype).eval()
 
 
 def use_cpu_attention(network: Any) -> None:
-    """On a CPU, torch's fused attention costs twice the plain kind."""
+    """For training. On a CPU, torch's fused attention costs twice the plain kind."""
     if network.config.model_type in _PLAIN_MODELS:
         AttentionInterface.register(_NAME, _attend)
         AttentionMaskInterface.register(_NAME, eager_mask)
         network.set_attn_implementation(_NAME)
-
-
-def _use_fast_linear(network: Any, hardware: Hardware) -> None:
-    if network.config.model_type not in _PLAIN_MODELS:
-        return
-    for parent in list(network.base_model.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Linear):
-                activation = "none"
-                if isinstance(getattr(parent, _ACTIVATED_BY.get(name, ""), None), GELUActivation):
-                    activation = "exact_gelu"  # fused into the layer
-                    setattr(parent, _ACTIVATED_BY[name], nn.Identity())
-                setattr(parent, name, fast_linear(child.weight, child.bias, hardware, activation))
 
 
 def _attend(

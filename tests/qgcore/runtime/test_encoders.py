@@ -1,12 +1,25 @@
+import pytest
 import torch
+from transformers import AutoConfig, AutoModel
 
 from qgcore.reader.model import Reader
-from qgcore.reader.prediction import load_reader
+from qgcore.runtime import fast_encoder, onednn
 from qgcore.runtime.device import Hardware
-from qgcore.runtime.encoders import use_cpu_attention
+from qgcore.runtime.encoders import tune_for_inference, use_cpu_attention
 from qgcore.storage import hub
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
+TOKENS = torch.tensor([[5, 9, 2, 7, 3], [4, 8, 1, 1, 1]])  # 1 pads
+
+
+def random_encoder(kind, activation):
+    torch.manual_seed(0)
+    sizes = {"vocab_size": 10, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    inner = {"intermediate_size": 48, "hidden_dim": 48, "hidden_act": activation, "activation": activation}
+    network = AutoModel.from_config(AutoConfig.for_model(kind, **sizes, **inner)).eval().requires_grad_(False)
+    for weight in network.parameters():  # fresh norms and biases are all alike, and would hide a mix-up
+        weight += 0.1 * torch.randn_like(weight)
+    return network
 
 
 def test_the_training_attention_gives_the_usual_logits(tiny_reader, questions):
@@ -17,8 +30,27 @@ def test_the_training_attention_gives_the_usual_logits(tiny_reader, questions):
     torch.testing.assert_close(reader.logits(windows), usual, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("activation", ["gelu", "gelu_new"])
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "electra", "roberta", "xlm-roberta"])
 @torch.inference_mode()
-def test_a_reader_loaded_for_inference_gives_transformers_logits(tiny_reader, questions):
-    plain, tuned = Reader(hub.pin(tiny_reader), trained=True), load_reader(hub.pin(tiny_reader), CPU)
-    windows = plain.cut([(question.text, question.context) for question in questions[:6]])
-    torch.testing.assert_close(tuned.logits(windows), plain.logits(windows), atol=1e-4, rtol=1e-4)
+def test_an_encoder_tuned_for_inference_gives_transformers_states(kind, activation):
+    network, real = random_encoder(kind, activation), TOKENS > 1
+    usual = network(input_ids=TOKENS, attention_mask=real).last_hidden_state
+    tune_for_inference(network, CPU)
+    torch.testing.assert_close(network(input_ids=TOKENS, attention_mask=real).last_hidden_state[real], usual[real])
+
+
+def test_the_padded_attention_of_a_gpu_is_the_packed_one_of_a_cpu():
+    torch.manual_seed(0)
+    qkv, real = torch.randn(*TOKENS.shape, 3 * 8), TOKENS > 1
+    padded = fast_encoder._attend_padded(real[:, None, None], 2, qkv)
+    torch.testing.assert_close(padded[real], fast_encoder._attend_packed([5, 2], 2, qkv[real]))
+
+
+@pytest.mark.skipif("avx2" not in onednn.cpu_features(), reason="int8 is chosen only with AVX2")
+@torch.inference_mode()
+def test_in_int8_a_row_is_the_same_alone_and_padded_in_a_batch():
+    network = random_encoder("roberta", "gelu")
+    tune_for_inference(network, Hardware(torch.device("cpu"), torch.float32, int8=True))
+    together, alone = (network(input_ids=rows, attention_mask=rows > 1)[0] for rows in (TOKENS, TOKENS[1:, :2]))
+    assert together[1:, :2].equal(alone)
