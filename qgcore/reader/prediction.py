@@ -10,13 +10,13 @@ from torch import Tensor
 from qgcore.datasets.squad import Answer, Question
 from qgcore.progress import Progress
 from qgcore.reader.model import Reader
+from qgcore.reader.spans import read_spans
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, device
 from qgcore.runtime.encoders import tune_for_inference
 from qgcore.storage import hub
-from qgcore.text import MAX_ANSWER_CHARACTERS
 
-_BATCH_TOKENS = {"cpu": 1536, "cuda": 32768}  # on a CPU, larger batches fall out of the cache
+_BATCH_TOKENS = {"cpu": 768, "cuda": 32768}  # on a CPU, larger batches fall out of the cache
 
 
 class Prediction(NamedTuple):
@@ -43,25 +43,39 @@ def predict(
 ) -> list[Prediction]:
     """An answer for each (question, context). `spans` has characters [start, end) of each context to score too."""
     windows = reader.cut(pairs)
-    best = [Prediction()] * len(pairs)
     budget = _BATCH_TOKENS[reader.network.device.type]
     batches = batching.by_token_budget([len(window.tokens) for window in windows], budget)
 
-    def logits(batch: Sequence[Window]) -> Tensor:
-        return torch.stack(reader.logits(batch)).cpu()
+    def given(window: Window) -> tuple[int, int]:
+        if not spans:
+            return 0, 0
+        begin, stop = spans[window.source]
+        return window.label(Answer(pairs[window.source][1][begin:stop], begin))
 
-    for batch, (starts, ends) in device.within_memory(logits, ([windows[at] for at in own] for own in batches)):
-        for window, start, end in zip(batch, starts, ends, strict=True):
-            context = pairs[window.source][1]
-            found = best_span(window, start, end, context, reader.windowing.answer_tokens)
-            if spans:
-                begin, stop = spans[window.source]
-                first, last = window.label(Answer(context[begin:stop], begin))
-                found = found._replace(given_logit=float(start[first] + end[last]) if first else -math.inf)
-            best[window.source] = _merged(best[window.source], found)
+    def read(batch: Sequence[Window]) -> Tensor:
+        return read_spans(batch, *reader.logits(batch), list(map(given, batch)), reader.windowing.answer_tokens)
+
+    pending = []  # nothing is fetched until all are launched, so that a GPU works while the next batch is laid out
+    for batch, rows in device.within_memory(read, ([windows[at] for at in own] for own in batches)):
+        pending.append((batch, rows))
         if progress:
             progress.advance(sum(window.is_last for window in batch))
-    return best
+    best: dict[int, Prediction] = {}
+    for batch, rows in pending:
+        for window, row in zip(batch, rows.tolist(), strict=True):
+            found = _prediction(window, pairs[window.source][1], row)
+            best[window.source] = _merged(best[window.source], found) if window.source in best else found
+    return [best.get(source) or Prediction() for source in range(len(pairs))]
+
+
+def _prediction(window: Window, context: str, row: list[float]) -> Prediction:
+    first, last, logit, partition, no_answer_logit, given_logit = row
+    if logit == -math.inf:
+        return Prediction(no_answer_logit=no_answer_logit, given_logit=given_logit)
+    begin = window.offsets.item(int(first) - window.context_start, 0)
+    stop = window.offsets.item(int(last) - window.context_start, 1)
+    text = context[begin:stop].lstrip()
+    return Prediction(text.rstrip(), stop - len(text), logit, math.exp(logit - partition), no_answer_logit, given_logit)
 
 
 def _merged(known: Prediction, found: Prediction) -> Prediction:
@@ -70,28 +84,6 @@ def _merged(known: Prediction, found: Prediction) -> Prediction:
         no_answer_logit=min(known.no_answer_logit, found.no_answer_logit),
         given_logit=max(known.given_logit, found.given_logit),
     )
-
-
-def best_span(window: Window, start: Tensor, end: Tensor, context: str, max_tokens: int) -> Prediction:
-    """The exact best among the context's spans, so that no token of the question can crowd it out."""
-    inside = slice(window.context_start, window.context_start + len(window.offsets))
-    offsets, no_answer_logit = torch.from_numpy(window.offsets), float(start[0] + end[0])
-    spans = start[inside, None] + _following(end[inside], max_tokens, -math.inf)  # [first token, length - 1]
-    characters = _following(offsets[:, 1], max_tokens, 0) - offsets[:, :1]
-    spans.masked_fill_(characters > MAX_ANSWER_CHARACTERS, -math.inf)
-    first, extra = divmod(int(spans.argmax()), max_tokens)
-    logit = float(spans[first, extra])
-    if logit == -math.inf:
-        return Prediction(no_answer_logit=no_answer_logit)
-    begin, stop = int(window.offsets[first, 0]), int(window.offsets[first + extra, 1])
-    text = context[begin:stop].lstrip()
-    confidence = math.exp(logit - float(start.logsumexp(0) + end.logsumexp(0)))
-    return Prediction(text.rstrip(), stop - len(text), logit, confidence, no_answer_logit)
-
-
-def _following(values: Tensor, count: int, fill: float) -> Tensor:
-    """[len(values), count]: each value and those after it."""
-    return torch.nn.functional.pad(values, (0, count - 1), value=fill).unfold(0, count, 1)
 
 
 def answer_all(reader: Reader, questions: Sequence[Question], version2: bool) -> dict[str, str]:

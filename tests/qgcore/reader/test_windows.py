@@ -1,12 +1,12 @@
 import random
 
 import pytest
-import torch
+from tokenizers import ByteLevelBPETokenizer, Tokenizer
+from tokenizers.processors import RobertaProcessing
 
 from qgcore.datasets.squad import Answer, read_questions
 from qgcore.reader import windows
 from qgcore.reader.model import Reader
-from qgcore.reader.prediction import best_span
 from qgcore.reader.settings import Windowing
 from qgcore.storage import hub
 
@@ -48,22 +48,19 @@ def test_spaces_around_an_answer_and_special_tokens_in_the_text_do_no_harm(token
     assert window.label(Answer(" the ", 0)) == (3, 3)
 
 
-def test_the_best_span_lies_in_the_context_in_order_and_within_the_length(tokenizer):
-    context = "the in of and was"
-    (window,) = windows.cut(tokenizer, [("the", context)], SMALL)
-    start = torch.tensor([50.0, 50, 50, 5, 0, 3, 0, 0, 50])
-    end = torch.tensor([50.0, 50, 50, 0, 1, 0, 4, 9, 50])
-    assert best_span(window, start, end, context, max_tokens=3)[:3] == ("of and was", 7, 12.0)
-    assert best_span(window, start, end, context, max_tokens=30).text == context
-
-
-@pytest.mark.parametrize(("rest", "expected"), [(" the", "the"), ("", "")])
-def test_an_unknown_token_of_any_length_makes_no_overlong_answer(tokenizer, rest, expected):
-    context = "x" * 19_000 + rest
-    (window,) = windows.cut(tokenizer, [("the", context)], SMALL)
-    logits = torch.zeros(len(window.tokens))
-    logits[window.context_start] = 9
-    assert best_span(window, logits, logits, context, max_tokens=30).text == expected
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+def test_a_window_is_the_tokenizers_own_encoding_of_the_pair(tokenizer, questions, kind):
+    pairs = [(question.text, question.context) for question in questions[:12]] + [("", " Tōkyō  is\nbig ")]
+    if kind == "roberta":
+        tokenizer = ByteLevelBPETokenizer()
+        tokenizer.train_from_iterator(map(" ".join, pairs), 600, special_tokens=["<s>", "</s>"], show_progress=False)
+        tokenizer = Tokenizer.from_str(tokenizer.to_str())
+        tokenizer.post_processor = RobertaProcessing(("</s>", 1), ("<s>", 0), add_prefix_space=False)
+    for window, pair in zip(windows.cut(tokenizer, pairs, Windowing(length=2000)), pairs, strict=True):
+        whole = tokenizer.encode(*pair)
+        assert (window.tokens.tolist(), window.types.tolist()) == (whole.ids, whole.type_ids)
+        assert window.context_start == whole.sequence_ids.index(1)
+        assert list(map(tuple, window.offsets)) == whole.offsets[window.context_start : -1]
 
 
 @pytest.mark.hub
