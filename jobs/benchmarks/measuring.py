@@ -26,11 +26,13 @@ class Usage(NamedTuple):
     peak_mb: float  # of the largest of them
 
 
-def measure(module: str, *arguments: object) -> Usage:
-    """Run `python -m module` to its end. A tool that fails has no speed."""
+def measure(module: str, *arguments: object, checkout: str | None = None) -> Usage:
+    """Run `python -m module` to its end, from another `checkout` if one is given. A tool that fails has no speed."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    environment = os.environ | {"PYTHONPATH": os.path.abspath(checkout)} if checkout else None
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         started = time.perf_counter()
-        child = subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=log, stderr=log)
+        child = subprocess.Popen(command, stdout=log, stderr=log, cwd=checkout, env=environment)
         _, status, usage = os.wait4(child.pid, 0)  # unlike getrusage, gives this child's own peak
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode:
@@ -54,6 +56,12 @@ def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
 
 
 def own_peak_mb() -> int:

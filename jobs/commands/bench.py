@@ -1,4 +1,4 @@
-"""pivotqa bench extract | prose | generate | host | job | plan | reader | faults"""
+"""pivotqa bench extract | prose | generate | host | job | memory | plan | reader | faults"""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ _SAMPLE = str(Path(__file__).parent.parent / "sample" / "train.json")
 _SMALL_READER, _SMALL_READER_RATE = "sentence-transformers/all-MiniLM-L6-v2", 1.5e-4
 _PEERS = ["transformers_float32", "transformers_bfloat16", "ctranslate2_int8"]
 _PRECISIONS = ["float32", "bfloat16"]
+_JOB_PARAGRAPHS, _ONE_CORE_PARAGRAPHS = 5000, 100
 
 
 def register(commands: Commands) -> None:
@@ -39,10 +40,19 @@ def register(commands: Commands) -> None:
     parser.add_argument("gold", nargs="?", default=_SAMPLE, metavar="SQUAD", help=text)
     parser.add_argument("--paragraphs", type=int, default=32, metavar="N", help="default: %(default)s")
     parser.set_defaults(threads=1)
-    example = "pivotqa bench job paragraphs.jsonl"
-    parser = group.add("job", "time the whole of `generate` on this machine's cores", job, example)
+    example = "pivotqa bench job paragraphs.jsonl --release ../b582bf1\npivotqa bench job paragraphs.jsonl"
+    parser = group.add("job", "time the whole of `generate`, beside its peers or over all cores", job, example)
     parser.add_argument("source", metavar="INPUT", help="as for `generate`")
-    parser.add_argument("--paragraphs", type=int, default=5000, metavar="N", help="default: %(default)s")
+    text = "on one core, compare with the release checked out here, and with a job on CTranslate2 and ONNX Runtime"
+    parser.add_argument("--release", metavar="DIR", help=text)
+    text = f"default: {_JOB_PARAGRAPHS}, or with --release, {_ONE_CORE_PARAGRAPHS}"
+    parser.add_argument("--paragraphs", type=int, metavar="N", help=text)
+    example = "pivotqa bench memory paragraphs.jsonl"
+    parser = group.add("memory", "measure a worker's peak over N paragraphs, and over ten times N", memory, example)
+    parser.add_argument("source", metavar="INPUT", help="as for `generate`")
+    parser.add_argument(
+        "--paragraphs", type=int, default=_ONE_CORE_PARAGRAPHS, metavar="N", help="default: %(default)s"
+    )
     example = "pivotqa bench plan"
     group.add("plan", "time every step but the models' for a simulated English Wikipedia", plan, example)
 
@@ -95,8 +105,17 @@ def host(args: Args) -> Result:
 
 def job(args: Args) -> Result:
     from jobs.benchmarks.job import run
+    from jobs.benchmarks.job_comparison import compare
 
-    return run(args.source, args.paragraphs)
+    if args.release is None:
+        return run(args.source, _JOB_PARAGRAPHS if args.paragraphs is None else args.paragraphs)
+    return compare(args.source, _ONE_CORE_PARAGRAPHS if args.paragraphs is None else args.paragraphs, args.release)
+
+
+def memory(args: Args) -> Result:
+    from jobs.benchmarks.job_comparison import peak_memory
+
+    return peak_memory(args.source, args.paragraphs)
 
 
 def plan(_: Args) -> Result:

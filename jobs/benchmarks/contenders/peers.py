@@ -29,18 +29,12 @@ def transformers(workload: Workload, precision: str) -> dict[str, Any]:
     return _best_rates(workload, partial(_generate, _load_t5(workload, precision)))
 
 
-def convert(backbone: str, folder: str, precision: str) -> None:
-    from ctranslate2.converters import TransformersConverter
-
-    TransformersConverter(backbone).convert(folder, quantization=precision, force=True)
-
-
 def ctranslate2(workload: Workload, precision: str) -> dict[str, Any]:
     from ctranslate2 import Translator
 
     tokenizer, place = read_tokenizer(f"{workload.backbone}/tokenizer.json"), device.choose(workload.device).device
     with tempfile.TemporaryDirectory() as folder:
-        apart("peers:convert", (workload.backbone, folder, precision))  # its memory is not the translator's
+        apart("converting:to_ctranslate2", (workload.backbone, folder, precision))  # its memory is not the translator's
         translator = Translator(folder, place.type, compute_type=precision, intra_threads=workload.threads)
 
     def translate(rows: Rows, beams: int) -> None:
