@@ -8,7 +8,7 @@ from apache_beam.portability import common_urns
 
 class Pipeline(beam.Pipeline):
     """The `no_use_multiple_sdk_containers` experiment holds for a whole job, and would leave extraction one core of
-    each machine. This capability asks the same for one environment, whose threads then share a copy of the models.
+    each machine. This capability asks the same for one environment, whose threads then share the models on each GPU.
     """
 
     def to_runner_api(self, return_context: bool = False, **options: Any) -> Any:

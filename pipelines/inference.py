@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -12,6 +13,7 @@ from qgcore.build.activity import recording_failure
 from qgcore.build.commit_log import CommitLog
 from qgcore.pairs.generation import Generation
 from qgcore.pairs.maker import PairMaker
+from qgcore.runtime.gpus import OnEachGpu
 
 Work = Callable[[PairMaker, Any], Any]
 
@@ -30,15 +32,16 @@ class _PairHandler(ModelHandler):
         super().__init__()
         self._generation, self._work, self._threads, self._log = generation, work, threads, log
 
-    def load_model(self) -> PairMaker:
-        with self._running():
-            return PairMaker(self._generation)
+    def load_model(self) -> OnEachGpu[PairMaker]:
+        makers = OnEachGpu(partial(PairMaker, self._generation), self._generation.device)
+        with self._running(), makers.own():
+            return makers
 
     def run_inference(
-        self, batch: Sequence[Any], model: PairMaker, inference_args: dict[str, Any] | None = None
+        self, batch: Sequence[Any], model: OnEachGpu[PairMaker], inference_args: dict[str, Any] | None = None
     ) -> Iterable[Any]:
-        with self._running():
-            return [self._work(model, element) for element in batch]
+        with self._running(), model.own() as maker:
+            return [self._work(maker, element) for element in batch]
 
     def batch_elements_kwargs(self) -> dict[str, int]:
         return {"min_batch_size": 1, "max_batch_size": 1}

@@ -93,7 +93,9 @@ def _announce_rescoring(job: Job) -> None:
 
 def _run(job: Job, splits: list[Split], execution: Execution, describe: Describe) -> None:
     _announce_rescoring(job)
-    runner = processes.runner(needs_only_beam=job.generation is None) if execution.own_processes else None
+    runner = None
+    if execution.own_processes:
+        runner = processes.runner(execution.gpu_shares, needs_only_beam=job.generation is None)
     pipeline = beam.Pipeline(runner, execution.options)
     pipeline | BuildCorpus(job, splits, execution, describe)
     try:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners import create_runner
@@ -15,11 +15,13 @@ from qgcore.build.settings import Launch
 from qgcore.errors import InputError
 from qgcore.runtime.threads import usable_cores, usable_threads
 
+if TYPE_CHECKING:
+    from qgcore.runtime.gpus import Share
+
 # Not DirectRunner, which first tries to download another runner.
 _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 _DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"
 _MOST_WORKERS_BY_DEFAULT = 8  # each holds its own copy of the models
-GPU_THREADS = 3  # they share one copy; while one tokenises or writes, another keeps the GPU busy
 
 
 class Execution(NamedTuple):
@@ -29,6 +31,7 @@ class Execution(NamedTuple):
     needs_padding: bool = False  # Dask spreads a shuffle only over as many partitions as go into it
     own_processes: bool = False
     is_local: bool = False
+    gpu_shares: tuple["Share", ...] = ()  # of those processes
 
 
 def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
@@ -47,19 +50,22 @@ def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
     cores = usable_cores()
     if any(arg.startswith("--direct_num_workers") for arg in beam_args):
         workers = given.direct_num_workers or cores
-    on_gpu = _on_gpu(job)
-    parts = _MOST_WORKERS_BY_DEFAULT if job.generation else max(1, splits)
-    workers = workers or (GPU_THREADS if on_gpu else min(max(1, cores // (launch.threads or 1)), parts))
+    most = max(1, cores // (launch.threads or 1))
+    if on_gpu := _on_gpu(job):
+        from qgcore.runtime import gpus
+
+        workers = workers or gpus.usual_workers(most)
+    workers = workers or min(most, _MOST_WORKERS_BY_DEFAULT if job.generation else max(1, splits))
     threads = launch.threads or min(max(1, cores // workers), usable_threads())
-    mode = "multi_threading" if on_gpu and workers > 1 else "in_memory"
     flags = [
-        f"--direct_running_mode={mode}",
+        "--direct_running_mode=in_memory",
         *beam_args,
         f"--runner={_LOCAL_RUNNER}",
         f"--direct_num_workers={workers}",
     ]
-    own_processes = workers > 1 and not on_gpu and not any("direct_running_mode" in arg for arg in beam_args)
-    return Execution(PipelineOptions(flags), threads, own_processes=own_processes, is_local=True)
+    own_processes = workers > 1 and not any("direct_running_mode" in arg for arg in beam_args)
+    shares = gpus.shares(workers) if on_gpu and own_processes else ()
+    return Execution(PipelineOptions(flags), threads, own_processes=own_processes, is_local=True, gpu_shares=shares)
 
 
 def _with_dask(beam_args: Sequence[str]) -> list[str]:

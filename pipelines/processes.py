@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
@@ -23,7 +23,7 @@ from qgcore.progress import log
 _WATCH_SECONDS = 0.2
 
 
-def runner(*, needs_only_beam: bool) -> FnApiRunner:
+def runner(gpu_shares: Sequence[tuple[str, float]] = (), *, needs_only_beam: bool) -> FnApiRunner:
     """Beam's own workers would answer Ctrl-C with tracebacks, and work on for hours after their launcher was killed."""
     program = [
         "import os, signal, sys",
@@ -33,13 +33,22 @@ def runner(*, needs_only_beam: bool) -> FnApiRunner:
         f"sys.path.append({str(Path(__file__).parent.parent)!r})",  # for a checkout that is not installed
         "from qgcore.runtime.imports import without_optional_packages",
         f"{'with without_optional_packages(): ' if needs_only_beam else ''}from {__name__} import work",
-        f"work({os.getpid()})",
+        f"work({os.getpid()}, {[tuple(share) for share in gpu_shares]!r})",
     ]
     command = "exec " + shlex.join([sys.executable, "-P", "-c", "\n".join(program)])
     return FnApiRunner(default_environment=SubprocessSDKEnvironment.from_command_string(command))
 
 
-def work(launcher: int) -> NoReturn:
+def work(launcher: int, gpu_shares: Sequence[tuple[str, float]]) -> NoReturn:
+    if gpu_shares:
+        from qgcore.runtime import gpus
+
+        number = int(os.environ["WORKER_ID"].removeprefix("worker_"))  # Beam numbers a job's workers in a row
+        gpus.keep_to(gpus.Share(*gpu_shares[number % len(gpu_shares)]))
+    _serve(launcher)
+
+
+def _serve(launcher: int) -> NoReturn:
     def watch() -> None:
         while os.getppid() == launcher:
             time.sleep(_WATCH_SECONDS)

@@ -101,6 +101,23 @@ def cli(capsys):
 
 
 @pytest.fixture
+def fake_gpus(monkeypatch):
+    """Has torch report so many GPUs. Nothing can run on them."""
+    import torch
+
+    def fake(count, gigabytes=80):
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
+        monkeypatch.setattr(
+            torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=gigabytes << 30)
+        )
+
+    return fake
+
+
+@pytest.fixture
 def write_jsonl(tmp_path):
     def write(rows, name="input.jsonl"):
         path = tmp_path / name

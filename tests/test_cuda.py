@@ -111,9 +111,9 @@ def test_a_batch_that_really_does_not_fit_is_halved():
     assert [size for _, size in within_memory(work, [range(8)])] == [2, 2, 2, 2]
 
 
-def test_a_jobs_threads_give_the_rows_of_one(generate, cli, tiny_reader, tmp_path, rows_of):
+def test_a_jobs_workers_give_the_rows_of_one(generate, cli, tiny_reader, tmp_path, rows_of):
     pytest.importorskip("apache_beam")
     options = ["--device", "cuda", "--reader", tiny_reader, "--filters", "round_trip", "--min-round-trip", 0.01]
-    assert generate("one", *options, "--workers", 1).status == generate("threads", *options).status == 0
-    assert rows_of(tmp_path / "threads", "pairs") == rows_of(tmp_path / "one", "pairs") != []
-    assert cli("verify", tmp_path / "threads").status == 0
+    assert generate("one", *options, "--workers", 1).status == generate("several", *options).status == 0
+    assert rows_of(tmp_path / "several", "pairs") == rows_of(tmp_path / "one", "pairs") != []
+    assert cli("verify", tmp_path / "several").status == 0

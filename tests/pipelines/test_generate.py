@@ -100,14 +100,13 @@ def test_verify_names_the_faulty_file(generate, cli, tmp_path):
         assert (failed.status, failed.error.startswith(f"pivotqa: {copy / name}: {fault}")) == (1, True)
 
 
-def test_on_a_gpu_the_workers_are_threads_that_share_one_model(generate, tmp_path, rows_of, monkeypatch):
-    from pipelines import inference, options
+def test_workers_that_are_threads_share_one_model(generate, tmp_path, rows_of, monkeypatch):
+    from pipelines import inference
 
     generate("one", *UNFILTERED)
     made, maker = [], inference.PairMaker.__init__
-    monkeypatch.setattr(options, "_on_gpu", lambda _: True)
     monkeypatch.setattr(inference.PairMaker, "__init__", lambda *args: made.append(maker(*args)))
-    generate("threads", "--filters", "none")
+    generate("threads", "--filters", "none", "--workers", 3, "--direct_running_mode=multi_threading")
     assert [row["id"] for row in rows_of(tmp_path / "threads", "pairs")] == [
         row["id"] for row in rows_of(tmp_path / "one", "pairs")
     ]

@@ -1,0 +1,40 @@
+from types import SimpleNamespace
+
+import pytest
+
+from pipelines import options, processes
+from qgcore.build.settings import Launch
+from qgcore.runtime import gpus
+
+
+def execution(device="auto", **launch):
+    return options.choose_execution(SimpleNamespace(generation=SimpleNamespace(device=device)), 1, Launch(**launch))
+
+
+@pytest.fixture(autouse=True)
+def two_gpus_and_eight_cores(fake_gpus, monkeypatch):
+    fake_gpus(2)
+    monkeypatch.setattr(options, "usable_cores", lambda: 8)
+
+
+@pytest.mark.parametrize(
+    ("launch", "used"),
+    [({}, "010101"), ({"workers": 3}, "010"), ({"threads": 4}, "01"), ({"workers": 1}, ""), ({"device": "cpu"}, "")],
+)
+def test_a_local_job_gives_each_worker_process_a_gpu(launch, used):
+    assert "".join(share.gpu for share in execution(**launch).gpu_shares) == used
+
+
+def test_each_process_that_beam_starts_takes_its_own_share(monkeypatch):
+    def serve(_):
+        raise SystemExit
+
+    taken, chosen = [], execution()
+    monkeypatch.setattr(gpus, "keep_to", taken.append)
+    monkeypatch.setattr(processes, "_serve", serve)
+    for number in range(7, 13):  # Beam counts on from the workers of a process's earlier jobs
+        monkeypatch.setenv("WORKER_ID", f"worker_{number}")
+        with pytest.raises(SystemExit):
+            processes.work(0, chosen.gpu_shares)
+    assert chosen.own_processes
+    assert sorted(taken) == sorted(chosen.gpu_shares)
