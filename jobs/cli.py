@@ -7,7 +7,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 
 from jobs import console
 from jobs.options import Args, Commands, Parser
@@ -25,11 +25,18 @@ _SHOWN_CHARACTERS = 200  # of an unexpected error's own message
 def build_parser() -> Parser:
     summary = "Question-answer corpora from Wikipedia, and what they are worth."
     parser = Parser(prog="pivotqa", description=summary, example="pivotqa demo\npivotqa generate --help")
-    parser.add_argument("--version", action="version", version=f"pivotqa {version('pivotqa')}")
+    parser.add_argument("--version", action="version", version=_version())
     commands = Commands(parser)
     for name in _COMMANDS.split():
         importlib.import_module(f"jobs.commands.{name}").register(commands)
     return parser
+
+
+def _version() -> str:
+    try:
+        return f"pivotqa {version('pivotqa')}"
+    except PackageNotFoundError:  # `make gpu` runs from a checkout
+        return "pivotqa (not installed)"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -91,7 +98,7 @@ def _save_traceback(error: Exception) -> str:
     """Returns how to find it."""
     try:
         with tempfile.NamedTemporaryFile(prefix="pivotqa-error-", suffix=".txt", delete=False) as file:
-            lines = [f"pivotqa {version('pivotqa')} on Python {sys.version}\n", *traceback.format_exception(error)]
+            lines = [f"{_version()} on Python {sys.version}\n", *traceback.format_exception(error)]
             file.write("".join(lines).encode(errors="backslashreplace"))
     except OSError:
         return "pass --verbose to see its traceback"
