@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint gpu
 
 install: .venv/installed
 
@@ -17,6 +17,17 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# It makes no venv, since a GPU machine's own Python has the torch that suits its driver.
+GPU_PYTHON ?= $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON))
+GPU_NEEDS := fsspec pyarrow pytest regex sentencepiece sentencex tenacity
+
+gpu: export PYTHONPATH := $(CURDIR)/.gpu-packages$(if $(PYTHONPATH),:$(PYTHONPATH))
+gpu:
+	@$(GPU_PYTHON) -c 'import sys, torch; sys.exit(not torch.cuda.is_available() and f"torch {torch.__version__} finds no GPU")'
+	@missing=$$($(GPU_PYTHON) -c 'import sys, importlib.util as u; print(*(n for n in sys.argv[1:] if not u.find_spec(n)))' $(GPU_NEEDS)); \
+	[ -z "$$missing" ] || $(GPU_PYTHON) -m pip install -q -c constraints.txt --target .gpu-packages $$missing
+	$(GPU_PYTHON) -m jobs bench gpu
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pivotqa needs Python 3.11 or later: make PYTHON=python3.11")'

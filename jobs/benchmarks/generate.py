@@ -21,7 +21,7 @@ class Workload(NamedTuple):
     """What every contender runs on."""
 
     backbone: str  # a folder
-    adapter: str | None  # None: an untrained one
+    adapter: str
     texts: list[str]
     threads: int
     device: str
@@ -34,8 +34,8 @@ def run(
     texts = spread_paragraphs(gold, paragraphs)
     with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
         if random_weights:
-            apart("peers:write_random_backbone", (folder, texts))
-            workload = Workload(folder, None, texts, threads, device)
+            ((backbone, adapter),) = apart("random_models:write_generator", (folder, hub.SHIPPED_NAME, texts))
+            workload = Workload(backbone, adapter, texts, threads, device)
         else:
             workload = Workload(shipped_backbone(), metadata.SHIPPED, texts, threads, device)
         log.info("timing pivotqa")

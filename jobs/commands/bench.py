@@ -1,4 +1,4 @@
-"""pivotqa bench extract | prose | generate | host | job | memory | plan | reader | faults"""
+"""pivotqa bench extract | prose | generate | host | job | memory | gpu | plan | reader | faults"""
 
 from pathlib import Path
 
@@ -53,6 +53,9 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--paragraphs", type=int, default=_ONE_CORE_PARAGRAPHS, metavar="N", help="default: %(default)s"
     )
+    parser = group.add("gpu", "run the GPU's tests and benchmarks, within ten minutes", gpu, "pivotqa bench gpu")
+    parser.add_argument("--output", default="gpu-results.json", metavar="FILE", help="default: %(default)s")
+    parser.set_defaults(threads=1)
     example = "pivotqa bench plan"
     group.add("plan", "time every step but the models' for a simulated English Wikipedia", plan, example)
 
@@ -116,6 +119,14 @@ def memory(args: Args) -> Result:
     from jobs.benchmarks.job_comparison import peak_memory
 
     return peak_memory(args.source, args.paragraphs)
+
+
+def gpu(args: Args) -> Result:
+    from jobs.benchmarks.gpu import run
+    from qgcore.runtime.driver import require_gpu
+
+    require_gpu()
+    return run(args.output)
 
 
 def plan(_: Args) -> Result:

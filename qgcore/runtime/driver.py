@@ -29,5 +29,9 @@ def _needed() -> str:
 
 
 def _found() -> str:
-    version = re.search(r"\b\d{3,}\.[\d.]+", DRIVER_FILE.read_text()) if DRIVER_FILE.exists() else None
-    return f"driver {version[0]}" if version else "no NVIDIA driver"
+    return f"driver {version}" if (version := driver_version()) else "no NVIDIA driver"
+
+
+def driver_version() -> str | None:
+    found = re.search(r"\b\d{3,}\.[\d.]+", DRIVER_FILE.read_text()) if DRIVER_FILE.exists() else None
+    return found[0] if found else None

@@ -13,29 +13,22 @@ import torch
 
 from jobs.benchmarks.generate import BEAMS, PER_PARAGRAPH, STEPS, Workload
 from jobs.benchmarks.measuring import REPEATS, own_peak_mb, seconds
-from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.decode import generation
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import EOS, cut
-from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.pivot.settings import Decoding
 from qgcore.runtime import device
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.storage import hub
 
 
 def pivotqa(workload: Workload) -> dict[str, Any]:
-    model = _load(workload)
-    model.shape = replace(model.shape, max_question_tokens=STEPS)
-    never_ends = torch.zeros(model.network.sizes.vocabulary, device=model.device)
-    never_ends[EOS] = -math.inf
-    model.network.output_bias = torch.nn.Parameter(never_ends, requires_grad=False)
+    model = with_fixed_length(load(workload))
     rates = {
         f"{beams} beams": {
-            f"{count} a paragraph": round(
-                max(_rate(model, workload, Decoding(count, beams)) for _ in range(REPEATS)), 1
-            )
+            f"{count} a paragraph": round(max(rate(model, workload, Decoding(count, beams)) for _ in range(REPEATS)), 1)
             for count in PER_PARAGRAPH
         }
         for beams in BEAMS
@@ -43,7 +36,7 @@ def pivotqa(workload: Workload) -> dict[str, Any]:
     peak_mb, usual = own_peak_mb(), Decoding()
     tokens = sum(len(w.tokens) for text in workload.texts for w in cut(model.tokenizer, text, model.shape))
     tokens_each = tokens / len(workload.texts) / usual.per_paragraph
-    rate = rates[f"{usual.beams} beams"][f"{usual.per_paragraph} a paragraph"]
+    usual_rate = rates[f"{usual.beams} beams"][f"{usual.per_paragraph} a paragraph"]
     hardware = device.choose(workload.device, allow_int8=True)
     best = _matmul_rate(hardware)
     return {
@@ -53,28 +46,33 @@ def pivotqa(workload: Workload) -> dict[str, Any]:
         "peak_memory_mb": peak_mb,
         "percent_of_time": _stages(model, workload, usual),
         "product_rate_gflops": round(best / 1e9),
-        "percent_of_product_rate": round(100 * rate * _operations(model, tokens_each, usual.beams) / best),
+        "percent_of_product_rate": round(100 * usual_rate * _operations(model, tokens_each, usual.beams) / best),
     }
 
 
 def bare_decoder(workload: Workload) -> float:
     """Questions a second at the default settings and their natural lengths."""
-    return _rate(_load(workload), workload, Decoding())
+    return rate(load(workload), workload, Decoding())
 
 
-def _load(workload: Workload) -> PivotModel:
+def load(workload: Workload) -> PivotModel:
     torch.set_num_threads(workload.threads)
-    backbone = hub.pin(workload.backbone)
-    if workload.adapter:
-        model = load_model(workload.adapter, backbone)
-    else:
-        model = PivotModel(load_backbone(backbone), ModelShape())
-    model = model.eval().place(device.choose(workload.device, allow_int8=True), merge=True)
+    model = load_model(workload.adapter, hub.pin(workload.backbone))
+    model.place(device.choose(workload.device, allow_int8=True), merge=True)
     list(generate(model, workload.texts[:2], Decoding()))  # warms up
     return model
 
 
-def _rate(model: PivotModel, workload: Workload, decoding: Decoding) -> float:
+def with_fixed_length(model: PivotModel) -> PivotModel:
+    """Every question then takes STEPS tokens, as the peers' do."""
+    model.shape = replace(model.shape, max_question_tokens=STEPS)
+    never_ends = torch.zeros(model.network.sizes.vocabulary, device=model.device)
+    never_ends[EOS] = -math.inf
+    model.network.output_bias = torch.nn.Parameter(never_ends, requires_grad=False)
+    return model
+
+
+def rate(model: PivotModel, workload: Workload, decoding: Decoding) -> float:
     started = time.perf_counter()
     questions = sum(len(batch.questions) for batch in generate(model, workload.texts, decoding))
     return questions / (time.perf_counter() - started)
@@ -94,7 +92,7 @@ def _stages(model: PivotModel, workload: Workload, decoding: Decoding) -> dict[s
         patch.object(model, "cross_kv", partial(timed, "keys_and_values", model.cross_kv)),
         patch.object(generation, "beam_search", partial(timed, "decoder", generation.beam_search)),
     ):
-        total = seconds(lambda: _rate(model, workload, decoding))
+        total = seconds(lambda: rate(model, workload, decoding))
     spent["pivots_and_text"] = total - sum(spent.values())
     return {stage: round(100 * value / total) for stage, value in spent.items()}
 

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from jobs.benchmarks.generate import BEAMS, STEPS, Workload
 from jobs.benchmarks.measuring import REPEATS, apart, own_peak_mb, seconds
@@ -19,8 +18,7 @@ from qgcore.runtime import device
 from qgcore.runtime.padding import pad
 from qgcore.storage import hub
 
-_BATCH_SIZES = {"cpu": (4, 12, 32), "cuda": (64, 256, 512)}
-_FLAN_T5_SMALL = {"vocab_size": 32128, "d_model": 512, "d_kv": 64, "d_ff": 1024, "num_layers": 8, "num_heads": 6}
+_BATCH_SIZES = {"cpu": (4, 12, 32), "cuda": (128, 512, 1024)}
 
 Rows = list[list[int]]
 
@@ -63,19 +61,6 @@ def plain_job(workload: Workload, pairs: Sequence[dict[str, Any]]) -> float:
 
     work(pairs[:2])  # warms up
     return max(_rate(work, pairs, size) for size in _BATCH_SIZES["cpu"])
-
-
-def write_random_backbone(folder: str, texts: Sequence[str]) -> None:
-    """One of flan-t5-small's size, with a token for each word of the texts."""
-    from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGeneration
-
-    options = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False, "decoder_start_token_id": PAD}
-    T5ForConditionalGeneration(T5Config(**_FLAN_T5_SMALL, **options)).save_pretrained(folder)
-    special = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
-    tokenizer = Tokenizer(models.WordLevel(unk_token="<unk>"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer.train_from_iterator(texts, trainers.WordLevelTrainer(special_tokens=list(special.values())))
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(folder)
 
 
 def _load_t5(workload: Workload, precision: str) -> Any:
