@@ -1,21 +1,19 @@
 """Kept pairs a CPU second: of this code, of an earlier release, and of a job assembled from other tools."""
 
-import json
-import os
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 from jobs.benchmarks.contenders.assembled import Models, Pair
-from jobs.benchmarks.measuring import apart, measure
+from jobs.benchmarks.measuring import apart
+from jobs.benchmarks.one_core import Run, generate, on_one_core, sample
 from qgcore.corpus.manifest import read_manifest
 from qgcore.corpus.shard_files import table_rows
-from qgcore.errors import InputError, require_at_least, require_balance
+from qgcore.errors import InputError, require_at_least
 from qgcore.metrics.answers import answer_tokens
 from qgcore.pairs.filters.wording import GIVEN_AWAY, MALFORMED, UNUSABLE_REASONS
 from qgcore.pivot import metadata
@@ -25,15 +23,8 @@ from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage import formats, hub
 
 _USUAL_BEAMS = 4  # of T5 question generators
-_SHARD = 2000  # as in a large job. A small one would cut its paragraphs into shards too small to fill a batch
 _PEER_LIBRARIES = ("ctranslate2", "onnx", "onnxruntime")
 _NOT_WORTH_READING = {*UNUSABLE_REASONS, *MALFORMED.reasons, *GIVEN_AWAY.reasons}
-
-
-class Run(NamedTuple):
-    kept: int
-    cpu_seconds: float
-    peak_mb: float
 
 
 def compare(source: str, paragraphs: int, release: str) -> dict[str, Any]:
@@ -42,8 +33,8 @@ def compare(source: str, paragraphs: int, release: str) -> dict[str, Any]:
         raise InputError(f"{release}: is no checkout of pivotqa; make one with `git worktree add DIR b582bf1`")
     if missing := [name for name in _PEER_LIBRARIES if find_spec(name) is None]:
         raise InputError(f"the assembled job needs {missing[0]}; install pivotqa with its 'bench' extra")
-    with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder, _on_one_core():
-        texts = _sample(source, paragraphs, folder)
+    with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder, on_one_core():
+        texts = sample(source, paragraphs, folder)
         log.info("timing this code")
         ours = _rates(texts, corpus := f"{folder}/ours", None)
         log.info("timing the release")
@@ -69,51 +60,12 @@ def compare(source: str, paragraphs: int, release: str) -> dict[str, Any]:
     return {"paragraphs": len(texts), **found, "times_as_fast_as": ratios}
 
 
-def peak_memory(source: str, paragraphs: int) -> dict[str, Any]:
-    """A worker's peak at the defaults, and again over ten times the paragraphs."""
-    require_at_least(1, paragraphs=paragraphs)
-    with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder, _on_one_core():
-        texts = _sample(source, 10 * paragraphs, folder)
-        log.info("running the job on %d paragraphs, and then on %d", paragraphs, len(texts))
-        few, many = _generate(texts[::10], f"{folder}/few", None), _generate(texts, f"{folder}/many", None)
-    return {
-        "peak_memory_mb": {
-            f"{paragraphs} paragraphs": round(few.peak_mb),
-            f"{len(texts)} paragraphs": round(many.peak_mb),
-        },
-        "peak_memory_growth": round(many.peak_mb / few.peak_mb, 2),
-        "kept_a_cpu_second": round((many.kept - few.kept) / (many.cpu_seconds - few.cpu_seconds), 2),
-    }
-
-
-@contextmanager
-def _on_one_core() -> Iterator[None]:
-    """Release b582bf1 takes a thread for each core that it may use, whatever OMP_NUM_THREADS says."""
-    if not hasattr(os, "sched_setaffinity"):
-        raise InputError("this system cannot keep a process to one core; run this benchmark on Linux")
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
-def _sample(source: str, paragraphs: int, folder: str) -> list[str]:
-    """Drawn once for all contenders, since releases differ in how they clean and sample."""
-    measure("jobs", "extract", source, "--sample", paragraphs, "--output", f"{folder}/sample")
-    texts = [row["text"] for row in table_rows(f"{folder}/sample", "paragraphs")]
-    if len(texts) < paragraphs:
-        raise InputError(f"{source}: has {len(texts)} paragraphs, and the benchmark needs {paragraphs}; give more")
-    return texts
-
-
 def _rates(texts: Sequence[str], corpus: str, checkout: str | None) -> dict[str, Any]:
     """Start-up is a job of one paragraph. It runs twice, since the first may download models and compile modules."""
     shortest = [min(texts, key=len)]
-    before = _generate(shortest, f"{corpus}-before", checkout)
-    whole = _generate(texts, corpus, checkout)
-    start_up = min(before, _generate(shortest, f"{corpus}-after", checkout), key=lambda run: run.cpu_seconds)
+    before = generate(shortest, f"{corpus}-before", checkout)
+    whole = generate(texts, corpus, checkout)
+    start_up = min(before, generate(shortest, f"{corpus}-after", checkout), key=lambda run: run.cpu_seconds)
     if whole.kept <= start_up.kept or whole.cpu_seconds <= start_up.cpu_seconds:
         raise InputError("the job is too small to tell from its start-up; give more paragraphs of English prose")
     return _summary(whole, start_up)
@@ -127,16 +79,6 @@ def _summary(whole: Run, start_up: Run) -> dict[str, Any]:
         "start_up_seconds": round(start_up.cpu_seconds, 1),
         "peak_memory_mb": round(whole.peak_mb),
     }
-
-
-def _generate(texts: Sequence[str], corpus: str, checkout: str | None) -> Run:
-    source = Path(f"{corpus}.jsonl")
-    source.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-    options = "--shard-size", _SHARD, "--workers", 1, "--device", "cpu"
-    usage = measure("jobs", "generate", source, "--output", corpus, *options, checkout=checkout)
-    counts = read_manifest(corpus)["counts"]
-    require_balance(corpus, given=len(texts), taken=counts["paragraphs"]["kept"])
-    return Run(counts["pairs"].get("kept", 0), usage.cpu_seconds, usage.peak_mb)
 
 
 def _converted_models() -> Models:

@@ -116,9 +116,9 @@ def job(args: Args) -> Result:
 
 
 def memory(args: Args) -> Result:
-    from jobs.benchmarks.job_comparison import peak_memory
+    from jobs.benchmarks.memory import run
 
-    return peak_memory(args.source, args.paragraphs)
+    return run(args.source, args.paragraphs)
 
 
 def gpu(args: Args) -> Result:

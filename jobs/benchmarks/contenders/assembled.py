@@ -22,15 +22,14 @@ _WRITER_TOKENS = 512
 _MARK = "<extra_id_0>"  # one token, as a trained writer's <hl> is
 
 
-class Models(NamedTuple):
-    folder: Path
+class Models:
+    """The converted models' files."""
 
-    writer = property(lambda self: str(self.folder / "writer"))
-    writer_tokenizer = property(lambda self: str(self.folder / "writer.json"))
-    encoder = property(lambda self: str(self.folder / "encoder"))  # the reader for CTranslate2, less its `head`
-    head = property(lambda self: str(self.folder / "head.safetensors"))
-    onnx = property(lambda self: str(self.folder / "reader.onnx"))
-    reader_tokenizer = property(lambda self: str(self.folder / "reader.json"))
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.writer, self.writer_tokenizer = f"{folder}/writer", f"{folder}/writer.json"
+        self.onnx, self.reader_tokenizer = f"{folder}/reader.onnx", f"{folder}/reader.json"
+        self.encoder, self.head = f"{folder}/encoder", f"{folder}/head.safetensors"  # the reader, for CTranslate2
 
 
 class Pair(NamedTuple):
