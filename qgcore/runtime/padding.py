@@ -11,4 +11,4 @@ def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> Tens
     padded = np.full((len(rows), max(map(len, rows))), value, np.int64)
     for own, row in zip(padded, rows, strict=True):
         own[: len(row)] = row
-    return torch.from_numpy(padded).to(device)
+    return torch.from_numpy(padded).to(device, non_blocking=True)  # or the host would wait for all earlier work

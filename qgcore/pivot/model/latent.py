@@ -35,4 +35,9 @@ class AuxiliaryPredictor(nn.Module):
 
 def auxiliary_loss(logits: Tensor, pivot: Tensor, in_paragraph: Tensor) -> Tensor:
     """Eq. 10. z is only a label here: a gradient into it would reward a pivot for being easy to guess."""
-    return F.binary_cross_entropy_with_logits(logits[in_paragraph], pivot.detach()[in_paragraph])
+    return mean_over(F.binary_cross_entropy_with_logits(logits, pivot.detach(), reduction="none"), in_paragraph)
+
+
+def mean_over(values: Tensor, counted: Tensor) -> Tensor:
+    """Indexing by the mask would make the host wait for the device."""
+    return values.where(counted, 0).sum() / counted.sum()

@@ -19,7 +19,7 @@ def assign_roles(spans: Tensor, sentences: Tensor, edges: tuple[int, ...]) -> Te
     first, last = spans[..., :1], spans[..., 1:]
     at = torch.arange(sentences.shape[1], device=spans.device)
     distance = torch.maximum(first - at, at - last)
-    bucket = torch.bucketize(distance, torch.tensor(edges, device=spans.device))
+    bucket = torch.bucketize(distance, torch.tensor(edges).to(spans.device, non_blocking=True))
     near = 2 + bucket + (at > last) * (len(edges) + 1)
     own = sentences[:, None, :].expand(-1, spans.shape[1], -1)
     in_sentence = (own >= own.gather(2, first)) & (own <= own.gather(2, last))

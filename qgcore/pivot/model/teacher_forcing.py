@@ -26,6 +26,8 @@ def stack_targets(questions: Sequence[Sequence[list[int]]], device: torch.device
     most = max(map(len, questions))
     rows = [row for own in questions for row in [*own, *[[]] * (most - len(own))]]
     padded = pad(rows, -1, device).unflatten(0, (len(questions), most))
-    grid = Grid((len(questions), most, padded.shape[2]), (padded.flatten() >= 0).nonzero().squeeze(1))
+    length = padded.shape[2]
+    live = [index * length + at for index, row in enumerate(rows) for at in range(len(row))]
+    grid = Grid((len(questions), most, length), pad([live], -1, device)[0])
     previous = F.pad(padded, (1, -1), value=PAD)
     return Targets(padded, padded.flatten()[grid.index], previous.flatten()[grid.index], grid)

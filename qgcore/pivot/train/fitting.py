@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from qgcore.pivot import checkpoints
 from qgcore.pivot.model.pivot_model import PivotModel
@@ -16,6 +17,7 @@ from qgcore.runtime import batching
 from qgcore.runtime.lr_schedule import set_learning_rate
 
 CHECKPOINT_SECONDS = 120.0
+_READ_SECONDS = 1.0  # reading a loss makes the host wait for the device
 _WARMUP = 0.03
 _MEAN_STEPS = 50
 _COLLAPSED = 0.005  # of the tokens, in the pivot or out of it
@@ -44,7 +46,8 @@ def fit(
     plan = [b for _ in range(settings.epochs) for b in batching.shuffled(lengths, sizes, settings.batch_questions, rng)]
     budget = settings.minutes * 60 if settings.minutes else float("inf")
     progress = Progress("training", "questions", sum(sizes) * settings.epochs, state["seen"])
-    started, saved, means = time.monotonic() - state["seconds"], state["seconds"], state["losses"]
+    started, saved, read = time.monotonic() - state["seconds"], state["seconds"], state["seconds"]
+    unread: list[dict[str, Tensor]] = []  # the losses of the latest steps
     while state["step"] < len(plan) and state["seconds"] < budget:
         done = max((state["step"] + 0.5) / len(plan), state["seconds"] / budget)
         set_learning_rate(optimizer, done, _WARMUP)
@@ -58,30 +61,45 @@ def fit(
 
         count = sum(len(example.questions) for example in batch)
         state |= {"step": state["step"] + 1, "seen": state["seen"] + count, "seconds": time.monotonic() - started}
-        for name, value in found.items():
-            mean = means.get(name, 0.0)
-            means[name] = mean + (value.item() - mean) / min(state["step"], _MEAN_STEPS)
-        _watch_pivot(state)
-        note = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in means.items())
+        unread.append({name: value.detach() for name, value in found.items()})
+        due = state["seconds"] - saved >= CHECKPOINT_SECONDS
+        if due or state["seconds"] - read >= _READ_SECONDS:
+            _read_losses(unread, state)
+            read = state["seconds"]
+        note = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in state["losses"].items())
         progress.advance(count, note, budget - state["seconds"])
-        if state["seconds"] - saved >= CHECKPOINT_SECONDS:
+        if due:
             checkpoints.save_training(output, model, optimizer, state)
             saved = state["seconds"]
+    _read_losses(unread, state)
     checkpoints.save_training(output, model, optimizer, state)
     progress.finish()
     model.eval()
     return state
 
 
-def _watch_pivot(state: dict[str, Any]) -> None:
+def _read_losses(unread: list[dict[str, Tensor]], state: dict[str, Any]) -> None:
+    """Move them into the state's means."""
+    if not unread:
+        return
+    means, values = state["losses"], torch.stack([value for found in unread for value in found.values()])
+    for step, row in enumerate(values.view(len(unread), -1).tolist(), state["step"] - len(unread) + 1):
+        for name, value in zip(unread[0], row, strict=True):
+            mean = means.get(name, 0.0)
+            means[name] = mean + (value - mean) / min(step, _MEAN_STEPS)
+        _watch_pivot(state, step)
+    unread.clear()
+
+
+def _watch_pivot(state: dict[str, Any], step: int) -> None:
     """Warn once each time that the pivot collapses."""
     share = state["losses"].get(PIVOT_SHARE)
-    if share is None or state["step"] < _MEAN_STEPS:
+    if share is None or step < _MEAN_STEPS:
         return
     margin = min(share, 1 - share)
     if margin < _COLLAPSED and not state.get("collapsed"):
         state["collapsed"] = True
         extent = "no" if share < 0.5 else "every"
-        log.warning("the pivot has collapsed at step %d: nearly %s token is in it", state["step"], extent)
+        log.warning("the pivot has collapsed at step %d: nearly %s token is in it", step, extent)
     elif margin > 2 * _COLLAPSED:
         state["collapsed"] = False

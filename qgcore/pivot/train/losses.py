@@ -1,17 +1,19 @@
 """The losses of each variant, and their weights."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot
+from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot, mean_over
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.teacher_forcing import stack_targets
 from qgcore.pivot.model.windows import stack, stack_spans
 from qgcore.pivot.settings import TrainSettings
 from qgcore.pivot.train.examples import Example
+from qgcore.runtime.padding import pad
 
 PIVOT_SHARE = "pivot_share"
 
@@ -28,7 +30,7 @@ def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
     token_logits, span_scores = model.predictor(states, batch)
     pivot = hard_pivot(token_logits, in_paragraph)
     if shape.has_pivot and not shape.scores_spans:
-        found[PIVOT_SHARE] = pivot.detach()[in_paragraph].mean()
+        found[PIVOT_SHARE] = mean_over(pivot.detach(), in_paragraph)
     if shape.learns_answers:
         spans, used = stack_spans([example.spans for example in examples], model.device)
         found["token"] = token_loss(token_logits, spans, used, in_paragraph)
@@ -42,12 +44,11 @@ def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
     else:
         cross_kv = model.cross_kv_of_mask(states, batch, pivot[:, None].expand(-1, grid.shape[1], -1))
     decoded = model.network.decode(previous, grid, cross_kv)
-    # The softmax runs over the pieces that a question is likely to use, a sixth of T5's vocabulary.
-    pieces, places = torch.cat([gold, model.common_pieces, batch.tokens.flatten()]).unique(return_inverse=True)
-    found["question"] = F.cross_entropy(model.network.logits(decoded, pieces), places[: len(gold)])
+    found["question"] = question_loss(model, decoded, gold, batch.tokens)
     if model.auxiliary:
         live = grid.spread(torch.ones_like(decoded[:, :1])).squeeze(-1) > 0  # [N, K, L]
-        own, slot = live[..., 0].nonzero().T
+        places = [(row, at) for row, example in enumerate(examples) for at in range(len(example.questions))]
+        own, slot = pad(places, -1, model.device).T
         with model.network.hardware.autocast():
             logits = model.auxiliary(states[own], batch.real[own], grid.spread(decoded)[own, slot], live[own, slot])
         found["auxiliary"] = auxiliary_loss(logits, pivot[own], in_paragraph[own])
@@ -65,11 +66,22 @@ def objective(found: dict[str, Tensor], settings: TrainSettings, progress: float
     return torch.stack([weight * found[name] for name, weight in weights.items() if name in found]).sum()
 
 
+def question_loss(model: PivotModel, decoded: Tensor, gold: Tensor, read: Tensor) -> Tensor:
+    """Eq. 8. The softmax runs over the pieces that a question is likely to use, a sixth of T5's vocabulary."""
+    likely = torch.cat([gold, model.common_pieces, read.flatten()])
+    if likely.is_cpu:
+        pieces, places = likely.unique(return_inverse=True)
+        return F.cross_entropy(model.network.logits(decoded, pieces), places[: len(gold)])
+    # A GPU scores every piece sooner than the host could learn how many are likely.
+    logits = model.network.logits(decoded, torch.arange(model.network.sizes.vocabulary, device=likely.device))
+    return F.cross_entropy(logits + logits.new_full(logits.shape[1:], -math.inf).index_fill_(0, likely, 0), gold)
+
+
 def token_loss(logits: Tensor, spans: Tensor, used: Tensor, in_paragraph: Tensor) -> Tensor:
     """Eq. 12, with a_i = 1 for a token in any of the paragraph's answers."""
     at = torch.arange(logits.shape[1], device=logits.device)
     answers = ((at >= spans[..., :1]) & (at <= spans[..., 1:]) & used[..., None]).any(1)
-    return F.binary_cross_entropy_with_logits(logits[in_paragraph], answers[in_paragraph].float())
+    return mean_over(F.binary_cross_entropy_with_logits(logits, answers.float(), reduction="none"), in_paragraph)
 
 
 def span_loss(scores: Tensor, spans: Tensor, used: Tensor) -> Tensor:
@@ -78,4 +90,4 @@ def span_loss(scores: Tensor, spans: Tensor, used: Tensor) -> Tensor:
     extra = spans[..., 1] - spans[..., 0]
     gold = scores.flatten(1).gather(1, spans[..., 0] * max_tokens + extra.clamp(max=max_tokens - 1))
     possible = used & (extra < max_tokens) & gold.isfinite()
-    return -gold[possible].sum() / possible.sum().clamp(min=1)
+    return -gold.where(possible, 0).sum() / possible.sum().clamp(min=1)

@@ -9,7 +9,7 @@ from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.roles import assign_roles
 from qgcore.pivot.settings import ModelShape
 from qgcore.pivot.train.examples import Example, build_examples
-from qgcore.pivot.train.losses import losses, span_loss, token_loss
+from qgcore.pivot.train.losses import losses, question_loss, span_loss, token_loss
 from qgcore.runtime.device import Hardware
 from qgcore.storage import hub
 
@@ -74,6 +74,14 @@ def test_training_in_bfloat16_gives_every_trained_weight_a_float32_gradient(untr
     untrained.place(Hardware(torch.device("cpu"), torch.bfloat16), merge=False)
     sum(losses(untrained, build_examples(questions[:8], untrained.tokenizer, untrained.shape)).values()).backward()
     assert all(w.grad.dtype == torch.float32 and w.grad.isfinite().all() for w in untrained.adapter().values())
+
+
+def test_a_gpus_question_loss_over_the_masked_vocabulary_is_the_cpus(untrained, monkeypatch):
+    untrained.common_pieces = untrained.common_pieces[:4]
+    arguments = torch.randn(3, untrained.network.sizes.width), torch.tensor([9, 1, 30]), torch.tensor([[9, 12, 12]])
+    on_cpu = question_loss(untrained, *arguments).item()
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    assert question_loss(untrained, *arguments).item() == pytest.approx(on_cpu)
 
 
 def test_token_loss_is_cross_entropy_against_the_union_of_answers():

@@ -49,6 +49,14 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, tmp_path, monkeyp
     torch.testing.assert_close(*weights, atol=0, rtol=0)
 
 
+def test_losses_that_are_read_late_give_the_same_means(train, tmp_path, monkeypatch):
+    def means(seconds):
+        monkeypatch.setattr(fitting, "_READ_SECONDS", seconds)
+        return train(tmp_path / str(seconds), "--epochs", 3, "--gold-limit", 8, "--device", "cpu").result["losses"]
+
+    assert means(0) == means(1e9) != {}
+
+
 def test_the_time_budget_ends_training(train, tmp_path, monkeypatch):
     clock = iter(range(0, 10**6, 10))
     monkeypatch.setattr(fitting, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
