@@ -54,7 +54,7 @@ def with_pivots_within(model: PivotModel, targets: Sequence[TextSpan], decoding:
     def pivot(target: TextSpan, window: Window, scores: Tensor) -> list[Pivot]:
         outside = torch.tensor([not target.start <= at < target.end for at in window.word_starts])
         outside = torch.cat([outside, outside.new_ones(len(scores) - len(outside))])
-        return propose(scores.masked_fill(outside[:, None], -torch.inf), window, target.context, 1)
+        return propose(scores.masked_fill(outside[:, None], -torch.inf)[None], [window], [target.context], [1])[0]
 
     return _with_chosen_pivots(model, targets, decoding, pivot)
 
@@ -87,7 +87,7 @@ def _with_chosen_pivots(
             chosen.extend(target for target, _ in found)
             return [p for _, p in found]
 
-        asked = generate_batch(model, batch, texts, decoding, choose)
+        asked = generate_batch(model, batch, texts, decoding, lambda own, scores: list(map(choose, own, scores.cpu())))
         return {
             target: GeneratorOutput([(one.question, (one.start, one.end))], [(one.start, one.end)])
             for target, one in zip(chosen, asked, strict=True)

@@ -1,5 +1,7 @@
 """Question tokens as text, with the characters that the vocabulary lacks restored from the paragraph."""
 
+from functools import lru_cache
+
 import regex
 from tokenizers import Tokenizer
 
@@ -11,10 +13,9 @@ _WORD_WITH_GAP = regex.compile(rf"\w*(?:{UNSPELLABLE}\w*)+")
 
 def detokenize(tokenizer: Tokenizer, tokens: list[int], paragraph: str) -> str:
     text = tokenizer.decode(tokens, skip_special_tokens=False)
-    added = tokenizer.get_added_tokens_decoder()
-    for token in added.keys() & set(tokens):
-        if added[token].special:
-            text = text.replace(added[token].content, UNSPELLABLE)
+    special = _special_tokens(tokenizer)
+    for token in special.keys() & tokens:
+        text = text.replace(special[token], UNSPELLABLE)
     if UNSPELLABLE in text:
         encoding = tokenizer.encode(paragraph, add_special_tokens=False)
         gaps = {
@@ -22,6 +23,11 @@ def detokenize(tokenizer: Tokenizer, tokens: list[int], paragraph: str) -> str:
         }
         text = _WORD_WITH_GAP.sub(lambda word: _restore(word[0], gaps, paragraph), text)
     return " ".join(text.split())
+
+
+@lru_cache(maxsize=2)
+def _special_tokens(tokenizer: Tokenizer) -> dict[int, str]:
+    return {token: added.content for token, added in tokenizer.get_added_tokens_decoder().items() if added.special}
 
 
 def _restore(word: str, gaps: set[str], paragraph: str) -> str:

@@ -14,14 +14,15 @@ from qgcore.pivot.decode.detokenize import detokenize
 from qgcore.pivot.decode.proposals import AnswerSpan, Pivot, propose, propose_runs, take_answers
 from qgcore.pivot.decode.sampling import uniform_draws
 from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.model.windows import Window, cut, stack, stack_spans
+from qgcore.pivot.model.windows import Window, cut, encode_all, stack, stack_spans
 from qgcore.pivot.settings import Decoding
 from qgcore.runtime import batching
 from qgcore.runtime.device import within_memory
 
-_BATCH_TOKENS = {"cpu": 4096, "cuda": 262_144}
-# A beam's keys and values take as much memory as this many paragraph tokens. On a CPU, steps not taken take none.
-_TOKENS_PER_BEAM = {"cpu": 6, "cuda": 60}
+# A batch is bounded by the memory of its keys and values, in which a step of a beam takes as much as a window's token.
+# Each step also has a cost that does not depend on its rows, so a CPU's batch is far larger than its encoder's chunks.
+_BATCH_TOKENS = {"cpu": 16_384, "cuda": 524_288}
+_TOKENS_PER_BEAM = {"cpu": 14, "cuda": 40}  # on a CPU, steps not taken take no memory
 
 
 class PivotQuestion(NamedTuple):
@@ -45,8 +46,8 @@ class Batch(NamedTuple):
     paragraphs: float  # how many it completes; a window is a share of one
 
 
-# Picks a task's pivots, given the predictor's span scores, or its token logits if it has no others.
-Chooser = Callable[[Task, Tensor], list[Pivot]]
+# Picks each task's pivots, given the predictor's span scores on the device, or its token logits if it has no others.
+Chooser = Callable[[Sequence[Task], Tensor], list[list[Pivot]]]
 
 
 def generate(
@@ -62,13 +63,19 @@ def generate(
     The batches are a pure function of the texts. With `pivots_only`, the questions are left empty.
     """
     most = decoding.per_paragraph
-    planned = [_tasks(model, index, text, most) for index, text in enumerate(texts)]
-    proposer = propose if model.shape.scores_spans else propose_runs
+    planned = [
+        _tasks(index, cut(model.tokenizer, texts[index], model.shape, encoding), most)
+        for index, encoding in enumerate(encode_all(model.tokenizer, texts))
+    ]
 
-    def choose(task: Task, scores: Tensor) -> list[Pivot]:
+    def choose(tasks: Sequence[Task], scores: Tensor) -> list[list[Pivot]]:
+        indices, windows, counts = zip(*tasks, strict=True)
+        own_texts = [texts[index] for index in indices]
         if answers is not None:
-            return take_answers(answers[task.paragraph], task.window, texts[task.paragraph], task.pivots)
-        return proposer(scores, task.window, texts[task.paragraph], task.pivots)
+            return list(map(take_answers, (answers[index] for index in indices), windows, own_texts, counts))
+        if model.shape.scores_spans:
+            return propose(scores, windows, own_texts, counts)
+        return list(map(propose_runs, scores.cpu(), windows, own_texts, counts))
 
     if wordless := planned.count([]):
         yield Batch([], wordless)
@@ -81,16 +88,16 @@ def generate(
         yield Batch(nlargest(most, asked, key=lambda one: one.pivot_probability), 1)
 
 
-def _tasks(model: PivotModel, paragraph: int, text: str, pivots: int) -> list[Task]:
+def _tasks(paragraph: int, windows: list[Window], pivots: int) -> list[Task]:
     """A long paragraph's pivots are spread evenly over its windows that hold a word."""
-    windows = [window for window in cut(model.tokenizer, text, model.shape) if window.words()]
+    windows = [window for window in windows if any(window.words())]
     shares = (pivots * (at + 1) // len(windows) - pivots * at // len(windows) for at in range(len(windows)))
     return [Task(paragraph, window, max(1, share)) for window, share in zip(windows, shares, strict=True)]
 
 
 def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> Iterator[list[Task]]:
     a_pivot = _TOKENS_PER_BEAM[model.device.type] * (1 if decoding.temperature else decoding.beams)
-    lengths = [max(len(task.window.tokens), a_pivot * task.pivots) for task in tasks]
+    lengths = [len(task.window.tokens) + a_pivot * task.pivots for task in tasks]
     for indices in batching.by_token_budget(lengths, _BATCH_TOKENS[model.device.type]):
         yield [tasks[index] for index in indices]
 
@@ -107,7 +114,7 @@ def generate_batch(
     batch = stack([task.window for task in tasks], model.device)
     states = model.encode(batch)
     token_logits, span_scores = model.predictor(states, batch)
-    pivots = list(map(choose, tasks, (token_logits if span_scores is None else span_scores).cpu()))
+    pivots = choose(tasks, token_logits if span_scores is None else span_scores)
     asked = [(task.paragraph, pivot) for task, row in zip(tasks, pivots, strict=True) for pivot in row]
     if pivots_only or not asked:
         return [PivotQuestion(index, one.start, one.end, "", True, one.probability, 0.0) for index, one in asked]

@@ -26,7 +26,9 @@ def ask_about(
                 some = own[at : at + _ANSWERS_A_TASK]
                 tasks.append(task := Task(index, windows[place], len(some)))
                 pivots[id(task)] = some
-    work = partial(generate_batch, model, texts=texts, decoding=decoding, choose=lambda task, _: pivots[id(task)])
+    work = partial(
+        generate_batch, model, texts=texts, decoding=decoding, choose=lambda own, _: [pivots[id(task)] for task in own]
+    )
     for _, found in within_memory(work, in_batches(model, tasks, decoding)):
         yield found
 

@@ -1,16 +1,18 @@
 """From the predictor's scores to a paragraph's answers."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from qgcore.pivot.model.windows import Span, Window
 from qgcore.text import MAX_ANSWER_CHARACTERS, words
 
 _CONSIDERED_PER_PIVOT = 64
+_PAIRS_AT_A_TIME = {"cpu": 1 << 16, "cuda": 1 << 26}  # of spans, whose overlaps are compared
 _BRACKETS = (("(", ")"), ("[", "]"), ("“", "”"), ('"', '"'))
 
 
@@ -29,22 +31,54 @@ class AnswerSpan(NamedTuple):
     probability: float
 
 
-def propose(scores: Tensor, window: Window, text: str, count: int) -> list[Pivot]:
-    """The `count` best spans that neither overlap nor say the same. `scores` is [first token, length - 1].
+class Ranking(NamedTuple):
+    """The C likeliest spans of each of N windows, the best first."""
 
-    A phrase's probability is split among its possible ends, while a number's is not. So a span ranks by its expected
+    first: Tensor  # [N, C]
+    last: Tensor
+    probability: Tensor
+    usable: Tensor  # [N], how many of the C can be answers
+
+
+def propose(
+    scores: Tensor, windows: Sequence[Window], texts: Sequence[str], counts: Sequence[int]
+) -> list[list[Pivot]]:
+    """Each window's `count` best spans that neither overlap nor say the same. `scores` is [N, first token, length - 1].
+
+    Only the ranking leaves the device.
+    """
+    ranking = zip(*(part.tolist() for part in rank_spans(scores, counts)), strict=True)
+    ranked = (islice(zip(zip(a, b, strict=True), sure, strict=True), usable) for a, b, sure, usable in ranking)
+    return [
+        list(islice(_distinct(spans, window, text), count))
+        for spans, window, text, count in zip(ranked, windows, texts, counts, strict=True)
+    ]
+
+
+def rank_spans(scores: Tensor, counts: Sequence[int]) -> Ranking:
+    """A phrase's probability is split among its possible ends, while a number's is not. So a span ranks by its expected
     overlap with the answer: the likeliest spans alone would be mostly numbers and names.
     """
-    top, places = scores.flatten().topk(min(scores.numel(), _CONSIDERED_PER_PIVOT * count))
-    places, probability = places[top > -math.inf], top[top > -math.inf].float().exp()
-    first, length = (places // scores.shape[1]).float(), (places % scores.shape[1] + 1).float()  # quicker than int64
+    device, flat = scores.device, scores.flatten(1)
+    top, places = flat.topk(considered := min(flat.shape[1], _CONSIDERED_PER_PIVOT * max(counts)))
+    limits = _CONSIDERED_PER_PIVOT * torch.tensor(counts).to(device, non_blocking=True)
+    usable = (top > -math.inf) & (torch.arange(considered, device=device) < limits[:, None])
+    probability = top.float().exp() * usable
+    first, length = places // scores.shape[2], places % scores.shape[2] + 1
+    rows = max(1, _PAIRS_AT_A_TIME[device.type] // considered**2)
+    parts = (each.float().split(rows) for each in (first, length, probability))  # floats are quicker than int64
+    expected = torch.cat(list(map(_expected_overlap, *parts)))
+    order = expected.masked_fill(~usable, -1).argsort(descending=True, stable=True)
+    first, last, probability = (each.gather(1, order) for each in (first, first + length - 1, probability))
+    return Ranking(first, last, probability, usable.sum(1))
+
+
+def _expected_overlap(first: Tensor, length: Tensor, probability: Tensor) -> Tensor:
+    """Of each span with the others, as F1 to the power 1.5. A higher power is nearer to ranking by probability."""
     stop = first + length
-    shared = stop[:, None].minimum(stop).sub_(first[:, None].maximum(first)).clamp_(min=0)
-    f1 = shared.div_(length[:, None] / 2 + length / 2)
-    expected = f1.sqrt().mul_(f1) @ probability  # the power 1.5: a higher one is nearer to ranking by probability
-    order = expected.argsort(descending=True, stable=True)
-    spans = zip(first[order].int().tolist(), (stop - 1)[order].int().tolist(), strict=True)
-    return list(islice(_distinct(zip(spans, probability[order].tolist(), strict=True), window, text), count))
+    shared = stop[..., None].minimum(stop[:, None]).sub_(first[..., None].maximum(first[:, None])).clamp_(min=0)
+    f1 = shared.div_(length[..., None] / 2 + length[:, None] / 2)
+    return (f1.sqrt().mul_(f1) @ probability[..., None]).squeeze(-1)
 
 
 def propose_runs(logits: Tensor, window: Window, text: str, count: int) -> list[Pivot]:
@@ -74,21 +108,16 @@ def word_probabilities(logits: Tensor, window: Window) -> list[tuple[Span, float
 
 
 def _distinct(ranked: Iterable[tuple[Span, float]], window: Window, text: str) -> Iterator[Pivot]:
-    taken: list[tuple[int, int]] = []
-    said = set()
-
-    def free(start: int, end: int) -> bool:
-        return all(end <= other[0] or other[1] <= start for other in taken)
-
+    taken, said = bytearray(len(text)), set()  # 1 at each character of an answer
     for (first, last), probability in ranked:
         start, end = window.word_starts[first], window.word_ends[last]
-        if not (free(start, end) and (characters := balanced(text, start, end)) and free(*characters)):
+        if 1 in taken[start:end] or not (characters := balanced(text, start, end)):
             continue
         start, end = characters
-        if end - start > MAX_ANSWER_CHARACTERS:
+        if 1 in taken[start:end] or end - start > MAX_ANSWER_CHARACTERS:
             continue
         if (answer := tuple(words(text[start:end]))) and answer not in said:
-            taken.append(characters)
+            taken[start:end] = b"\1" * (end - start)
             said.add(answer)
             yield Pivot((first, last), start, end, probability)
 

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,7 +12,8 @@ TOP_K = 20  # a small model's tail is mostly ungrammatical
 
 def uniform_draws(keys: Iterable[str], steps: int, device: torch.device) -> Tensor:
     """[keys, steps] in [0, 1). Each row depends on its key alone."""
-    return torch.tensor([[rng.random() for _ in range(steps)] for rng in map(random.Random, keys)], device=device)
+    draws = np.array([[rng.random() for _ in range(steps)] for rng in map(random.Random, keys)], np.float32)
+    return torch.from_numpy(draws).to(device, non_blocking=True)
 
 
 def sample(log_probabilities: Tensor, draws: Tensor, temperature: float) -> Tensor:

@@ -2,14 +2,18 @@
 
 import math
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 from torch import Tensor
+from torch.nn import functional as F
 
 from qgcore.pivot.settings import ModelShape
 from qgcore.runtime.padding import pad
@@ -19,6 +23,8 @@ PAD, EOS, UNKNOWN = 0, 1, 2  # the same in every T5 vocabulary; PAD also starts 
 
 # So much text without a space is no English: a link, encoded data, or a script that the model cannot read.
 _UNSPACED_RUN = re.compile(r"(?<!\S)\S{101,}")
+_ALIGNMENT = 8  # attention is slower, on a CPU and a GPU alike, unless T is a multiple of this
+_TEXTS_AT_A_TIME = 256
 
 Span = tuple[int, int]  # first and last token, both included
 
@@ -37,17 +43,15 @@ class Window:
         """From its first word to its last; (0, 0) if it has none."""
         return next((at for at in self.word_starts if at >= 0), 0), max(0, *self.word_ends)
 
-    def words(self) -> list[Span]:
+    def words(self) -> Iterator[Span]:
         """The tokens of each word. Words that share a token count as one."""
-        spans: list[Span] = []
         first = None
         for token, (start, end) in enumerate(zip(self.word_starts, self.word_ends, strict=True)):
             if first is None and start >= 0:
                 first = token
             if first is not None and end >= 0:
-                spans.append((first, token))
+                yield first, token
                 first = None
-        return spans
 
     def span_of(self, start: int, end: int) -> Span | None:
         """The tokens of the words that the characters [start, end) touch, if this window holds them all."""
@@ -65,26 +69,20 @@ class Window:
         return first, last
 
 
-def cut(tokenizer: Tokenizer, text: str, shape: ModelShape) -> list[Window]:
+def cut(tokenizer: Tokenizer, text: str, shape: ModelShape, encoding: Encoding | None = None) -> list[Window]:
     """Windows that cover the text without overlap, of about equal length, cut between sentences where possible.
 
-    For a model that reads sentences, no window holds more than one.
+    For a model that reads sentences, no window holds more than one. `encoding` is the text's, if it is at hand.
     """
-    encoding = tokenizer.encode(text, add_special_tokens=False)
-    ids, offsets = encoding.ids, encoding.offsets
-    if not ids:
+    if encoding is None:
+        encoding = tokenizer.encode(text, add_special_tokens=False)
+    if not (ids := encoding.ids):
         return []
-    token_starts, token_ends = [start for start, _ in offsets], [end for _, end in offsets]
-    word_starts, word_ends = [-1] * len(ids), [-1] * len(ids)
-    for start, end in word_spans(_without_unspaced_runs(text)):
-        first = max(0, bisect_right(token_starts, start) - 1)
-        if word_starts[first] < 0:
-            word_starts[first] = start
-        word_ends[min(len(ids) - 1, max(first, bisect_left(token_ends, end)))] = end
-    breaks = sentence_starts(text)
-    sentences = [bisect_right(breaks, end - 1) - 1 for end in token_ends]
+    token_starts, token_ends = _columns(encoding.offsets)
+    word_starts, word_ends = _word_edges(text, token_starts, token_ends)
+    sentences = (np.searchsorted(sentence_starts(text), token_ends - 1, side="right") - 1).tolist()
 
-    instruction = tokenizer.encode(shape.instruction, add_special_tokens=False).ids
+    instruction = _instruction(tokenizer, shape.instruction)
     none = [-1] * len(instruction)
     windows, first = [], 0
     while first < len(ids):
@@ -96,9 +94,35 @@ def cut(tokenizer: Tokenizer, text: str, shape: ModelShape) -> list[Window]:
     return windows
 
 
+def encode_all(tokenizer: Tokenizer, texts: Sequence[str]) -> Iterator[Encoding]:
+    """Many at a time, since the tokenizer then uses its own threads and lets Python's others run."""
+    for at in range(0, len(texts), _TEXTS_AT_A_TIME):
+        yield from tokenizer.encode_batch(list(texts[at : at + _TEXTS_AT_A_TIME]), add_special_tokens=False)
+
+
+def _word_edges(text: str, token_starts: np.ndarray, token_ends: np.ndarray) -> tuple[list[int], list[int]]:
+    """A window's `word_starts` and `word_ends`, for all the text's tokens."""
+    starts, ends = _columns(word_spans(_without_unspaced_runs(text)))
+    first = np.maximum(0, token_starts.searchsorted(starts, side="right") - 1)
+    last = np.minimum(len(token_ends) - 1, np.maximum(first, token_ends.searchsorted(ends)))
+    word_starts, word_ends = np.full(len(token_ends), len(text)), np.full(len(token_ends), -1)
+    np.minimum.at(word_starts, first, starts)
+    np.maximum.at(word_ends, last, ends)
+    return np.where(word_starts < len(text), word_starts, -1).tolist(), word_ends.tolist()
+
+
+def _columns(pairs: list[tuple[int, int]]) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(pairs), np.int64, 2 * len(pairs)).reshape(-1, 2).T
+
+
 def _without_unspaced_runs(text: str) -> str:
     """The text with those blanked, so that no answer begins or ends in one."""
     return _UNSPACED_RUN.sub(lambda run: " " * len(run[0]), text)
+
+
+@lru_cache(maxsize=2)
+def _instruction(tokenizer: Tokenizer, text: str) -> list[int]:
+    return tokenizer.encode(text, add_special_tokens=False).ids
 
 
 def _window_end(first: int, stop: int, room: int, sentences: list[int], word_starts: list[int]) -> int:
@@ -123,14 +147,12 @@ class WindowBatch(NamedTuple):
 
 
 def stack(windows: Sequence[Window], device: torch.device) -> WindowBatch:
-    tokens = pad([w.tokens for w in windows], -1, device)
-    return WindowBatch(
-        tokens=tokens.clamp(min=PAD),
-        real=tokens >= 0,
-        sentences=pad([w.sentences for w in windows], -1, device),
-        can_start=pad([w.word_starts for w in windows], -1, device) >= 0,
-        can_end=pad([w.word_ends for w in windows], -1, device) >= 0,
-    )
+    rows = [row for w in windows for row in (w.tokens, w.sentences, w.word_starts, w.word_ends)]
+    padded = pad(rows, -1, device).unflatten(0, (-1, 4))
+    if not torch.is_grad_enabled():
+        padded = F.pad(padded, (0, -padded.shape[2] % _ALIGNMENT), value=-1)
+    tokens, sentences, word_starts, word_ends = padded.unbind(1)
+    return WindowBatch(tokens.clamp(min=PAD), tokens >= 0, sentences, word_starts >= 0, word_ends >= 0)
 
 
 def stack_spans(spans: Sequence[Sequence[Span]], device: torch.device) -> tuple[Tensor, Tensor]:

@@ -89,8 +89,8 @@ def search(model, texts, counts, decoding, max_tokens, spans=None):
     windows = [cut(model.tokenizer, text, model.shape)[0] for text in texts]
     batch = stack(windows, model.device)
     states = model.encode(batch)
-    scores = model.predictor(states, batch)[1].cpu()
-    spans = spans or [[p.span for p in propose(*row)] for row in zip(scores, windows, texts, counts, strict=True)]
+    scores = model.predictor(states, batch)[1]
+    spans = spans or [[pivot.span for pivot in row] for row in propose(scores, windows, texts, counts)]
     stacked, used = stack_spans(spans, model.device)
     model.shape = replace(model.shape, max_question_tokens=max_tokens)
     return (

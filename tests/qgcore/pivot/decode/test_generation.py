@@ -11,7 +11,7 @@ from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.decode.detokenize import detokenize
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.decode.proposals import balanced, propose
-from qgcore.pivot.model.windows import cut
+from qgcore.pivot.model.windows import cut, stack
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.text import MAX_ANSWER_CHARACTERS, UNSPELLABLE, word_spans
 
@@ -70,7 +70,7 @@ def test_no_answer_is_overlong_however_few_its_tokens(untrained):
         first, last = window.span_of(0, end)
         scores[first, last - first] = math.log(probability)
     assert len(text) > MAX_ANSWER_CHARACTERS
-    assert [(pivot.start, pivot.end) for pivot in propose(scores, window, text, 2)] == [(0, 90)]
+    assert [(pivot.start, pivot.end) for pivot in propose(scores[None], [window], [text], [2])[0]] == [(0, 90)]
 
 
 def test_a_long_paragraph_is_asked_about_from_start_to_end(untrained, texts):
@@ -162,8 +162,22 @@ def test_a_phrase_with_several_likely_ends_outranks_a_likelier_word(untrained):
     for phrase, probability in phrases.items():
         first, last = window.span_of(text.index(phrase), text.index(phrase) + len(phrase))
         scores[first, last - first] = probability
-    found = propose(scores.log(), window, text, 2)
+    (found,) = propose(scores.log()[None], [window], [text], [2])
     assert [text[pivot.start : pivot.end] for pivot in found] == ["built by the school of", "May"]
+
+
+@torch.inference_mode()
+def test_a_windows_answers_do_not_depend_on_its_batch(untrained, texts):
+    own, counts = [texts[0], "The mill.", texts[3][:200], texts[5]], [1, 4, 8, 2]
+    windows = [cut(untrained.tokenizer, text, untrained.shape)[0] for text in own]
+    batch = stack(windows, untrained.device)
+    scores = untrained.predictor(untrained.encode(batch), batch)[1]
+    alone = [
+        propose(row[None, : len(window.tokens)], [window], [text], [count])[0]
+        for row, window, text, count in zip(scores, windows, own, counts, strict=True)
+    ]
+    assert propose(scores, windows, own, counts) == alone
+    assert [len(alone[at]) for at in (0, 2, 3)] == [1, 8, 2]
 
 
 def test_with_more_windows_than_answers_the_likeliest_of_any_window_are_kept(untrained, texts):
