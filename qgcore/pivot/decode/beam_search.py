@@ -5,7 +5,10 @@ finished; the best `beams` that do not end it go on. A question scores log-proba
 and a pivot is done once its best finished question beats its best live beam. One beam is greedy decoding, and
 sampling is one beam whose extension is drawn at random.
 
-Shapes: N paragraphs with up to K pivots each; A pivots are still in the batch, each with W beams.
+The search runs in stages. Between them the host waits for the device, to drop what is done. Within one, every step has
+the same shapes and writes in place, so that a GPU can replay it as a graph. On a CPU each step is a stage.
+
+Shapes: N paragraphs with up to K pivots each; A pivots are still in the batch, each with W beams; L tokens at most.
 """
 
 import math
@@ -17,14 +20,15 @@ from torch import Tensor
 from qgcore.pivot.decode.sampling import sample
 from qgcore.pivot.decode.shortlist import Shortlist, shortlist
 from qgcore.pivot.model.attention import Grid
-from qgcore.pivot.model.kv_cache import CrossKV, KVCache
-from qgcore.pivot.model.network import Network
+from qgcore.pivot.model.kv_cache import CrossKV, KVCache, SparseKVCache, StaticKVCache
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import EOS, PAD, WindowBatch
 from qgcore.pivot.settings import Decoding
+from qgcore.runtime import cuda_graphs
 
-# Dropping the pivots that are done makes the host wait for the device; nothing else in a step does.
-STEPS_BETWEEN_DROPS = {"cpu": 1, "cuda": 6}
+# The steps after which a stage ends, before the last: most questions have ended by the first, and nearly all by the
+# second. None: after every step, and only live beams take the next.
+STAGE_ENDS = {"cpu": None, "cuda": (16, 24)}
 
 
 class Hypothesis(NamedTuple):
@@ -34,15 +38,14 @@ class Hypothesis(NamedTuple):
 
 
 class _Beams(NamedTuple):
-    """Each pivot's, the best first. W is 1 at first, when all beams would be alike."""
+    """Each pivot's, the best first."""
 
     pivots: Tensor  # [A], indices into the results
     paragraphs: Tensor  # [A], each below N
     positions: Tensor  # [A], among the paragraph's K pivots
-    searching: Tensor  # [A], false for a pivot that is done and not yet dropped
-    tokens: Tensor  # [A, W, steps], from the start mark on
-    log_probabilities: Tensor  # [A, W]
-    parents: Tensor  # [A, W], the rows of the last step that they continue
+    log_probabilities: Tensor  # [A, W], -inf for a beam that is not live
+    tokens: Tensor  # [A, W, 1 + L], from the start mark on, filled up with end marks
+    lineage: Tensor  # [A, W, 1 + L], for each token the place below W at which it entered the decoder
 
 
 class _Extensions(NamedTuple):
@@ -60,13 +63,6 @@ class _Extensions(NamedTuple):
         return self._replace(log_probabilities=self.log_probabilities.masked_fill(barred, -math.inf))
 
 
-class _Finished(NamedTuple):
-    """Each pivot's best finished question so far."""
-
-    scores: Tensor  # [pivots], -inf for none
-    tokens: Tensor  # [pivots, most tokens], filled up with end marks
-
-
 def beam_search(
     model: PivotModel,
     batch: WindowBatch,
@@ -77,127 +73,158 @@ def beam_search(
 ) -> list[Hypothesis]:
     """The best question of each pivot that `used` [N, K] marks, in that order.
 
-    With `draws` [pivots, most tokens], uniform in [0, 1), it is sampled instead.
+    With `draws` [pivots, L], uniform in [0, 1), it is sampled instead.
     """
-    network, max_tokens, device = model.network, model.shape.max_question_tokens, used.device
-    allowed = shortlist(network, model.common_pieces, batch)
-    beams = _first_beams(used)
-    count, width = len(beams.pivots), decoding.beams if draws is None else 1
-    cache = KVCache(network.sizes, count, count * width * max_tokens, network.hardware)
-    finished = _Finished(
-        scores=torch.full((count,), -math.inf, device=device),
-        tokens=torch.full((count, max_tokens), EOS, device=device),
-    )
-    for length in range(1, max_tokens + 1):
-        if not len(beams.pivots):
+    allowed = shortlist(model.network, model.common_pieces, batch)
+    search = Search(model, cross_kv, allowed, used.nonzero(), decoding, draws)
+    max_tokens, taken = model.shape.max_question_tokens, 0
+    ends = STAGE_ENDS[used.device.type] or range(1, max_tokens)
+    for end in [*(end for end in ends if end < max_tokens), max_tokens]:
+        if not search.begin_stage(end):
             break
-        penalty = length**decoding.length_penalty
-        logits = _next_logits(network, beams, cache, cross_kv, allowed)
-        if draws is None:
-            extensions = _extend(beams, logits, allowed, width + 1)  # a beam has one way to end, so one spare
+        cuda_graphs.repeat(search.step, end - taken, used.device)
+        taken = end
+    return search.hypotheses()
+
+
+class Search:
+    def __init__(
+        self,
+        model: PivotModel,
+        cross_kv: CrossKV,
+        allowed: Shortlist,
+        places: Tensor,
+        decoding: Decoding,
+        draws: Tensor | None,
+    ) -> None:
+        """`places` [A, 2] has each pivot's paragraph, and its position there."""
+        network, max_tokens, device = model.network, model.shape.max_question_tokens, places.device
+        count, width = len(places), decoding.beams if draws is None else 1
+        self._network, self._cross_kv, self._allowed = network, cross_kv, allowed
+        self._decoding, self._draws, self._margin = decoding, draws, model.beam_margin
+        self._static = STAGE_ENDS[device.type] is not None
+        self._cache: KVCache = (
+            StaticKVCache(network.sizes, count, width, network.hardware)
+            if self._static
+            else SparseKVCache(network.sizes, count, width, max_tokens, network.hardware)
+        )
+        self._beams = _first_beams(places, width, max_tokens)
+        self._position = torch.zeros(1, dtype=torch.long, device=device)  # of the token that the next step reads
+        self._bias = network.decoder_bias(max_tokens)
+        # Each pivot's best finished question so far.
+        self._scores = torch.full((count,), -math.inf, device=device)
+        self._questions = torch.full((count, max_tokens), EOS, device=device)
+
+    def begin_stage(self, end: int) -> bool:
+        """Drop the pivots that are done, and fix the shapes of the steps up to `end`. False if no pivot is left."""
+        kept = self._beams.log_probabilities[:, 0].isfinite().nonzero().squeeze(1)
+        if not len(kept):
+            return False
+        self._beams = _Beams(*(part[kept] for part in self._beams))
+        if self._static:
+            self._drop_idle_paragraphs()
+        self.fix_shapes(kept, end)
+        return True
+
+    def fix_shapes(self, kept: Tensor, end: int) -> None:
+        beams, (n, k) = self._beams, self._cross_kv.roles.shape[:2]
+        live, width = beams.log_probabilities.flatten().isfinite(), beams.tokens.shape[1]
+        self._rows = torch.arange(len(live), device=live.device) if self._static else live.nonzero().squeeze(1)
+        pivots = (beams.paragraphs * k + beams.positions)[self._rows // width]
+        self._grid = Grid((n, k, width), pivots * width + self._rows % width)
+        self._memory = self._cross_kv if self._static else self._cross_kv.by_row(pivots)
+        self._cache.resize(kept, end)
+        self._end = end
+
+    def step(self) -> None:
+        penalty = (self._position + 1) ** self._decoding.length_penalty
+        extensions, width = self._extend(self._next_logits().log_softmax(-1)), self._beams.tokens.shape[1]
+        self._record_finished(extensions.best(width), penalty)
+        self._position += 1
+        self._advance(extensions.without(extensions.tokens == EOS).best(width))
+        self._stop_beaten(penalty)
+
+    def hypotheses(self) -> list[Hypothesis]:
+        """A pivot without a finished question gets its best beam, cut off."""
+        beams, ended = self._beams, self._scores.isfinite()
+        penalty = self._questions.shape[1] ** self._decoding.length_penalty
+        self._record(~ended[beams.pivots], beams.log_probabilities[:, 0] / penalty, beams.tokens[:, 0])
+        found = zip(self._questions.tolist(), self._scores.tolist(), ended.tolist(), strict=True)
+        return [
+            Hypothesis(tokens[: tokens.index(EOS)] if done else tokens, score, done) for tokens, score, done in found
+        ]
+
+    def _drop_idle_paragraphs(self) -> None:
+        """A static step attends over every paragraph. The copy pays once half are idle."""
+        paragraphs, renumbered = self._beams.paragraphs.unique(return_inverse=True)
+        if 2 * len(paragraphs) <= len(self._cross_kv.roles):
+            self._beams = self._beams._replace(paragraphs=renumbered)
+            self._cross_kv, self._allowed = self._cross_kv.select(paragraphs), self._allowed.select(paragraphs)
+
+    def _next_logits(self) -> Tensor:
+        """One step of the decoder, [rows, shortlisted pieces]."""
+        beams, position = self._beams, self._position
+        bias = self._bias.index_select(1, position)[:, 0, : self._end]
+        self._cache.begin_step(position, beams.lineage[..., : self._end], self._rows, bias)
+        tokens = beams.tokens.index_select(2, position).flatten()[self._rows]
+        states = self._network.step(tokens, position, self._cache, self._grid, self._memory)
+        return self._allowed.logits(states, self._grid)
+
+    def _extend(self, log_probabilities: Tensor) -> _Extensions:
+        """Each beam's likeliest, or its drawn one, which has the model's own probability whatever the temperature."""
+        beams, (count, width) = self._beams, self._beams.log_probabilities.shape
+        if self._draws is None:
+            columns = log_probabilities.topk(width + 1).indices  # a beam has one way to end, so one spare
         else:
-            extensions = _draw(beams, logits, allowed, draws[beams.pivots, length - 1], decoding.temperature)
-        _record_finished(finished, beams, extensions.best(width), penalty)
-        beams = _advance(beams, extensions.without(extensions.tokens == EOS).best(width))
-        beams = _stop_beaten(beams, finished, penalty)
-        if length % STEPS_BETWEEN_DROPS[device.type] == 0:
-            beams, cross_kv, allowed = _drop_done(beams, cross_kv, allowed)
-    return _hypotheses(finished, beams, max_tokens**decoding.length_penalty)
+            draws = self._draws.index_select(1, self._position)[beams.pivots, 0]
+            columns = sample(log_probabilities, draws, self._decoding.temperature)
+        own = Grid((1, count, width), self._rows)
+        totals = beams.log_probabilities[..., None] + own.spread(log_probabilities.gather(1, columns))[0]
+        return _Extensions(
+            log_probabilities=totals.flatten(1),
+            tokens=self._allowed.pieces[beams.paragraphs[:, None], own.spread(columns).view(count, -1)],
+            beams=torch.arange(width, device=totals.device)[:, None].expand_as(totals).flatten(1),
+        )
+
+    def _record_finished(self, extensions: _Extensions, penalty: Tensor) -> None:
+        """Keep a pivot's best extension that ends the question, if it beats those that ended earlier."""
+        best = extensions.without(extensions.tokens != EOS).best(1)
+        scores = best.log_probabilities[:, 0] / penalty
+        self._record(scores > self._scores[self._beams.pivots], scores, _of(self._beams.tokens, best.beams)[:, 0])
+
+    def _record(self, better: Tensor, scores: Tensor, tokens: Tensor) -> None:
+        own = self._beams.pivots
+        self._scores.index_copy_(0, own, scores.where(better, self._scores[own]))
+        self._questions.index_copy_(0, own, tokens[:, 1:].where(better[:, None], self._questions[own]))
+
+    def _advance(self, chosen: _Extensions) -> None:
+        """The chosen extensions become the beams."""
+        beams = self._beams
+        places = torch.arange(chosen.beams.shape[1], device=chosen.beams.device).expand_as(chosen.beams)
+        for history, newest in ((beams.tokens, chosen.tokens), (beams.lineage, places)):
+            history.copy_(_of(history, chosen.beams)).index_copy_(2, self._position, newest[..., None])
+        beams.log_probabilities.copy_(chosen.log_probabilities)
+
+    def _stop_beaten(self, penalty: Tensor) -> None:
+        """All the beams of a pivot that is done, and with a margin, each that trails too far."""
+        totals = self._beams.log_probabilities
+        beaten = totals / penalty <= self._scores[self._beams.pivots, None]
+        if self._margin is None:
+            totals.masked_fill_(beaten[:, :1], -math.inf)
+        else:
+            totals.masked_fill_(beaten | (totals < totals[:, :1] - self._margin), -math.inf)
 
 
-def _first_beams(used: Tensor) -> _Beams:
-    paragraphs, positions = used.nonzero().unbind(1)
-    pivots = torch.arange(len(paragraphs), device=used.device)
-    return _Beams(
-        pivots=pivots,
-        paragraphs=paragraphs,
-        positions=positions,
-        searching=torch.ones_like(pivots, dtype=torch.bool),
-        tokens=torch.full((len(pivots), 1, 1), PAD, device=used.device),
-        log_probabilities=torch.zeros(len(pivots), 1, device=used.device),
-        parents=pivots[:, None],
-    )
+def _first_beams(places: Tensor, width: int, max_tokens: int) -> _Beams:
+    """Only one of a pivot's is live, since all would be alike."""
+    tokens = places.new_full((len(places), width, 1 + max_tokens), EOS)
+    tokens[..., 0].fill_(PAD)
+    log_probabilities = torch.zeros(len(places), width, device=places.device)
+    log_probabilities[:, 1:].fill_(-math.inf)
+    pivots = torch.arange(len(places), device=places.device)
+    return _Beams(pivots, places[:, 0], places[:, 1], log_probabilities, tokens, torch.zeros_like(tokens))
 
 
-def _next_logits(network: Network, beams: _Beams, cache: KVCache, cross_kv: CrossKV, allowed: Shortlist) -> Tensor:
-    """One step of the decoder, [A * W, shortlisted pieces]."""
-    (n, k), width = cross_kv.roles.shape[:2], beams.tokens.shape[1]
-    first_rows = (beams.paragraphs * k + beams.positions) * width
-    grid = Grid((n, k, width), (first_rows[:, None] + torch.arange(width, device=first_rows.device)).flatten())
-    cache.add_step(beams.parents.flatten())
-    return allowed.logits(network.step(beams.tokens[..., -1].flatten(), cache, grid, cross_kv), grid)
-
-
-def _extend(beams: _Beams, logits: Tensor, allowed: Shortlist, count: int) -> _Extensions:
-    """Each beam's `count` likeliest extensions."""
-    pivots, width = beams.log_probabilities.shape
-    log_probabilities, columns = logits.log_softmax(-1).topk(count)
-    return _Extensions(
-        log_probabilities=(beams.log_probabilities.view(-1, 1) + log_probabilities).view(pivots, -1),
-        tokens=allowed.pieces[beams.paragraphs[:, None], columns.view(pivots, -1)],
-        beams=(torch.arange(width * count, device=logits.device) // count).expand(pivots, -1),
-    )
-
-
-def _draw(beams: _Beams, logits: Tensor, allowed: Shortlist, draws: Tensor, temperature: float) -> _Extensions:
-    """One extension of each pivot's one beam. Its log-probability is the model's own, whatever the temperature."""
-    log_probabilities = logits.log_softmax(-1)
-    columns = sample(log_probabilities, draws, temperature)
-    return _Extensions(
-        log_probabilities=beams.log_probabilities + log_probabilities.gather(1, columns),
-        tokens=allowed.pieces[beams.paragraphs[:, None], columns],
-        beams=torch.zeros_like(columns),
-    )
-
-
-def _record_finished(finished: _Finished, beams: _Beams, extensions: _Extensions, penalty: float) -> None:
-    """Keep a pivot's best extension that ends the question, if it beats those that ended earlier."""
-    ending = extensions.without(extensions.tokens != EOS)
-    scores, best = (ending.log_probabilities / penalty).max(1, keepdim=True)
-    questions = _tokens_of(beams, ending.beams.gather(1, best))[:, 0, 1:]
-    own, length = beams.pivots, questions.shape[1]
-    better = beams.searching & (scores[:, 0] > finished.scores[own])
-    finished.scores[own] = torch.where(better, scores[:, 0], finished.scores[own])
-    finished.tokens[own, :length] = torch.where(better[:, None], questions, finished.tokens[own, :length])
-
-
-def _advance(beams: _Beams, chosen: _Extensions) -> _Beams:
-    """The chosen extensions become the beams."""
-    pivots, width = beams.log_probabilities.shape
-    return beams._replace(
-        tokens=torch.cat([_tokens_of(beams, chosen.beams), chosen.tokens[..., None]], dim=2),
-        log_probabilities=chosen.log_probabilities,
-        parents=torch.arange(pivots, device=chosen.beams.device)[:, None] * width + chosen.beams,
-    )
-
-
-def _tokens_of(beams: _Beams, which: Tensor) -> Tensor:
-    """Those of the beams `which` [A, some], as [A, some, steps]."""
-    return beams.tokens.take_along_dim(which[..., None], dim=1)
-
-
-def _stop_beaten(beams: _Beams, finished: _Finished, penalty: float) -> _Beams:
-    leads = beams.log_probabilities[:, 0] / penalty > finished.scores[beams.pivots]
-    return beams._replace(searching=beams.searching & leads)
-
-
-def _drop_done(beams: _Beams, cross_kv: CrossKV, allowed: Shortlist) -> tuple[_Beams, CrossKV, Shortlist]:
-    """Drop the pivots that are done. Attention runs over every paragraph, so those go too once half are idle."""
-    kept = beams.searching.nonzero().squeeze(1)
-    beams = _Beams(*(part[kept] for part in beams))
-    paragraphs, renumbered = beams.paragraphs.unique(return_inverse=True)
-    if 2 * len(paragraphs) > len(cross_kv.roles):
-        return beams, cross_kv, allowed
-    return beams._replace(paragraphs=renumbered), cross_kv.select(paragraphs), allowed.select(paragraphs)
-
-
-def _hypotheses(finished: _Finished, beams: _Beams, penalty: float) -> list[Hypothesis]:
-    """A pivot without a finished question gets its best beam, cut off."""
-    ended = finished.scores.isfinite()
-    if (cut_off := ~ended[beams.pivots]).any():
-        finished.tokens[beams.pivots[cut_off]] = beams.tokens[cut_off, 0, 1:]
-        finished.scores[beams.pivots[cut_off]] = beams.log_probabilities[cut_off, 0] / penalty
-    return [
-        Hypothesis(tokens[: tokens.index(EOS)] if done else tokens, score, done)
-        for tokens, score, done in zip(finished.tokens.tolist(), finished.scores.tolist(), ended.tolist(), strict=True)
-    ]
+def _of(history: Tensor, beams: Tensor) -> Tensor:
+    """The tokens or the lineage of the `beams` [A, some], as [A, some, 1 + L]."""
+    return history.gather(1, beams[..., None].expand(-1, -1, history.shape[2]))

@@ -38,7 +38,8 @@ def shortlist(network: Network, common: Tensor, batch: WindowBatch) -> Shortlist
     repeated = tokens == tokens.roll(1, dims=1)
     repeated[:, 0] = False
     tokens = tokens.masked_fill(repeated, -1).sort(descending=True).values
-    own = tokens[:, : max(1, int((tokens >= 0).sum(1).max()))]
+    # Learning how many a window has would make the host wait for a GPU.
+    own = tokens[:, : max(1, int((tokens >= 0).sum(1).max()))] if tokens.is_cpu else tokens
 
     weight, dtype = network.output.weight, network.dtype
     bias = weight.new_zeros(len(weight)) if network.output_bias is None else network.output_bias

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qgcore.pivot.model.kv_cache import CrossKV, KVCache, LayerKV
+from qgcore.pivot.model.chunks import Chunk
+from qgcore.pivot.model.kv_cache import CrossKV, KVCache, LayerKV, RowKV, weighted_sums
 from qgcore.pivot.model.layers import Linear, Norm, Sizes
 
 
@@ -43,7 +44,7 @@ class SelfAttention(nn.Module):
         if grid is not None:
             qkv = grid.spread(qkv).flatten(0, 1)
         q, k, v = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if q.is_cpu:  # where the fused kernel is the slower one
+        if q.is_cpu and (torch.is_grad_enabled() or q.dtype != torch.float32):  # the fused kernel is slower there
             scores = (q if self.scale == 1 else q * self.scale) @ k.mT
             mixed = scores.add_(bias).softmax(-1) @ v
         else:
@@ -51,17 +52,10 @@ class SelfAttention(nn.Module):
         mixed = mixed.transpose(1, 2).flatten(2)
         return self.out(mixed if grid is None else grid.gather(mixed))
 
-    def step(self, x: Tensor, bias: Tensor, cache: KVCache, layer: int) -> Tensor:
-        """One more token for each row of x. `bias` is [h, steps]."""
+    def step(self, x: Tensor, cache: KVCache, layer: int) -> Tensor:
+        """One more token for each row of x."""
         q, k, v = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1)).unbind(1)
-        keys, values = cache.keys[layer], cache.values[layer]
-        keys[cache.newest], values[cache.newest] = k, v
-        own_keys = keys.index_select(0, cache.slots.flatten()).unflatten(0, cache.slots.shape)  # [rows, steps, h, d]
-        scores = own_keys.mul_(q.float()[:, None]).sum(-1).mT  # [rows, h, steps]
-        weights = bias.add(scores, alpha=self.scale).softmax(-1).flatten(0, 1).to(v.dtype)
-        # A weighted sum of each row's values, without copying them out of the cache.
-        mixed = F.embedding_bag(cache.head_slots, values.flatten(0, 1), mode="sum", per_sample_weights=weights)
-        return self.out(mixed.view(len(x), -1))
+        return self.out(cache.attend(layer, q, k, v).flatten(1))
 
 
 class CrossAttention(nn.Module):
@@ -75,18 +69,37 @@ class CrossAttention(nn.Module):
         self.out = Linear(sizes.inner, sizes.width, rank)
         self.heads, self.scale = sizes.heads, sizes.attention_scale
 
-    def project(self, states: Tensor, role_table: Tensor) -> LayerKV:
-        keys, values = self.key_value(states).unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
+    def project(self, states: Tensor, chunks: list[Chunk], role_table: Tensor, dtype: torch.dtype) -> LayerKV:
         role_keys, role_values = self.key_value(role_table).unflatten(-1, (2, self.heads, -1)).permute(1, 2, 0, 3)
+        (n, t), (h, _, d) = states.shape[:2], role_keys.shape
+        keys, values = states.new_zeros(n, h, d, t, dtype=dtype), states.new_zeros(n, h, t, d, dtype=dtype)
+        for chunk in chunks:
+            own_keys, own_values = self.key_value(states[chunk]).unflatten(-1, (2, h, d)).unbind(2)
+            keys.permute(0, 3, 1, 2)[chunk], values.transpose(1, 2)[chunk] = own_keys, own_values
         return LayerKV(keys, values, role_keys, role_values)
 
-    def forward(self, x: Tensor, grid: Grid, cross_kv: CrossKV, layer: int) -> Tensor:
+    def forward(self, x: Tensor, grid: Grid, cross_kv: CrossKV | RowKV, layer: int) -> Tensor:
+        q = self.query(self.norm(x))
+        if isinstance(cross_kv, RowKV):
+            return self.out(self._by_row(q, cross_kv, layer).flatten(1))
+        return self.out(grid.gather(self._by_paragraph(grid.spread(q), cross_kv, layer)))
+
+    def _by_paragraph(self, q: Tensor, cross_kv: CrossKV, layer: int) -> Tensor:
         keys, values, role_keys, role_values = cross_kv.layers[layer]
-        q = grid.spread(self.query(self.norm(x))).unflatten(-1, (self.heads, -1))
-        scores = torch.einsum("nklhd,nhtd->nhklt", q, keys)
+        q = q.unflatten(-1, (self.heads, -1))
+        scores = torch.einsum("nklhd,nhdt->nhklt", q, keys.to(q.dtype))
         by_role = torch.einsum("nklhd,hrd->nklhr", q, role_keys)
         scores += torch.einsum("nklhr,nktr->nhklt", by_role, cross_kv.roles)
         weights = cross_kv.padding[:, None].add(scores, alpha=self.scale).softmax(-1)
         role_weights = torch.einsum("nhklt,nktr->nklhr", weights, cross_kv.roles)
-        mixed = torch.einsum("nhklt,nhtd->nklhd", weights, values)
-        return self.out(grid.gather(mixed + torch.einsum("nklhr,hrd->nklhd", role_weights, role_values)))
+        mixed = torch.einsum("nhklt,nhtd->nklhd", weights, values.to(q.dtype))
+        return mixed + torch.einsum("nklhr,hrd->nklhd", role_weights, role_values)
+
+    def _by_row(self, q: Tensor, cross_kv: RowKV, layer: int) -> Tensor:
+        keys, values, role_keys, role_values = cross_kv.layers[layer]
+        q = q.unflatten(-1, (self.heads, -1))  # [rows, h, d]
+        by_role = (q.transpose(0, 1) @ role_keys.mT).transpose(0, 1)
+        scores = weighted_sums(keys, cross_kv.key_indices, q).baddbmm_(by_role, cross_kv.roles.mT)
+        weights = cross_kv.padding.add(scores, alpha=self.scale).softmax(-1)
+        of_roles = ((weights @ cross_kv.roles).transpose(0, 1) @ role_values).transpose(0, 1)
+        return weighted_sums(values, cross_kv.value_indices, weights).add_(of_roles)

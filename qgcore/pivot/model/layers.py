@@ -124,7 +124,9 @@ class MergedFeedForward(nn.Module):
         super().__init__()
         gate, *value = trained.expand.merged().chunk(2 if sizes.gated else 1)
         self.norm, self.dtype = trained.norm, hardware.dtype
-        self.gate = fast_linear(gate, None, hardware, sizes.activation)
+        # Beside int8 layers GELU is a pass of its own. The exact kind is over twice as fast, and within 0.0005.
+        activation = "exact_gelu" if hardware.int8 and sizes.activation == "gelu" else sizes.activation
+        self.gate = fast_linear(gate, None, hardware, activation)
         self.value = fast_linear(value[0], None, hardware) if value else None
         self.out = fast_linear(trained.out.merged(), None, hardware)
 
@@ -148,12 +150,13 @@ class PositionBias(nn.Module):
 
     def forward(self, length: int) -> Tensor:
         """[heads, query, key]. A causal bias hides later keys."""
-        positions = torch.arange(length, device=self.weight.device)
-        ahead = positions[None, :] - positions[:, None]
+        ahead = torch.arange(1 - length, length, device=self.weight.device)  # how far a key is past its query
         buckets = len(self.weight) // (1 if self.causal else 2)
         distance, exact = ahead.abs(), buckets // 2
         far = torch.log(distance.clamp(min=1) / exact) / math.log(self.max_distance / exact) * (buckets - exact)
         bucket = torch.where(distance < exact, distance, (exact + far.long()).clamp(max=buckets - 1))
         if self.causal:
-            return self.weight.T[:, bucket].masked_fill(ahead > 0, -math.inf)
-        return self.weight.T[:, bucket + buckets * (ahead > 0)]
+            by_offset = self.weight.T[:, bucket].masked_fill(ahead > 0, -math.inf)
+        else:
+            by_offset = self.weight.T[:, bucket + buckets * (ahead > 0)]
+        return by_offset.contiguous().unfold(1, length, 1).flip(1).contiguous()

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qgcore.pivot.model.attention import CrossAttention, Grid, SelfAttention
-from qgcore.pivot.model.kv_cache import CrossKV, KVCache
+from qgcore.pivot.model.chunks import chunks
+from qgcore.pivot.model.kv_cache import CrossKV, KVCache, RowKV
 from qgcore.pivot.model.layers import (
     FeedForward,
     Linear,
@@ -58,6 +59,7 @@ class Network(nn.Module):
         self.encoder_norm, self.decoder_norm = Norm(sizes), Norm(sizes)
         self.output = Linear(sizes.width, sizes.vocabulary, rank=0)
         self.output_bias = frozen(sizes.vocabulary) if sizes.from_scratch else None
+        self.int8 = False
 
     @property
     def dtype(self) -> torch.dtype:
@@ -69,6 +71,7 @@ class Network(nn.Module):
 
     def merge(self, hardware: Hardware) -> None:
         """Fold the low-rank updates into the layers' matrices, and lay those out for inference."""
+        self.int8 = hardware.int8
         for parent in [*self.encoder.modules(), *self.decoder.modules()]:  # type: ignore[attr-defined]
             for name, child in parent.named_children():
                 if isinstance(child, FeedForward):
@@ -95,7 +98,9 @@ class Network(nn.Module):
         return self.encoder_norm(x)
 
     def cross_kv(self, states: Tensor, real: Tensor, role_table: Tensor, roles: Tensor) -> CrossKV:
-        layers = [layer.cross.project(states, role_table) for layer in self.decoder]
+        # Reading them is most of attention's time. Unlike T5's residual stream they fit float16, finer than int8.
+        own, dtype = chunks(real), torch.float16 if self.int8 else self.dtype
+        layers = [layer.cross.project(states, own, role_table, dtype) for layer in self.decoder]
         return CrossKV(layers, roles.to(self.dtype), self._padding(real))
 
     def decode(self, tokens: Tensor, grid: Grid, cross_kv: CrossKV) -> Tensor:
@@ -108,12 +113,11 @@ class Network(nn.Module):
             x = x + layer.feed_forward(x)
         return self.decoder_norm(x)
 
-    def step(self, tokens: Tensor, cache: KVCache, grid: Grid, cross_kv: CrossKV) -> Tensor:
+    def step(self, tokens: Tensor, position: Tensor, cache: KVCache, grid: Grid, cross_kv: CrossKV | RowKV) -> Tensor:
         """The output layer's input after one more token a row."""
-        bias = self.decoder_bias(cache.steps)[:, -1]
-        x = self._embed(tokens, torch.full_like(tokens[:1], cache.steps - 1))
+        x = self._embed(tokens, position)
         for index, layer in enumerate(self.decoder):
-            x += layer.attention.step(x, bias, cache, index)
+            x += layer.attention.step(x, cache, index)
             x += layer.cross(x, grid, cross_kv, index)
             x += layer.feed_forward(x)
         return self.scale_output(self.decoder_norm(x))

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qgcore.pivot.model.backbone import Backbone
+from qgcore.pivot.model.chunks import chunks, joined
 from qgcore.pivot.model.kv_cache import CrossKV
 from qgcore.pivot.model.latent import AuxiliaryPredictor
 from qgcore.pivot.model.layers import Linear
@@ -16,10 +17,10 @@ from qgcore.pivot.model.predictor import PivotPredictor
 from qgcore.pivot.model.roles import INSIDE, OUTSIDE, assign_roles, role_count
 from qgcore.pivot.model.windows import WindowBatch
 from qgcore.pivot.settings import ModelShape
-from qgcore.runtime.batching import by_token_budget
 from qgcore.runtime.device import Hardware
 
-_CPU_ENCODER_TOKENS = 512  # at a time: these stay in the cache and need little padding, while the decoder wants more
+# A CPU that already rounds, to int8 or bfloat16, also drops a beam whose log-probability is this far below the best.
+_BEAM_MARGIN = 2.0
 
 
 class PivotModel(nn.Module):
@@ -37,6 +38,7 @@ class PivotModel(nn.Module):
         if shape.induces_pivot:
             self.auxiliary = AuxiliaryPredictor(sizes.width, sizes.width // math.gcd(sizes.width, 64))
         self.common_pieces: Tensor = nn.Buffer(torch.arange(min(shape.common_pieces, sizes.vocabulary)))
+        self.beam_margin: float | None = None
 
     @property
     def device(self) -> torch.device:
@@ -52,6 +54,8 @@ class PivotModel(nn.Module):
 
     def place(self, hardware: Hardware, *, merge: bool) -> Self:
         """Move to the device, with the large matrices in its precision. A merged model can no longer be trained."""
+        rounds = hardware.int8 or hardware.dtype != torch.float32
+        self.beam_margin = _BEAM_MARGIN if rounds and hardware.device.type == "cpu" else None
         if merge:
             self.requires_grad_(False).network.merge(hardware)
         for module in self.network.modules():
@@ -60,13 +64,8 @@ class PivotModel(nn.Module):
         return self.to(hardware.device)
 
     def encode(self, batch: WindowBatch) -> Tensor:
-        if torch.is_grad_enabled() or not batch.tokens.is_cpu:
-            return self.network.encode(batch.tokens, batch.real)
-        states, lengths = torch.zeros(*batch.tokens.shape, self.network.sizes.width), batch.real.sum(1).tolist()
-        for rows in by_token_budget(lengths, _CPU_ENCODER_TOKENS):
-            own = rows, slice(lengths[rows[0]])
-            states[own] = self.network.encode(batch.tokens[own], batch.real[own])
-        return states
+        own = chunks(batch.real)
+        return joined([self.network.encode(batch.tokens[chunk], batch.real[chunk]) for chunk in own], own, batch.real)
 
     def cross_kv(self, states: Tensor, batch: WindowBatch, spans: Tensor) -> CrossKV:
         """What the decoder reads for the pivots `spans`, [N, K, 2]."""

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from qgcore.pivot.model.chunks import chunks, joined
 from qgcore.pivot.model.windows import WindowBatch
 from qgcore.pivot.settings import ModelShape
 
@@ -28,8 +29,13 @@ class PivotPredictor(nn.Module):
 
     def forward(self, states: Tensor, batch: WindowBatch) -> tuple[Tensor, Tensor | None]:
         """The logit of g (Eq. 3), [N, T], and the span scores if the variant has them."""
-        z = self.mlp(states)
-        return self.token(z).squeeze(-1), self._spans(z, batch) if self.scores_spans else None
+        own, logits, spans = chunks(batch.real), [], []
+        for chunk in own:
+            z = self.mlp(states[chunk])
+            logits.append(self.token(z).squeeze(-1))
+            if self.scores_spans:
+                spans.append(self._spans(z, WindowBatch(*(part[chunk] for part in batch))))
+        return joined(logits, own, batch.real), joined(spans, own, batch.real, -math.inf) if spans else None
 
     def _spans(self, z: Tensor, batch: WindowBatch) -> Tensor:
         """The log-probability of each span, [N, first token, length - 1].

@@ -115,17 +115,39 @@ def compare(model, t5, texts, counts, decoding, max_tokens):
     return found
 
 
+@pytest.mark.parametrize("stage_ends", search_module.STAGE_ENDS.values(), ids=search_module.STAGE_ENDS)
 @pytest.mark.parametrize("beams", [1, 2, 5])
-def test_gives_the_reference_tokens_for_a_ragged_batch(drawn, texts, beams):
+def test_gives_the_reference_tokens_for_a_ragged_batch(drawn, texts, beams, stage_ends, monkeypatch):
+    monkeypatch.setitem(search_module.STAGE_ENDS, "cpu", stage_ends)
     found = compare(*drawn, [texts[0], texts[3][:90], texts[5], texts[9]], [3, 1, 0, 4], Decoding(beams=beams), 40)
     assert {h.finished for h in found} == {True, False}
 
 
 def test_a_gpus_rarer_drops_of_finished_pivots_change_nothing(drawn, texts, monkeypatch):
-    monkeypatch.setitem(search_module.STEPS_BETWEEN_DROPS, "cpu", search_module.STEPS_BETWEEN_DROPS["cuda"])
+    monkeypatch.setitem(search_module.STAGE_ENDS, "cpu", (6, 12, 18, 24))
     decoding = Decoding(beams=5, length_penalty=2)  # so that a pivot would find a better question if it went on
     found = compare(*drawn, texts[:4], [2, 1, 2, 1], decoding, 40)
     assert len({len(h.tokens) for h in found}) > 1
+
+
+@torch.inference_mode()
+def test_a_margin_spares_the_decoder_the_beams_that_trail(drawn, texts):
+    model, rows = drawn[0].place(CPU, merge=True), []
+    model.network.decoder_norm.register_forward_hook(lambda _, __, states: rows.append(len(states)))
+
+    def run(beams, margin):
+        rows.clear()
+        model.beam_margin = margin
+        return [h.tokens for h in search(model, texts[:2], [2, 2], Decoding(beams=beams), 12)[2]], sum(rows)
+
+    (exact, most), (wide, _) = run(5, None), run(5, 100)
+    assert wide == exact
+    assert run(5, 0)[1] <= run(1, None)[1] < run(5, 1)[1] < most
+
+
+def test_float32_drops_no_beam(untrained):
+    assert untrained.place(CPU, merge=False).beam_margin is None
+    assert untrained.place(replace(CPU, dtype=torch.bfloat16), merge=False).beam_margin > 0
 
 
 def test_marks_questions_that_reach_the_length_limit(drawn, texts):

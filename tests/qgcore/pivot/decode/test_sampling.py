@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.decode.beam_search import STAGE_ENDS
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.decode.sampling import sample
 from qgcore.pivot.settings import Decoding
@@ -36,6 +37,12 @@ def test_a_question_depends_on_its_paragraph_and_the_seed_and_not_on_its_batch(a
     alone = {key: found for text in texts[:4] for key, found in ask([text], temperature=1).items()}
     assert share_alike(alone, together) >= 0.9
     assert share_alike(together, ask(texts[:8], temperature=1, seed=1)) <= 0.2
+
+
+def test_a_gpus_fixed_shapes_give_the_same_samples(ask, texts, monkeypatch):
+    usual = ask(texts[:4], temperature=1)
+    monkeypatch.setitem(STAGE_ENDS, "cpu", STAGE_ENDS["cuda"])
+    assert share_alike(usual, ask(texts[:4], temperature=1)) >= 0.9
 
 
 def test_a_cold_sample_is_the_greedy_question_with_its_score(ask, texts):
