@@ -16,7 +16,7 @@ from qgcore.runtime import batching, device
 from qgcore.runtime.encoders import tune_for_inference
 from qgcore.storage import hub
 
-_BATCH_TOKENS = {"cpu": 768, "cuda": 32768}  # on a CPU, larger batches fall out of the cache
+_BATCH_TOKENS = {"cpu": 512, "cuda": 32768}  # on a CPU, a larger one is mapped afresh from the system at each layer
 
 
 class Prediction(NamedTuple):
