@@ -1,5 +1,6 @@
 """How much of a question is copied from its paragraph."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 from qgcore.text import words
@@ -18,12 +19,18 @@ def content_words(text: str) -> list[str]:
 
 def overlap(question: str, paragraph: str) -> float:
     """The share of the question's content words that the paragraph holds; 1 if it has none."""
-    content, known = content_words(question), set(words(paragraph))
+    content, known = content_words(question), _wording(paragraph)[0]
     return sum(word in known for word in content) / len(content) if content else 1.0
 
 
 def splices(question: str, paragraph: str) -> int:
     """How often, after its opening, the question joins two of the paragraph's words that are not neighbours there."""
-    own = words(paragraph)
-    known, neighbours = set(own), set(pairwise(own))
+    known, neighbours = _wording(paragraph)
     return sum(known.issuperset(pair) and pair not in neighbours for pair in pairwise(words(question)[2:]))
+
+
+@lru_cache(maxsize=32)  # a paragraph's questions come together
+def _wording(paragraph: str) -> tuple[frozenset[str], frozenset[tuple[str, str]]]:
+    """Its words, and its pairs of neighbours."""
+    own = words(paragraph)
+    return frozenset(own), frozenset(pairwise(own))
