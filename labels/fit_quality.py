@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
@@ -13,18 +14,24 @@ from sklearn.preprocessing import StandardScaler
 from qgcore.pairs.quality import evidence
 from qgcore.pairs.quality.calibration import WEIGHTS, Calibration, case_name
 
+MIN_QUALITY = 0.8
 
-def read(name: str) -> list[dict[str, Any]]:
+Row = dict[str, Any]
+
+
+def read(name: str) -> list[Row]:
     return list(map(json.loads, Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()))
 
 
-def fit(rows: list[dict[str, Any]], *, abstains: bool, own_questions: bool) -> Calibration:
-    reader = "verifier" if abstains else "other_reader"
+def fit(rows: list[Row], *, abstains: bool, own_questions: bool) -> Calibration:
     names = evidence.READER_FEATURES + evidence.MARGIN_FEATURES * abstains + evidence.WRITER_FEATURES * own_questions
-    rows = [row for row in rows if reader in row and not (own_questions and row["writer"] == "people")]
+    reading = "whole_paragraph" if abstains else "other_reader"
+    if abstains and own_questions:
+        reading, names = "verifier", names + evidence.SENTENCE_FEATURES
+    judged = [row[reading] for row in rows if reading in row and not (own_questions and row["writer"] == "people")]
     scaler = StandardScaler()
-    matrix = scaler.fit_transform([[row[reader]["features"][name] for name in names] for row in rows])
-    model = LogisticRegression(tol=1e-8).fit(matrix, [row[reader]["verdict"] == "good" for row in rows])
+    matrix = scaler.fit_transform([[one["features"][name] for name in names] for one in judged])
+    model = LogisticRegression(tol=1e-8).fit(matrix, [one["verdict"] == "good" for one in judged])
     weights = model.coef_[0] / scaler.scale_
     bias = model.intercept_[0] - weights @ scaler.mean_
     return Calibration(round(bias, 4), dict(zip(names, weights.round(4).tolist(), strict=True)))
@@ -36,18 +43,22 @@ def fit_all() -> dict[str, Calibration]:
     return {case_name(**case): fit(rows, **case) for case in cases}
 
 
-def areas_under_curve(calibration: Calibration) -> dict[tuple[str, str], float]:
+def report(calibration: Calibration) -> None:
     """By writer and source."""
     groups = defaultdict(list)
     for row in read("pairs-test.jsonl"):
-        judged = row["verifier"]
-        score = calibration.probability(judged["features"])
-        groups[row["writer"], row["source"]].append((judged["verdict"] == "good", score))
-    return {group: roc_auc_score(*zip(*scored, strict=True)) for group, scored in groups.items()}
+        if "verifier" in row:
+            groups[row["writer"], row["source"]].append(row["verifier"])
+    for (writer, source), judged in groups.items():
+        quality = np.array([calibration.probability(one["features"]) for one in judged])
+        good, kept = np.array([one["verdict"] == "good" for one in judged]), quality >= MIN_QUALITY
+        print(
+            f"{writer} on {source}: AUC {roc_auc_score(good, quality):.3f}; {MIN_QUALITY} keeps {kept.sum()} of "
+            f"{len(judged)}, of which {good[kept].mean():.1%} are good and {quality[kept].mean():.1%} are stated to be"
+        )
 
 
 if __name__ == "__main__":
     fitted = fit_all()
     WEIGHTS.write_text(json.dumps({name: vars(one) for name, one in fitted.items()}, indent=1) + "\n", encoding="utf-8")
-    for (writer, source), area in areas_under_curve(fitted[case_name(abstains=True, own_questions=True)]).items():
-        print(f"AUC of {writer} on {source}: {area:.3f}")
+    report(fitted[case_name(abstains=True, own_questions=True)])

@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +8,7 @@ from qgcore.pairs.maker import PairMaker
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writers.answers import AnswersWriter
 from qgcore.paragraph import Paragraph
+from qgcore.reader.prediction import Prediction
 from qgcore.text import word_spans
 
 MILL = "Ann built the red mill at Perth in 1902, and Bob sold it to Cy for ++ coins. Ann left."
@@ -102,7 +102,7 @@ def test_answers_in_every_window_and_across_them_get_a_question(tiny_generator, 
 
 @pytest.mark.parametrize(("given", "answer", "margin"), [(True, "mill", 1), (False, "red mill", 9)])
 def test_the_verifier_mends_no_given_answer_and_scores_it_as_it_is(tiny_generator, monkeypatch, given, answer, margin):
-    read = SimpleNamespace(text="red mill", start=14, confidence=0.9, logit=9, given_logit=1, no_answer_logit=0)
+    read = Prediction(text="red mill", start=14, confidence=0.9, logit=9, given_logit=1, no_answer_logit=0)
     monkeypatch.setattr("qgcore.reader.prediction.load_reader", lambda *_: None)
     monkeypatch.setattr("qgcore.reader.prediction.predict", lambda _, asked, spans: [read] * len(asked))
     monkeypatch.setattr("qgcore.pairs.filters.quality.is_calibrated", lambda _: True)

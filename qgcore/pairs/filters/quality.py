@@ -1,7 +1,7 @@
 """The one filter that weighs all the evidence: a verifier's reading of the question, and the generator's own score."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qgcore.metrics.copying import overlap
 from qgcore.pairs.candidate import Candidate
@@ -13,6 +13,9 @@ from qgcore.pairs.scorer import ScorerSpec
 from qgcore.pairs.writer import GIVEN_ANSWERS
 from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage.hub import DEFAULT_REVISIONS, ModelRef
+
+if TYPE_CHECKING:
+    from qgcore.reader.prediction import Prediction
 
 _MIN_QUALITY = 0.8
 _MIN_QUALITY_OF_OTHERS = 0.5  # the score is too low for good questions that reword their paragraph, as people's do
@@ -30,16 +33,30 @@ class Verifier:
 
         self._reader, self._abstains = load_reader(model, choose(device, allow_int8=True)), is_calibrated(recipe)
         self._mends = self._abstains and not GIVEN_ANSWERS.items() <= recipe.items()
-        self._calibration = load_calibration(abstains=self._abstains, own_questions=bool(recipe.get("model")))
+        own_questions = bool(recipe.get("model"))
+        self._calibration = load_calibration(abstains=self._abstains, own_questions=own_questions)
+        # The pivot model asks about the answer's sentence. Another writer's evidence may lie anywhere.
+        self._reads_sentence = self._abstains and own_questions
+
+    def read(self, candidates: Sequence[Candidate]) -> list["Prediction"]:
+        """The reader's answers, from the answer's sentence or the whole paragraph, by the paragraph's characters."""
+        from qgcore.reader.prediction import predict
+
+        asked, spans, shifts = [], [], []
+        for one in candidates:
+            start, end = evidence.answer_sentence(one) if self._reads_sentence else (0, None)
+            asked.append((one.question, one.paragraph.text[start:end].rstrip()))
+            spans.append((one.start - start, one.end - start))
+            shifts.append(start)
+        found = predict(self._reader, asked, spans=spans)
+        return [read._replace(start=read.start + shift) for read, shift in zip(found, shifts, strict=True)]
 
     def score(self, candidates: Sequence[Candidate]) -> list[dict[str, float]]:
         """It also mends the span of an answer that it finds badly cut, unless the user gave the answers."""
-        from qgcore.reader.prediction import predict
-
         asked = [(candidate.question, candidate.paragraph.text) for candidate in candidates]
         spans = [(candidate.start, candidate.end) for candidate in candidates]
         taken, scores = set(zip(asked, spans, strict=True)), []  # mending must not make two candidates the same
-        for candidate, pair, read in zip(candidates, asked, predict(self._reader, asked, spans=spans), strict=True):
+        for candidate, pair, read in zip(candidates, asked, self.read(candidates), strict=True):
             cut = evidence.better_cut(candidate, read) if self._mends else None
             mended = False
             if cut and (pair, cut) not in taken:
@@ -73,7 +90,7 @@ QUALITY = Filter(
         },
         model=DEFAULT_VERIFIER,
         load=Verifier,
-        version=2,
+        version=3,
         setting=READER.name,
     ),
     Threshold(

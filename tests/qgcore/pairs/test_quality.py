@@ -1,4 +1,5 @@
 import json
+import math
 import re
 from pathlib import Path
 
@@ -10,12 +11,14 @@ from qgcore.metrics.copying import overlap, splices
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters.quality import Verifier
 from qgcore.pairs.generation import pin_models
-from qgcore.pairs.quality import calibration
+from qgcore.pairs.quality import calibration, evidence
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writers.earlier import EarlierWriter
 from qgcore.paragraph import Paragraph
+from qgcore.reader.prediction import Prediction
 
 TEXT = "The canal was closed in 1967, which trapped the Yellow Fleet. Ann Lee wrote a comprehensive guide to its ships."
+FIRST, SECOND = TEXT[:61], TEXT[62:]
 
 
 def pair(question, answer):
@@ -48,6 +51,37 @@ def test_a_badly_cut_answer_is_mended_unless_that_repeats_another_pair(verifier)
         ("Ann Lee", 1),
         ("Ann Lee wrote a", 0),
     ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "sentence"),
+    [("The canal", FIRST), ("Fleet.", FIRST), ("Ann Lee", SECOND), ("ships.", SECOND), ("Fleet. Ann", TEXT)],
+)
+def test_an_answers_sentence_is_every_one_that_it_touches(answer, sentence):
+    assert TEXT[slice(*evidence.answer_sentence(pair("What?", answer)))].rstrip() == sentence
+
+
+@pytest.mark.parametrize(
+    ("calibrated", "model", "context"), [(True, "shipped", SECOND), (True, None, TEXT), (False, "shipped", TEXT)]
+)
+def test_only_the_default_verifier_reads_a_sentence_alone_and_only_for_our_own_questions(
+    monkeypatch, calibrated, model, context
+):
+    def predict(_, asked, spans):
+        assert (asked, context[slice(*spans[0])]) == ([("Who wrote a guide?", context)], "Lee wrote")
+        return [Prediction("Ann Lee", context.index("Ann Lee"), 9, 0.9, no_answer_logit=0, given_logit=1)]
+
+    monkeypatch.setattr("qgcore.reader.prediction.load_reader", lambda *_: None)
+    monkeypatch.setattr("qgcore.reader.prediction.predict", predict)
+    monkeypatch.setattr("qgcore.pairs.filters.quality.is_calibrated", lambda _: calibrated)
+    candidate = pair("Who wrote a guide?", "Lee wrote")
+    Verifier(None, "cpu", {"model": model}).score([candidate])
+    assert candidate.answer == ("Ann Lee" if calibrated else "Lee wrote")
+
+
+def test_the_features_tell_the_lengths_of_the_sentence_and_the_answer_and_a_repeated_word():
+    found = evidence.features(pair("Who wrote the guide to the guide?", "Ann Lee"), Prediction(), mended=False)
+    assert [found[name] for name in evidence.SENTENCE_FEATURES] == [math.log1p(len(SECOND)), math.log1p(7), 1]
 
 
 @pytest.mark.hub
