@@ -98,7 +98,7 @@ def _stages(model: PivotModel, workload: Workload, decoding: Decoding) -> dict[s
 
 
 def _operations(model: PivotModel, tokens: float, beams: int) -> float:
-    """Those of one question's weight matrices, with its share of the paragraph's `tokens`."""
+    """Those of one question's weight matrices, with its share of the paragraph's `tokens`, if no beam is dropped."""
     sizes = model.network.sizes
     square, feed_forward = sizes.width * sizes.inner, sizes.width * sizes.feed_forward * (2 + sizes.gated)
     a_token = sizes.encoder_layers * (4 * square + feed_forward) + sizes.decoder_layers * 2 * square
