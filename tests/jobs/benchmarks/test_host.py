@@ -1,6 +1,9 @@
+from functools import lru_cache
+
 import torch
 
 from jobs.benchmarks import host
+from qgcore import text
 from qgcore.pairs.settings import GenerateSettings
 
 
@@ -23,3 +26,10 @@ def test_no_network_runs_while_the_host_is_timed(tiny_generator, tiny_reader, te
     assert found["candidates"] == 12
     assert found["a_candidate"]["reads_from_the_device"] > 0
     assert list(found["by_stage"]) == ["writer", "verifier", "filters_and_rows"]
+
+
+def test_a_timed_run_finds_no_paragraph_in_a_cache(monkeypatch):
+    monkeypatch.setattr(text, "words", lru_cache(maxsize=8)(text.words))
+    text.words("A paragraph.")
+    host._forget_paragraphs()
+    assert text.words.cache_info().currsize == 0
