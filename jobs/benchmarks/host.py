@@ -7,6 +7,7 @@ back. simulated_device.py says which other tensor operations count as the device
 import pkgutil
 import signal
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -128,14 +129,14 @@ def _profiling(device: SimulatedDevice) -> Iterator[dict[str, float]]:
     device's too, and slow small functions the most.
     """
     spent: dict[str, float] = defaultdict(float)
-    last = device.host_seconds()
+    last = time.process_time()
 
     def sample(_: int, frame: FrameType | None) -> None:
         nonlocal last
         while frame and not frame.f_globals.get("__name__", "").startswith("qgcore."):
             frame = frame.f_back
-        before, last = last, device.host_seconds()
-        if frame:
+        before, last = last, time.process_time()  # signals merge during a long call into a library
+        if frame and not device.is_busy:
             function = frame.f_code.co_qualname.partition(".<")[0]  # a comprehension is its function's
             spent[f"{frame.f_globals['__name__'].removeprefix('qgcore.')}.{function}"] += last - before
 

@@ -24,24 +24,25 @@ class SimulatedDevice(TorchFunctionMode):
         self.operations = 0  # on the device
         self.reads = 0  # from it; at each, the host would wait for a GPU
         self._device_seconds = 0.0
-        self._stopped_at: float | None = None
+        self.is_busy = False
 
     def host_seconds(self) -> float:
         """The process's CPU time, less the device's."""
-        return (self._stopped_at or time.process_time()) - self._device_seconds
+        return time.process_time() - self._device_seconds
 
-    def run(self, work: Callable[[], Any]) -> Any:
-        """Do `work` on the device, where its result stays."""
-        self._stopped_at = started = time.process_time()
+    def run(self, work: Callable[[], Any], since: float | None = None) -> Any:
+        """Do `work` on the device, where its result stays. The host's clock stops now, or from the time `since`."""
+        started, self.is_busy = since or time.process_time(), True
         try:
             return _marked(work())
         finally:
-            self._device_seconds, self._stopped_at = self._device_seconds + time.process_time() - started, None
+            self._device_seconds += time.process_time() - started
+            self.is_busy = False
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
-        kwargs = kwargs or {}
+        called, kwargs = time.process_time(), kwargs or {}
         if func in _FROM_PYTHON:
             made = func(*args, **kwargs)
             return _marked(made) if func is Tensor.new_tensor or kwargs.get("device") else made
@@ -55,7 +56,7 @@ class SimulatedDevice(TorchFunctionMode):
             self.reads += on_device
         elif on_device or places or kwargs.get("device"):
             self.operations += func.__name__ != "__get__"  # as for `.shape`
-            return self.run(lambda: func(*args, **kwargs).detach() if places else func(*args, **kwargs))
+            return self.run(lambda: func(*args, **kwargs).detach() if places else func(*args, **kwargs), called)
         return func(*args, **kwargs)
 
 
