@@ -4,9 +4,9 @@ from jobs import options
 from jobs.options import Flags, Parser
 from qgcore.build.settings import DUMP_WORDS, ExtractSettings
 from qgcore.pairs.filters import table
-from qgcore.pairs.settings import filters_named
+from qgcore.pairs.settings import GenerateSettings, filters_named
 
-PARAGRAPHS, OUTPUT = "which paragraphs", "the corpus"
+PARAGRAPHS, KEPT, OUTPUT = "which paragraphs", "which pairs are kept", "the corpus"
 
 
 def add_inputs(parser: Parser) -> None:
@@ -46,7 +46,7 @@ def add_paragraphs(parser: Parser) -> None:
 
 
 def add_filters(parser: Parser) -> None:
-    flags, default = parser.section("which pairs are kept"), ",".join(table.default_names())
+    flags, default = parser.section(KEPT), ",".join(table.default_names())
     others = ", ".join(one.name for one in table.filters() if not one.by_default)
     flags.add_argument("--filters", type=filters_named, metavar="LIST|none", help=f"default: {default}; also: {others}")
     for name, scorer in table.scorers().items():
@@ -55,6 +55,11 @@ def add_filters(parser: Parser) -> None:
     for setting, threshold in table.thresholds().items():
         text = threshold.help + ("" if threshold.default is None else f" (default: {threshold.default})")
         flags.add_argument(_flag(setting), type=float, metavar="X", help=text)
+
+
+def add_unanswerable(parser: Parser) -> None:
+    text = "add questions that their paragraph does not answer, as this share of the kept rows"
+    options.add_setting(parser.section(KEPT), GenerateSettings, "unanswerable", float, "SHARE", text)
 
 
 def add_new_thresholds(flags: Flags) -> None:

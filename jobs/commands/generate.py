@@ -36,6 +36,7 @@ def register(commands: Commands) -> None:
     text = "above 0, sample each question, seeded by --seed, in place of the search"
     options.add_setting(flags, GenerateSettings, "temperature", float, "T", text)
     corpus_options.add_filters(parser)
+    corpus_options.add_unanswerable(parser)
 
     flags = parser.section("what it costs")
     options.add_setting(flags, Guards, "previous", str, "DIR", "reuse this corpus's pairs; may be a latest.json")

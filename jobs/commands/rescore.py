@@ -17,6 +17,7 @@ def register(commands: Commands) -> None:
     corpus_options.add_corpus(parser)
     corpus_options.add_shard_size(parser)
     corpus_options.add_filters(parser)
+    corpus_options.add_unanswerable(parser)
     options.add_execution(parser)
     options.add_device(parser)
 

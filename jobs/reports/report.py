@@ -8,7 +8,7 @@ from jobs.reports.readme import write_readme
 from jobs.reports.render import render, write_page
 from qgcore.corpus import statistics
 from qgcore.corpus.manifest import DATA_CARD, REPORT
-from qgcore.datasets.squad import question_from_row, read_questions, subset
+from qgcore.datasets.squad import Answer, question_from_row, read_questions, subset
 from qgcore.metrics.language import foreign_warning
 from qgcore.pairs.filters.quality import is_calibrated
 from qgcore.pairs.filters.table import reason_meanings, score_meanings
@@ -23,7 +23,7 @@ def describe(folder: str, manifest: dict[str, Any], gold: str | None = None) -> 
     """`gold` names questions to set the pairs beside."""
     samples = {"pairs": statistics.sample(folder, manifest, "pairs")}
     samples["rejected"] = statistics.sample(folder, manifest, "rejected", _SHOWN["rejected"])
-    profiles = {"This corpus": statistics.profile(list(map(question_from_row, samples["pairs"])))}
+    profiles = {"This corpus": statistics.profile([q for q in map(question_from_row, samples["pairs"]) if q.answers])}
     if gold:
         answered = [question for question in read_questions(gold) if question.answers]
         profiles[posixpath.basename(gold)] = statistics.profile(subset(answered, statistics.MOST_PAIRS, seed=0))
@@ -77,7 +77,7 @@ def _flat(settings: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _shown(row: dict[str, Any]) -> dict[str, Any]:
-    answer, context = question_from_row(row).answers[0], row["context"]
+    (answer,), context = question_from_row(row).answers or [Answer("", 0)], row["context"]
     link = row["url"] if (row["url"] or "").startswith(("https://", "http://")) else None
     parts = context[: answer.start], answer.text, context[answer.end :]
     scores = {name: value for name, value in row["scores"].items() if value is not None}

@@ -16,7 +16,7 @@ from qgcore.build.identity import difference, with_checksums
 from qgcore.build.job import Job
 from qgcore.build.phases import commit
 from qgcore.corpus import shard_files
-from qgcore.corpus.manifest import DATA_CARD, FORMAT_VERSION, MANIFEST, REPORT, TABLES, WORK, is_finished, read_manifest
+from qgcore.corpus.manifest import DATA_CARD, MANIFEST, REPORT, TABLES, WORK, is_finished, read_manifest
 from qgcore.errors import InputError
 from qgcore.inputs.finding import Input
 from qgcore.progress import log
@@ -94,7 +94,7 @@ def _work_settings(job: Job) -> Run:
 
 def _new_run(job: Job, splits: int, token: str) -> Run:
     identity = with_checksums(job).identity()
-    return {"format_version": FORMAT_VERSION, "token": token, **identity, "splits": splits, **_work_settings(job)}
+    return {"format_version": job.format_version, "token": token, **identity, "splits": splits, **_work_settings(job)}
 
 
 def _run_difference(run: Run, job: Job) -> str | None:

@@ -52,7 +52,10 @@ def estimate(job: Job) -> dict[str, Any]:
     maker.writer()
     maker.candidates([] if on_server else timed[:2])  # warms up; a server would then have these in its cache
     started = time.perf_counter()
-    judged = [one for own in maker.candidates(timed, tally=spent) for one in job.generation.selection.judge(own)]
+    found = maker.candidates(timed, tally=spent)
+    if job.generation.selection.unanswerable:
+        maker.add_unanswerable(found)
+    judged = [one for own in found for one in job.generation.selection.judge(own)]
     seconds = new_paragraphs * (time.perf_counter() - started)
     if job.previous and job.previous.scorers_to_run:
         started = time.perf_counter()

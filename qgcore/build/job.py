@@ -10,7 +10,7 @@ from qgcore.build.as_begun import EarlierReading, begun_in
 from qgcore.build.commit_log import CommitLog
 from qgcore.build.previous import Previous, open_previous
 from qgcore.build.settings import ExtractSettings, Guards
-from qgcore.corpus.manifest import find_corpus, read_manifest
+from qgcore.corpus.manifest import FORMAT_VERSION, find_corpus, read_manifest
 from qgcore.datasets.titles import read_articles, read_titles
 from qgcore.errors import InputError
 from qgcore.inputs.finding import PASSED_OVER, Input, find_inputs
@@ -52,6 +52,11 @@ class Job:
     @property
     def has_given_pairs(self) -> bool:
         return self.inputs[0].kind == "gold"
+
+    @property
+    def format_version(self) -> int:
+        """The oldest that can hold its rows, so that as many releases as possible can read them."""
+        return FORMAT_VERSION if self.generation and self.generation.selection.unanswerable else 1
 
     def splits(self) -> list[Split]:
         """It reads a little of each input, so a dump must have been copied."""
@@ -113,7 +118,7 @@ def prepare(
         raise InputError(f"{output}: is both the previous corpus and the output; choose another output folder")
     if find_corpus(previous) == output:  # the pointer has already moved to this very corpus
         return job
-    return replace(job, previous=open_previous(previous, job.recipe()["generation"], insist=guards.force_previous))
+    return replace(job, previous=open_previous(previous, job.recipe(), insist=guards.force_previous))
 
 
 def prepare_rescoring(
@@ -131,7 +136,7 @@ def prepare_rescoring(
         raise InputError(f"{source}: holds only paragraphs; give them to `generate`")
     job = Job(output, tuple(find_inputs([source], output)), extraction, (), None, Guards())
     job = _as_begun(job, settings, EarlierWriter(writer_part(recipe)), overwrite=overwrite)
-    return replace(job, previous=open_previous(source, job.recipe()["generation"], insist=False))
+    return replace(job, previous=open_previous(source, job.recipe(), insist=False))
 
 
 def _urls(patterns: Sequence[str]) -> list[str]:

@@ -37,11 +37,12 @@ class Previous:
     other_recipes: tuple[str, ...]  # generation fingerprints of other writers that its pairs may come from
     dropped_scorers: tuple[str, ...]  # whose scores in it do not hold for this job
     scorers_to_run: tuple[str, ...]  # those of this job that are new, changed, or have more candidates to score
+    same_unanswerable: bool = False  # whether its unanswerable questions are those that this job would make
 
 
-def open_previous(url: str, new: dict[str, Any], *, insist: bool) -> Previous:
-    """`new` is the `generation` of the new job's recipe."""
-    folder = find_corpus(url)
+def open_previous(url: str, recipe: dict[str, Any], *, insist: bool) -> Previous:
+    """`recipe` is the new job's."""
+    folder, new = find_corpus(url), recipe["generation"]
     manifest = read_manifest(folder)
     if not (old := manifest["recipe"].get("generation")):
         raise InputError(f"{folder}: holds no pairs to reuse; give a corpus written by `generate`")
@@ -59,6 +60,9 @@ def open_previous(url: str, new: dict[str, Any], *, insist: bool) -> Previous:
             raise InputError(f"{folder}: was generated otherwise ({found}); {remedy}")
         others.add(old["fingerprint"])
     has_more_to_score = new["scores_malformed"] and not old["scores_malformed"]
+    selection = manifest["recipe"]["selection"]
+    if "unanswerable" in selection and "unanswerable" not in recipe["selection"]:
+        log.warning("%s: its unanswerable questions are left out; give --unanswerable to have them", folder)
     return Previous(
         url=folder,
         stamp=formats.digest(manifest["shards"]),
@@ -67,6 +71,7 @@ def open_previous(url: str, new: dict[str, Any], *, insist: bool) -> Previous:
         other_recipes=tuple(sorted(others - {new["fingerprint"]})),
         dropped_scorers=tuple(name for name in before if before[name] != now.get(name)),
         scorers_to_run=tuple(name for name in now if now[name] != before.get(name) or has_more_to_score),
+        same_unanswerable="unanswerable" in selection and selection == recipe["selection"] and before == now,
     )
 
 
@@ -109,8 +114,8 @@ def answered_keys(previous: Previous, index: int, tally: Tally) -> list[str]:
     spans: dict[str, list[tuple[int, int]]] = {id_: [] for id_ in reusable_ids(previous, index, tally, can_write=True)}
     for file in shard_files.files_of(previous.url, [shards_of(previous)[index]], "pairs", "rejected") if spans else ():
         for row in file.read_rows(["paragraph_id", "answers"]):
-            (text,), (start,) = row["answers"]["text"], row["answers"]["answer_start"]
-            spans.get(row["paragraph_id"], []).append((start, start + len(text)))
+            for text, start in zip(row["answers"]["text"], row["answers"]["answer_start"], strict=True):
+                spans.get(row["paragraph_id"], []).append((start, start + len(text)))
     return [given_answers.reuse_key(id_, own) for id_, own in spans.items()]
 
 
@@ -158,6 +163,8 @@ def candidates(
     found: dict[str, list[Candidate]] = {id_: [] for id_ in paragraphs}
     for shard in sources:
         found |= stored.read_candidates(previous.url, shard, paragraphs)
+    if not previous.same_unanswerable:
+        found = {id_: [candidate for candidate in own if candidate.has_answer] for id_, own in found.items()}
     for candidate in (candidate for own in found.values() for candidate in own):
         candidate.scores = {name: score for name, score in candidate.scores.items() if name not in dropped}
     return found

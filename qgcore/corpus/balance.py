@@ -26,7 +26,8 @@ def imbalances(manifest: Manifest) -> Iterator[str]:
     if reuse := counts.get("reuse"):
         sums.append(("reuse", reuse["new"] + reuse["reused"], paragraphs["kept"], "paragraphs"))
     if "questions" in counts:
-        sums.append(("given questions", counts["questions"]["usable"], pairs.total(), "candidates"))
+        given = pairs.total() - counts.get("unanswerable", Counter()).total()
+        sums.append(("given questions", counts["questions"]["usable"], given, "candidates"))
     for what, counted, found, where in sums:
         if counted != found:
             yield f"miscounts the {what} ({counted:,} counted, {found:,} {where})"

@@ -6,7 +6,8 @@ from typing import Any
 from qgcore.errors import InputError
 from qgcore.storage import files, formats, text_files
 
-FORMAT_VERSION, LATEST_VERSION = 1, 1
+FORMAT_VERSION = 2  # it adds rows that have no answer
+LATEST_VERSION = 1
 MANIFEST, REPORT, DATA_CARD = "manifest.json", "report.html", "DATACARD.md"
 WORK = ".pivotqa"  # the folder of a job's bookkeeping
 TABLES = ("paragraphs", "pairs", "rejected")

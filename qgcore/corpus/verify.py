@@ -23,7 +23,7 @@ def verify(folder: str) -> dict[str, int]:
     reasons: Counter[str] = Counter()
     coverage: Counter[str] = Counter()
     for shard in manifest["shards"]:
-        _check_shard(folder, shard, reasons, coverage)
+        _check_shard(folder, shard, manifest["format_version"], reasons, coverage)
     for imbalance in imbalances(manifest):
         raise PivotQAError(f"{url}: {imbalance}")
     counts = manifest["counts"]
@@ -34,7 +34,7 @@ def verify(folder: str) -> dict[str, int]:
     return {"shards": len(manifest["shards"]), **rows}
 
 
-def _check_shard(folder: str, shard: ShardEntry, reasons: Counter[str], coverage: Counter[str]) -> None:
+def _check_shard(folder: str, shard: ShardEntry, version: int, reasons: Counter[str], coverage: Counter[str]) -> None:
     """Adds its pairs to `reasons`, and its paragraphs to `coverage`."""
     texts, outcomes, seen = dict[str, str](), dict[str, str](), set[str]()
     for table in TABLES:
@@ -46,7 +46,7 @@ def _check_shard(folder: str, shard: ShardEntry, reasons: Counter[str], coverage
                     _require(row["id"] == ids.paragraph_id(row["text"]), file.url, f"has a wrong id, {row['id']}")
                     texts[row["id"]] = row["text"]
                 else:
-                    _check_pair(row, texts, file.url)
+                    _check_pair(row, texts, file.url, version)
                     reasons[row.get("reason", "kept")] += 1
                     outcomes.setdefault(row["paragraph_id"], "with_pairs" if table == "pairs" else "all_rejected")
     outcomes |= dict.fromkeys(shard.get("failed", ()), "failed")
@@ -66,13 +66,14 @@ def _rows(file: ShardFile, name: str) -> list[dict[str, Any]]:
     return table.to_pylist()
 
 
-def _check_pair(row: dict[str, Any], texts: dict[str, str], url: str) -> None:
+def _check_pair(row: dict[str, Any], texts: dict[str, str], url: str, version: int) -> None:
     name, answers = f"pair {row['id']}", list(zip(row["answers"]["text"], row["answers"]["answer_start"], strict=False))
     _require(texts.get(row["paragraph_id"]) == row["context"], url, f"{name} is not of its paragraph")
-    _require(len(answers) == 1, url, f"{name} has not one answer")
-    ((text, start),) = answers
-    end = start + len(text)
-    _require(bool(text) and start >= 0 and row["context"][start:end] == text, url, f"{name} has a wrong offset")
+    _require(len(answers) == 1 or (version > 1 and not any(row["answers"].values())), url, f"{name} has not one answer")
+    start = end = 0
+    for text, start in answers:
+        end = start + len(text)
+        _require(bool(text) and start >= 0 and row["context"][start:end] == text, url, f"{name} has a wrong offset")
     _require(row["id"] == ids.pair_id(row["paragraph_id"], start, end, row["question"]), url, f"{name} has a wrong id")
 
 

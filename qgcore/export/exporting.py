@@ -19,6 +19,8 @@ from qgcore.progress import log
 from qgcore.storage import files
 from qgcore.tally import Tally
 
+_WITH_UNANSWERABLE = ("squad", "jsonl")  # the formats that can hold a question without an answer
+
 
 @dataclass(frozen=True)
 class _Choice:
@@ -27,6 +29,8 @@ class _Choice:
 
     def pairs(self, held_out: bool, tally: Tally) -> layouts.Rows:
         rows = (row for row in self.source.pairs() if self.is_held_out(row["document_id"]) == held_out)
+        if self.settings.format not in _WITH_UNANSWERABLE:
+            rows = (row for row in rows if self._has_answer(row, tally))
         if self.settings.max_overlap < 1:
             rows = (row for row in rows if self._is_reworded(row, tally))
         if self.settings.sample is None:
@@ -35,6 +39,11 @@ class _Choice:
 
     def is_held_out(self, document: str) -> bool:
         return ids.sample_rank(0, f"held out:{document}") < self.settings.hold_out * 2**64
+
+    def _has_answer(self, row: dict[str, Any], tally: Tally) -> bool:
+        if not row["answers"]["text"]:
+            tally.add("left_out", "unanswerable")
+        return bool(row["answers"]["text"])
 
     def _is_reworded(self, row: dict[str, Any], tally: Tally) -> bool:
         if overlap(row["question"], row["context"]) <= self.settings.max_overlap:
@@ -61,6 +70,8 @@ def export(source: str, output: str, settings: ExportSettings) -> dict[str, Any]
         counts[f"{output}/queries.jsonl"] = _write(f"{output}/queries.jsonl", layouts.beir_queries, queries)
     elif settings.format == "csv" and is_file:
         layout = partial(review.sheet, mark="yes")  # a gold file's pairs are all kept
+    elif settings.format == "squad" and isinstance(pairs, CorpusPairs):
+        layout = partial(layouts.squad, version2="unanswerable" in pairs.manifest["recipe"]["selection"])
     training = None
     if settings.format == "sentence-transformers":
         training = retrieval.TrainingRows(collection or pairs, settings.negative_count, tally)

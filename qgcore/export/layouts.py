@@ -13,8 +13,8 @@ Rows = Iterable[dict[str, Any]]
 Layout = Callable[[Rows], Iterable[bytes]]
 
 
-def squad(rows: Rows) -> Iterator[bytes]:
-    yield b'{"version": "1.1", "data": ['
+def squad(rows: Rows, version2: bool = False) -> Iterator[bytes]:
+    yield b'{"version": "%s", "data": [' % (b"v2.0" if version2 else b"1.1")
     for index, ((_, title), document) in enumerate(groupby(rows, lambda row: (row["document_id"], row["title"]))):
         yield f'{"," if index else ""}\n{{"title": {json.dumps(title)}, "paragraphs": ['.encode()
         for position, (context, own) in enumerate(groupby(document, lambda row: row["context"])):
@@ -23,6 +23,7 @@ def squad(rows: Rows) -> Iterator[bytes]:
                     "id": q.id,
                     "question": q.text,
                     "answers": [{"text": a.text, "answer_start": a.start} for a in q.answers],
+                    **({"is_impossible": not q.answers} if version2 else {}),
                 }
                 for q in map(question_from_row, own)
             ]

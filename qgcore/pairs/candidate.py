@@ -7,7 +7,7 @@ from typing import Any, Self
 from qgcore.corpus import ids
 from qgcore.paragraph import Paragraph
 
-CUT_OFF = "cut_off"
+CUT_OFF, ANSWERABLE = "cut_off", "answerable"
 REFUSED, BAD_REPLY, NO_WORD = "refused", "bad_reply", "no_word"
 
 # Why a writer gave an answer no question.
@@ -20,7 +20,7 @@ FAULTS = {
 
 @dataclass(slots=True)
 class Candidate:
-    """A question, and its answer's characters [start, end) in a paragraph."""
+    """A question, and its answer's characters [start, end) in a paragraph. An unanswerable one has no characters."""
 
     paragraph: Paragraph
     start: int
@@ -35,10 +35,14 @@ class Candidate:
     def answer(self) -> str:
         return self.paragraph.text[self.start : self.end]
 
+    @property
+    def has_answer(self) -> bool:
+        return self.end > self.start
+
     @classmethod
     def from_row(cls, row: dict[str, Any], paragraph: Paragraph) -> Self:
         """A stored one, not yet judged. `paragraph` has the row's text, and its present title, document and URL."""
-        (text,), (start,) = row["answers"]["text"], row["answers"]["answer_start"]
+        (text,), (start,) = row["answers"]["text"] or [""], row["answers"]["answer_start"] or [0]
         scores = {name: score for name, score in row["scores"].items() if score is not None}
         reason = row.get("reason")
         fault = reason if reason in FAULTS else None
@@ -47,12 +51,13 @@ class Candidate:
     def to_row(self, score_names: Sequence[str]) -> dict[str, Any]:
         """Of a corpus's `pairs` table, or with a reason, of `rejected`."""
         paragraph_id = ids.paragraph_id(self.paragraph.text)
+        texts, starts = ([self.answer], [self.start]) if self.has_answer else ([], [])
         row = {
             "id": ids.pair_id(paragraph_id, self.start, self.end, self.question),
             "title": self.paragraph.title,
             "context": self.paragraph.text,
             "question": self.question,
-            "answers": {"text": [self.answer], "answer_start": [self.start]},
+            "answers": {"text": texts, "answer_start": starts},
             "paragraph_id": paragraph_id,
             "document_id": self.paragraph.document_id,
             "url": self.paragraph.url,

@@ -58,7 +58,7 @@ def pin_models(
     for setting, threshold in table.thresholds(settings.filters).items():
         least = settings.thresholds.get(setting, threshold.default)
         thresholds[setting] = threshold.default_for(generation.recipe()) if least is None else least
-    return replace(generation, selection=Selection(settings.filters, thresholds))
+    return replace(generation, selection=Selection(settings.filters, thresholds, settings.unanswerable))
 
 
 def _pin_writer(settings: GenerateSettings, revisions: Mapping[str, str]) -> WriterSpec:

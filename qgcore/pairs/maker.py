@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters import table
+from qgcore.pairs.filters.quality import Verifier
 from qgcore.pairs.generation import Generation
+from qgcore.pairs.unanswerable.making import add_unanswerable
 from qgcore.pairs.writer import Writer
 from qgcore.paragraph import Paragraph
 from qgcore.runtime import device
@@ -18,10 +20,10 @@ class PairMaker:
     def __init__(self, generation: Generation) -> None:
         self.generation, self.hardware = generation, device.choose(generation.device, allow_int8=True)
         specs = table.scorers()
-        self._scorers = [
-            (specs[name].scores.keys(), specs[name].load(model, generation.device, generation.recipe()))
+        self._scorers = {
+            name: specs[name].load(model, generation.device, generation.recipe())
             for name, model in generation.scorers.items()
-        ]
+        }
         self._writer: Writer | None = None
         self._loading = threading.Lock()
 
@@ -51,7 +53,14 @@ class PairMaker:
     def score(self, candidates: Sequence[Candidate]) -> None:
         """Add the scores that they lack."""
         wanted = list(filter(self.generation.selection.is_worth_scoring, candidates))
-        for names, scorer in self._scorers:
+        for name, scorer in self._scorers.items():
+            names = table.scorers()[name].scores.keys()
             if lacking := [candidate for candidate in wanted if not names <= candidate.scores.keys()]:
                 for candidate, scores in zip(lacking, scorer.score(lacking), strict=True):
                     candidate.scores |= scores
+
+    def add_unanswerable(self, candidates: Sequence[list[Candidate]]) -> None:
+        """To the scored candidates of each of some paragraphs that follow each other."""
+        verifier = self._scorers["verifier"]
+        assert isinstance(verifier, Verifier)
+        add_unanswerable(candidates, self.generation.selection, verifier.margins)

@@ -10,6 +10,8 @@ from qgcore.pairs.filters import table
 from qgcore.pivot.settings import Decoding
 from qgcore.storage.hub import SHIPPED_NAME
 
+MOST_UNANSWERABLE = 0.5  # as in SQuAD 2.0's test sets. A kept pair yields about one such question
+
 
 def filters_named(text: str) -> tuple[str, ...]:
     """From a list as people type it, or "none"."""
@@ -26,6 +28,7 @@ class GenerateSettings(Decoding):
     device: str = "auto"
     writer_url: str | None = None  # of an OpenAI-compatible server, which then words the questions
     given_answers: bool = False  # set by a job whose paragraphs come with answers
+    unanswerable: float = 0.0  # the share of the kept rows that are to have no answer
     # The filter table's settings, where the user gave them.
     scorer_models: Mapping[str, str] = field(default_factory=dict)
     thresholds: Mapping[str, float] = field(default_factory=dict)
@@ -63,6 +66,10 @@ class GenerateSettings(Decoding):
         known = [one.name for one in table.filters()]
         if unknown := [name for name in self.filters if name not in known]:
             raise InputError(f"filters names {unknown[0]!r}; give some of {', '.join(known)}, or none")
+        if not 0 <= self.unanswerable <= MOST_UNANSWERABLE:
+            raise InputError(f"unanswerable is {self.unanswerable}; give a share between 0 and {MOST_UNANSWERABLE}")
+        if self.unanswerable and "quality" not in self.filters:
+            raise InputError("unanswerable questions are checked by the quality filter's reader; add it to the filters")
         for setting, value in self.thresholds.items():
             table.thresholds()[setting].require(**{setting: value})
         for one in table.filters():

@@ -64,6 +64,8 @@ def judged_tables(content: ShardContent, selection: Selection, tally: Tally) -> 
             tally.add("coverage", "all_rejected" if all(candidate.reason for candidate in own) else "with_pairs")
     for candidate in judged:
         tally.add("pairs", candidate.reason or "kept")
+        if not candidate.has_answer:
+            tally.add("unanswerable", candidate.reason or "kept")
     return pair_tables(judged)
 
 

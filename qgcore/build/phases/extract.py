@@ -70,7 +70,8 @@ def split_keys(job: Job, splits: Sequence[Split]) -> dict[str, str]:
 
 
 def wanted_paragraphs(job: Job, split: Split, tally: Tally, on_bytes: Callable[[int], None]) -> Iterator[Paragraph]:
-    exclusions, choice = load_exclusions(job.excluded), load_choice(job.included, job.extraction.category)
+    exclusions = load_exclusions(job.excluded, single_titles=bool(split.dump))
+    choice = load_choice(job.included, job.extraction.category)
     fewest, most = job.extraction.word_limits(split.kind)
     asked = job.extraction
     reading = Reading(asked.text_column, asked.encoding, asked.passage_target(), choice, asked.answers_column)

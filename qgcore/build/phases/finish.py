@@ -13,7 +13,7 @@ from qgcore.build.job import Job
 from qgcore.build.phases import commit, extract, plan, select
 from qgcore.corpus import shard_files
 from qgcore.corpus.balance import imbalances
-from qgcore.corpus.manifest import FORMAT_VERSION, MANIFEST, Manifest, is_finished, read_manifest
+from qgcore.corpus.manifest import MANIFEST, Manifest, is_finished, read_manifest
 from qgcore.errors import PivotQAError
 from qgcore.pairs.generation import fingerprints
 from qgcore.storage import files
@@ -79,7 +79,7 @@ def _manifest(job: Job, planned: Commit, shards: list[Commit]) -> Manifest:
     totals = tally.to_json()
     templates = totals["counts"].pop("unknown_templates", {})
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": job.format_version,
         "pivotqa": version("pivotqa"),
         "finished": datetime.now(UTC).isoformat(timespec="microseconds"),
         **job.identity(),

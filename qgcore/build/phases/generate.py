@@ -45,7 +45,10 @@ def needs_models(job: Job, shard: Shard) -> bool:
     if job.generation and job.has_given_pairs:
         return bool(job.generation.scorers)
     if job.previous and shard.sources:
-        return bool(job.previous.scorers_to_run)
+        adds_unanswerable = (
+            job.generation and job.generation.selection.unanswerable and not job.previous.same_unanswerable
+        )
+        return bool(job.previous.scorers_to_run or adds_unanswerable)
     return job.generation is not None
 
 
@@ -119,6 +122,8 @@ def with_scored_candidates(
         step = _SCORED_AT_ONCE[maker.hardware.device.type]
         for at in range(0, len(ids), step):
             _bisecting(score, ids[at : at + step], give_up)
+    if maker.generation.selection.unanswerable and all(one.has_answer for own in candidates.values() for one in own):
+        maker.add_unanswerable([candidates[id_] for id_ in ids if id_ not in failed])
     precisions = content.precisions | {str(maker.hardware)}
     return replace(content, candidates=candidates, failed=content.failed | failed, precisions=precisions, spent=spent)
 

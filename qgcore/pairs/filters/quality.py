@@ -51,6 +51,12 @@ class Verifier:
         found = predict(self._reader, asked, spans=spans)
         return [read._replace(start=read.start + shift) for read, shift in zip(found, shifts, strict=True)]
 
+    def margins(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """For each question, by how many logits the reader prefers some answer from all of its paragraph to none."""
+        from qgcore.reader.prediction import predict
+
+        return [evidence.bounded(read.margin) for read in predict(self._reader, pairs)]
+
     def score(self, candidates: Sequence[Candidate]) -> list[dict[str, float]]:
         """It also mends the span of an answer that it finds badly cut, unless the user gave the answers."""
         asked = [(candidate.question, candidate.paragraph.text) for candidate in candidates]

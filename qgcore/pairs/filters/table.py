@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from qgcore.pairs.candidate import ANSWERABLE
 from qgcore.pairs.filters.filter import Filter, Threshold
 from qgcore.pairs.filters.quality import QUALITY
 from qgcore.pairs.filters.round_trip import ROUND_TRIP
@@ -40,4 +41,5 @@ def score_meanings() -> dict[str, str]:
 
 
 def reason_meanings() -> dict[str, str]:
-    return UNUSABLE_REASONS | {reason: meaning for one in FILTERS for reason, meaning in one.reasons.items()}
+    filtered = {reason: meaning for one in FILTERS for reason, meaning in one.reasons.items()}
+    return UNUSABLE_REASONS | filtered | {ANSWERABLE: "It was made to be unanswerable, and the verifier answers it"}

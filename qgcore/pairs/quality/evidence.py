@@ -45,10 +45,13 @@ def better_cut(candidate: Candidate, read: "Prediction") -> tuple[int, int] | No
     return (start, end) if overlaps and is_sure and agreement(candidate.answer, read.text) < 1 else None
 
 
+def bounded(margin: float) -> float:
+    return min(max(margin, _LEAST_MARGIN), _MOST_MARGIN)
+
+
 def features(candidate: Candidate, read: "Prediction", *, mended: bool) -> dict[str, float]:
     """Each is bounded to the range that the calibration has seen."""
-    margin = (read.logit if mended else read.given_logit) - read.no_answer_logit
-    margin = min(max(margin, _LEAST_MARGIN), _MOST_MARGIN)
+    margin = bounded((read.logit if mended else read.given_logit) - read.no_answer_logit)
     (start, end), content = answer_sentence(candidate), content_words(candidate.question)
     return {
         "agreement": agreement(candidate.answer, read.text),

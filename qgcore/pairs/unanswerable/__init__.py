@@ -1,0 +1,1 @@
+"""Plausible questions that their paragraph does not answer."""
