@@ -4,17 +4,14 @@ from typing import Any, NamedTuple
 
 from safetensors import SafetensorError
 from tokenizers import Tokenizer
-from torch import Tensor, nn
-from transformers import AttentionInterface, AttentionMaskInterface, AutoConfig, AutoTokenizer
-from transformers.masking_utils import eager_mask
+from transformers import AutoConfig, AutoTokenizer
 
 from qgcore.errors import InputError, PivotQAError, is_out_of_memory
 from qgcore.runtime.device import Hardware
-from qgcore.runtime.dropout import dropout as drop
 from qgcore.runtime.fast_encoder import use_fast_layers
+from qgcore.runtime.packed_training import use_packed_rows
 from qgcore.storage import hub
 
-_NAME = "pivotqa_cpu"
 # Their attention is a plain softmax of dot products. Others, such as DeBERTa, keep their own.
 _PLAIN_MODELS = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
 
@@ -63,25 +60,7 @@ def tune_for_inference(network: Any, hardware: Hardware) -> None:
     network.to(hardware.device, hardware.dtype).eval()
 
 
-def use_cpu_attention(network: Any) -> None:
-    """For training. On a CPU, torch's fused attention costs twice the plain kind."""
-    if network.config.model_type in _PLAIN_MODELS:
-        AttentionInterface.register(_NAME, _attend)
-        AttentionMaskInterface.register(_NAME, eager_mask)
-        network.set_attn_implementation(_NAME)
-
-
-def _attend(
-    _: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    mask: Tensor | None,
-    scaling: float,
-    dropout: float,
-    **__: Any,
-) -> tuple[Tensor, None]:
-    scores = (query * scaling) @ key.mT
-    if mask is not None:
-        scores += mask[:, :, :1].to(scores.dtype)  # padding only, so alike for every query
-    return (drop(scores.softmax(-1), dropout) @ value).transpose(1, 2), None
+def tune_for_training(network: Any, hardware: Hardware) -> None:
+    if network.config.model_type in _PLAIN_MODELS and hardware.device.type == "cpu":
+        use_packed_rows(network, hardware)
+    network.to(hardware.device).train()

@@ -35,10 +35,19 @@ _DISTILBERT = attrgetter(
 
 def use_fast_layers(network: Any, hardware: Hardware) -> None:
     """Replace those of a transformers model, which then needs an `attention_mask`, and cannot be trained or moved."""
-    name, parts = ("transformer", _DISTILBERT) if network.config.model_type == "distilbert" else ("encoder", _BERT)
+    name, parts = family_of(network)
     layers = [_Layer(parts(layer), hardware) for layer in getattr(network.base_model, name).layer]
     setattr(network.base_model, name, _Layers(layers, network.config.num_attention_heads))
-    # The mask must arrive as it was given. transformers' own asks the device whether anything is padded.
+    pass_mask_as_given(network)
+
+
+def family_of(network: Any) -> tuple[str, Callable[[nn.Module], tuple[Any, ...]]]:
+    """The name of the module that holds its layers, and what finds a layer's parts."""
+    return ("transformer", _DISTILBERT) if network.config.model_type == "distilbert" else ("encoder", _BERT)
+
+
+def pass_mask_as_given(network: Any) -> None:
+    """transformers' own mask asks the device whether anything is padded."""
     AttentionInterface.register(_NAME, sdpa_attention_forward)
     AttentionMaskInterface.register(_NAME, lambda attention_mask, **_: attention_mask)
     network.set_attn_implementation(_NAME)

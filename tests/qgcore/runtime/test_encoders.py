@@ -2,11 +2,9 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModel
 
-from qgcore.reader.model import Reader
 from qgcore.runtime import fast_encoder, onednn
 from qgcore.runtime.device import Hardware
-from qgcore.runtime.encoders import tune_for_inference, use_cpu_attention
-from qgcore.storage import hub
+from qgcore.runtime.encoders import tune_for_inference, tune_for_training
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 TOKENS = torch.tensor([[5, 9, 2, 7, 3], [4, 8, 1, 1, 1]])  # 1 pads
@@ -22,12 +20,21 @@ def random_encoder(kind, activation):
     return network
 
 
-def test_the_training_attention_gives_the_usual_logits(tiny_reader, questions):
-    reader = Reader(hub.pin(tiny_reader), trained=True)
-    windows = reader.cut([(question.text, question.context) for question in questions[::9]])
-    usual = reader.logits(windows)
-    use_cpu_attention(reader.network)
-    torch.testing.assert_close(reader.logits(windows), usual, atol=1e-4, rtol=1e-4)
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "electra", "roberta", "xlm-roberta"])
+def test_an_encoder_tuned_for_training_gives_transformers_states_and_gradients(kind):
+    network, real = random_encoder(kind, "gelu").requires_grad_(True), TOKENS > 1
+
+    def run():
+        network.zero_grad()
+        states = network(input_ids=TOKENS, attention_mask=real).last_hidden_state[real]
+        states.sin().sum().backward()
+        return states, {name: weight.grad for name, weight in network.named_parameters() if weight.grad is not None}
+
+    usual = run()
+    tune_for_training(network, CPU)
+    assert not run()[0].allclose(usual[0], atol=1e-2)  # dropout
+    network.eval()
+    torch.testing.assert_close(run(), usual, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new"])
