@@ -1,6 +1,7 @@
 """Exact match and F1 of answers, by the rules of SQuAD 1.1 and 2.0."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from qgcore.datasets.squad import Question, has_unanswerable, read_test_set
 from qgcore.errors import InputError
@@ -27,14 +28,21 @@ def question_scores(
     return [measured(question) if question.id in predictions else (0.0, 0.0) for question in questions]
 
 
-def score(questions: Sequence[Question], predictions: Mapping[str, str], *, version2: bool) -> dict[str, float]:
-    """Percentages over all questions."""
-    columns = zip(*question_scores(questions, predictions, version2=version2), strict=True)
-    means = {name: 100 * sum(column) / len(questions) for name, column in zip(MEASURES, columns, strict=True)}
-    return means | {"questions": len(questions), "missing": sum(q.id not in predictions for q in questions)}
+def score(questions: Sequence[Question], predictions: Mapping[str, str], *, version2: bool) -> dict[str, Any]:
+    """Percentages over all questions, and under 2.0's rules over the answerable and the unanswerable apart."""
+
+    def means(some: Sequence[Question]) -> dict[str, Any]:
+        columns = zip(MEASURES, zip(*question_scores(some, predictions, version2=version2), strict=True), strict=True)
+        return {name: 100 * sum(column) / len(some) for name, column in columns} | {"questions": len(some)}
+
+    result = means(questions) | {"missing": sum(q.id not in predictions for q in questions)}
+    for name, has_answer in (("answerable", True), ("unanswerable", False)):
+        if version2 and (some := [q for q in questions if bool(q.answers) == has_answer]):
+            result[name] = means(some)
+    return result
 
 
-def score_files(gold: str, predictions: str) -> dict[str, float]:
+def score_files(gold: str, predictions: str) -> dict[str, Any]:
     questions, answers = read_test_set(gold), text_files.read_json(predictions)
     if not isinstance(answers, dict) or not all(isinstance(text, str) for text in answers.values()):
         raise InputError(f'{predictions}: is not a predictions file; give a JSON object {{"question id": "answer"}}')

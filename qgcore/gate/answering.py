@@ -46,7 +46,7 @@ class Answerer:
         spans = predict(self._reader, [(query.text, passage) for passage in passages])
         if not any(span.text for span in spans):
             return {"reason": "no_passages"}
-        if not (answering := [at for at, span in enumerate(spans) if span.logit > span.no_answer_logit]):
+        if not (answering := [at for at, span in enumerate(spans) if span.margin > self._reader.no_answer_threshold]):
             return {"reason": "no_answer"}
         index = max(answering, key=lambda at: spans[at].logit)
         best = spans[index]

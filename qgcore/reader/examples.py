@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from qgcore.corpus.ids import sample_rank
 from qgcore.corpus.shard_files import ShardFile, first_damage, table_files
@@ -16,7 +16,14 @@ from qgcore.storage import files, formats
 _SHUFFLED_AT_ONCE = 20_000  # pairs: those of a few shards
 
 
+class Example(NamedTuple):
+    question: Question
+    generated: bool
+
+
 class Examples(Protocol):
+    generated: bool  # a teacher labels only these
+
     def __len__(self) -> int: ...
 
     def __iter__(self) -> Iterator[Question]: ...
@@ -32,18 +39,26 @@ class Examples(Protocol):
 
 
 class Listed(list[Question]):
+    generated = False
+
     def digest(self) -> str:
         return formats.digest(self)
 
     def sample(self, limit: int | None, seed: int) -> "Listed":
-        return Listed(subset(self, limit, seed))
+        return type(self)(subset(self, limit, seed))
 
     def shuffled(self, rng: random.Random) -> Iterator[Question]:
         return iter(rng.sample(self, len(self)))
 
 
+class ListedPairs(Listed):
+    generated = True
+
+
 class Streamed:
     """Memory is flat in the corpus's size. A sample is the pairs whose hashes of seed and id are lowest."""
+
+    generated = True
 
     def __init__(self, folder: str, limit: int | None = None, seed: int = 0) -> None:
         self._folder, self._seed, self._files = folder, seed, table_files(folder, "pairs")
@@ -86,13 +101,13 @@ def read_gold(url: str) -> Listed:
 def read_generated(url: str) -> Examples:
     """A corpus's folder, or anyone's pairs in SQuAD's format."""
     if not files.is_folder(url):
-        return read_gold(url)
+        return ListedPairs(read_gold(url))
     if damage := first_damage(table_files(url, "pairs")):  # now, and not hours into the training
         raise damage
     return Streamed(url)
 
 
-def interleaved(parts: Sequence[tuple[Examples, int]], rng: random.Random) -> Iterator[Question]:
+def interleaved(parts: Sequence[tuple[Examples, int]], rng: random.Random) -> Iterator[Example]:
     """That many questions of each part, epoch after epoch, with the parts spread evenly over the whole."""
 
     def epochs(examples: Examples) -> Iterator[Question]:
@@ -103,4 +118,4 @@ def interleaved(parts: Sequence[tuple[Examples, int]], rng: random.Random) -> It
     while any(left):
         (at,) = rng.choices(range(len(parts)), left)
         left[at] -= 1
-        yield next(streams[at])
+        yield Example(next(streams[at]), parts[at][0].generated)

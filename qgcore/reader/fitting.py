@@ -3,25 +3,27 @@
 import random
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from itertools import groupby, islice
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import torch
-from torch.nn import functional as F
+from torch import Tensor
 
-from qgcore.datasets.squad import Question
 from qgcore.errors import InputError
 from qgcore.progress import Progress, log
+from qgcore.reader.adapters import add_adapters, merge_adapters
 from qgcore.reader.checkpoints import Checkpoints
-from qgcore.reader.examples import Examples, interleaved
+from qgcore.reader.examples import Example, Examples, interleaved
+from qgcore.reader.labels import Labelled, cross_entropy, labelled
 from qgcore.reader.model import Reader
+from qgcore.reader.prediction import load_reader
 from qgcore.reader.settings import ReaderSettings
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, device
 from qgcore.runtime.checkpoint import random_states
 from qgcore.runtime.dropout import QuickDropout
-from qgcore.runtime.encoders import use_cpu_attention
+from qgcore.runtime.encoders import tune_for_training
 from qgcore.runtime.lr_schedule import set_learning_rate
 from qgcore.storage import hub
 
@@ -31,18 +33,15 @@ CHECKPOINT_SECONDS = 120.0
 _MEAN_STEPS = 20
 _POOL_BATCHES = 64  # questions are sorted by length within pools of this many batches, so that little is padding
 # On a CPU, the activations of more would fall out of the cache, and be mapped afresh from the system at every use.
-_TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 1024, "cuda float32": 12_288, "cuda bfloat16": 12_288}
-
-Labelled = tuple[Window, tuple[int, int]]
+_TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 2048, "cuda float32": 12_288, "cuda bfloat16": 12_288}
 
 
 def load_for_training(source: hub.ModelRef, hardware: device.Hardware, seed: int) -> Reader:
     """A reader to train. If the model has no span head, the seed makes one."""
     torch.manual_seed(seed)
     reader = Reader(source, trained=False)
-    reader.network.to(hardware.device).train()
-    if hardware.device.type == "cpu":
-        use_cpu_attention(reader.network)
+    reader.no_answer_threshold = 0.0  # it was chosen for other weights
+    tune_for_training(reader.network, hardware)
     return reader
 
 
@@ -53,7 +52,10 @@ class _Position:
     step: int = 0
     seen: int = 0  # questions
     seconds: float = 0.0
-    loss: float = 0.0  # a recent mean
+    loss: float | Tensor = 0.0  # a recent mean
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"loss": float(self.loss)}
 
 
 def fit(
@@ -69,24 +71,29 @@ def fit(
         log.info("training on %s is already finished", name)
         checkpoints.restore_finished(reader)
         return checkpoints.finished[name]
-    weights = list(reader.network.parameters())
-    optimizer, at = _optimizer(weights, settings), _Position()
+    fixed, teacher = device.choose(hardware.device.type, allow_int8=True), None  # for weights that do not learn
+    if settings.teacher and any(examples.generated for examples, _ in parts):
+        teacher = load_reader(hub.pin(settings.teacher), fixed)
     torch.manual_seed(settings.seed)
+    if settings.rank:
+        add_adapters(reader.network, settings.rank, fixed)
+    weights = [weight for weight in reader.network.parameters() if weight.requires_grad]
+    optimizer, at = _optimizer(weights, settings), _Position()
     if checkpoints and (stored := checkpoints.restore_stage(reader, optimizer)):
         at = _Position(**stored)
         log.info("resuming at step %d", at.step)
 
     total, rng = sum(count for _, count in parts), random.Random(settings.seed)
     steps, progress = settings.steps(total), Progress(f"training on {name}", "questions", total, at.seen)
-    started, saved = time.monotonic() - at.seconds, at.seconds
+    started, saved, note = time.monotonic() - at.seconds, at.seconds, ""
     for batch in _batches(reader, interleaved(parts, rng), settings.batch_size, rng, skip=at.step):
         set_learning_rate(optimizer, (at.step + 0.5) / steps, WARMUP)
         random_before = random_states(hardware.device)
         try:
-            loss = _backward(reader, [labelled for question in batch for labelled in question], hardware)
+            loss = _backward(reader, labelled(batch, teacher), hardware)
         except KeyboardInterrupt:  # nearly all of the time is spent here, where the last step's state is still whole
             if checkpoints and at.seconds > saved:
-                checkpoints.save(reader, asdict(at), optimizer, random_before)
+                checkpoints.save(reader, at.state(), optimizer, random_before)
             raise
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimizer.step()
@@ -94,13 +101,18 @@ def fit(
 
         mean_loss = at.loss + (loss - at.loss) / min(at.step + 1, _MEAN_STEPS)
         at = _Position(at.step + 1, at.seen + len(batch), time.monotonic() - started, mean_loss)
-        progress.advance(len(batch), f"loss {at.loss:.3f}")
+        if hardware.device.type == "cpu" or at.step % _MEAN_STEPS == 1:  # reading the loss waits for a GPU
+            note = f"loss {at.loss:.3f}"
+        progress.advance(len(batch), note)
         if checkpoints and at.seconds - saved >= CHECKPOINT_SECONDS:
-            checkpoints.save(reader, asdict(at), optimizer, random_states(hardware.device))
+            checkpoints.save(reader, at.state(), optimizer, random_states(hardware.device))
             saved = at.seconds
     progress.finish()
     questions = sum(len(examples) for examples, _ in parts)
-    summary = {"questions": questions, "steps": steps, "loss": round(at.loss, 4), "minutes": round(at.seconds / 60, 1)}
+    loss_at_end, minutes = round(float(at.loss), 4), round(at.seconds / 60, 1)
+    summary = {"questions": questions, "steps": steps, "loss": loss_at_end, "minutes": minutes}
+    if settings.rank:
+        merge_adapters(reader.network)
     if checkpoints:
         checkpoints.finish_stage(reader, name, summary)
     return summary
@@ -115,36 +127,38 @@ def _optimizer(weights: list[torch.nn.Parameter], settings: ReaderSettings) -> t
 
 
 def _batches(
-    reader: Reader, questions: Iterator[Question], size: int, rng: random.Random, skip: int
-) -> Iterator[list[list[Labelled]]]:
+    reader: Reader, examples: Iterator[Example], size: int, rng: random.Random, skip: int
+) -> Iterator[list[tuple[Example, list[Window]]]]:
     """All but the first `skip`. Those draw the same random numbers, and whole pools of them are not tokenized."""
-    while pool := list(islice(questions, size * _POOL_BATCHES)):
+    while pool := list(islice(examples, size * _POOL_BATCHES)):
         starts = range(0, len(pool), size)
         order = rng.sample(starts, len(starts))[skip:]
         skip = max(0, skip - len(starts))
         if order:
-            by_length = sorted(_labelled(reader, pool), key=lambda own: sum(len(window.tokens) for window, _ in own))
+            by_length = sorted(
+                _with_windows(reader, pool), key=lambda own: sum(len(window.tokens) for window in own[1])
+            )
             yield from (by_length[start : start + size] for start in order)
 
 
-def _labelled(reader: Reader, questions: Sequence[Question]) -> list[list[Labelled]]:
-    """Each question's windows."""
-    cut: list[list[Labelled]] = [[] for _ in questions]
-    for at, windows in groupby(reader.cut([(q.text, q.context) for q in questions]), lambda window: window.source):
-        cut[at] = [(window, window.label(next(iter(questions[at].answers), None))) for window in windows]
+def _with_windows(reader: Reader, examples: Sequence[Example]) -> list[tuple[Example, list[Window]]]:
+    cut: list[list[Window]] = [[] for _ in examples]
+    for window in reader.cut([(question.text, question.context) for question, _ in examples]):
+        cut[window.source].append(window)
     if not any(cut):
-        raise InputError(f"question {questions[0].id} and those with it have empty contexts; give questions with text")
-    return cut
+        first = examples[0].question.id
+        raise InputError(f"question {first} and those with it have empty contexts; give questions with text")
+    return list(zip(examples, cut, strict=True))
 
 
-def _backward(reader: Reader, batch: list[Labelled], hardware: device.Hardware) -> float:
+def _backward(reader: Reader, batch: list[Labelled], hardware: device.Hardware) -> Tensor:
     """The batch passes through in parts, so memory grows with neither `batch_size` nor the contexts."""
-    total, lengths = 0.0, [len(window.tokens) for window, _ in batch]
-    for part in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[str(hardware)]):
-        windows, labels = zip(*(batch[at] for at in part), strict=True)
+    total, lengths = torch.zeros((), device=hardware.device), [len(window.tokens) for window, _ in batch]
+    for indices in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[str(hardware)]):
+        part = [batch[at] for at in indices]
         with hardware.autocast(), QuickDropout():
-            logits = torch.stack(reader.logits(windows), dim=2)  # [windows, tokens, start and end]
-        loss = F.cross_entropy(logits, torch.tensor(labels, device=hardware.device)) * len(windows) / len(batch)
+            logits = torch.stack(reader.logits([window for window, _ in part]), dim=2)
+        loss = cross_entropy(logits, part) / len(batch)
         loss.backward()
-        total += loss.item()
+        total += loss.detach()
     return total

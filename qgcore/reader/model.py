@@ -19,11 +19,17 @@ FORMAT_VERSION = 1
 METADATA = "reader.json"
 
 
+def read_metadata(folder: str) -> dict[str, Any]:
+    """Empty for a model that pivotqa did not train."""
+    url = f"{folder}/{METADATA}"
+    return formats.checked(text_files.read_json(url), FORMAT_VERSION, url) if files.exists(url) else {}
+
+
 class Reader:
     def __init__(self, source: hub.ModelRef, *, trained: bool) -> None:
         """With `trained`, a model that has no span head is refused; without, it gets a fresh one."""
-        if (metadata := hub.fetch(source) / METADATA).exists():
-            formats.checked(text_files.read_json(str(metadata)), FORMAT_VERSION, f"{source.name}/{METADATA}")
+        stored = read_metadata(str(hub.fetch(source)))
+        self.no_answer_threshold: float = stored.get("no_answer_threshold", 0.0)  # the least margin of an answer
         encoder = load_encoder(source, AutoModelForQuestionAnswering, "reader")
         if trained and encoder.untrained:
             raise InputError(f"{source.name}: has not been trained to answer questions; train it with `reader train`")
@@ -51,4 +57,5 @@ class Reader:
             # Nothing loads a folder that lacks its configuration.
             for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name == "config.json"):
                 files.write_bytes(f"{folder}/{path.name}", path.read_bytes())
-        files.write_json(f"{folder}/{METADATA}", {"format_version": FORMAT_VERSION, "training": training})
+        threshold = {"no_answer_threshold": self.no_answer_threshold} if self.no_answer_threshold else {}
+        files.write_json(f"{folder}/{METADATA}", {"format_version": FORMAT_VERSION, **threshold, "training": training})

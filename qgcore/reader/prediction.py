@@ -27,6 +27,11 @@ class Prediction(NamedTuple):
     no_answer_logit: float = math.inf  # the least of any window
     given_logit: float = -math.inf  # of a span that the caller asked about, in the best window that holds it
 
+    @property
+    def margin(self) -> float:
+        """By how many logits the reader prefers this answer to none."""
+        return self.logit - self.no_answer_logit
+
 
 def load_reader(source: hub.ModelRef, hardware: device.Hardware) -> Reader:
     reader = Reader(source, trained=True)
@@ -42,9 +47,6 @@ def predict(
     spans: Sequence[tuple[int, int]] | None = None,
 ) -> list[Prediction]:
     """An answer for each (question, context). `spans` has characters [start, end) of each context to score too."""
-    windows = reader.cut(pairs)
-    budget = _BATCH_TOKENS[reader.network.device.type]
-    batches = batching.by_token_budget([len(window.tokens) for window in windows], budget)
 
     def given(window: Window) -> tuple[int, int]:
         if not spans:
@@ -56,7 +58,7 @@ def predict(
         return read_spans(batch, *reader.logits(batch), list(map(given, batch)), reader.windowing.answer_tokens)
 
     pending = []  # nothing is fetched until all are launched, so that a GPU works while the next batch is laid out
-    for batch, rows in device.within_memory(read, ([windows[at] for at in own] for own in batches)):
+    for batch, rows in device.within_memory(read, in_batches(reader, pairs)):
         pending.append((batch, rows))
         if progress:
             progress.advance(sum(window.is_last for window in batch))
@@ -66,6 +68,12 @@ def predict(
             found = _prediction(window, pairs[window.source][1], row)
             best[window.source] = _merged(best[window.source], found) if window.source in best else found
     return [best.get(source) or Prediction() for source in range(len(pairs))]
+
+
+def in_batches(reader: Reader, pairs: Sequence[tuple[str, str]]) -> list[list[Window]]:
+    windows, budget = reader.cut(pairs), _BATCH_TOKENS[reader.network.device.type]
+    batches = batching.by_token_budget([len(window.tokens) for window in windows], budget)
+    return [[windows[at] for at in batch] for batch in batches]
 
 
 def _prediction(window: Window, context: str, row: list[float]) -> Prediction:
@@ -86,12 +94,16 @@ def _merged(known: Prediction, found: Prediction) -> Prediction:
     )
 
 
-def answer_all(reader: Reader, questions: Sequence[Question], version2: bool) -> dict[str, str]:
-    """By question id. Under SQuAD 2.0's rules the reader may abstain, with ""."""
+def predict_all(reader: Reader, questions: Sequence[Question]) -> list[Prediction]:
     progress = Progress("answering", "questions", len(questions))
     found = predict(reader, [(question.text, question.context) for question in questions], progress)
     progress.finish()
+    return found
+
+
+def answer_all(reader: Reader, questions: Sequence[Question], version2: bool) -> dict[str, str]:
+    """By question id. Under SQuAD 2.0's rules the reader may abstain, with ""."""
     return {
-        question.id: "" if version2 and answer.no_answer_logit > answer.logit else answer.text
-        for question, answer in zip(questions, found, strict=True)
+        question.id: "" if version2 and answer.margin < reader.no_answer_threshold else answer.text
+        for question, answer in zip(questions, predict_all(reader, questions), strict=True)
     }

@@ -1,11 +1,12 @@
 """The reader's settings. This file loads without torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from qgcore.errors import InputError, require_at_least
 
 DEFAULT_READER = "distilbert/distilbert-base-cased-distilled-squad"  # where a trained one is needed
 DEFAULT_VERIFIER = "deepset/tinyroberta-squad2"  # where it must also tell that there is no answer
+DEFAULT_TEACHER = "deepset/roberta-base-squad2"
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,12 @@ class ReaderSettings:
     gold_limit: int | None = None
     synthetic_limit: int | None = None
     seed: int = 0
+    teacher: str | None = field(default=None, metadata={"model": True})  # labels the generated pairs
+    rank: int | None = None  # of adapters, which then learn in place of the weights
 
     def __post_init__(self) -> None:
         require_at_least(1, epochs=self.epochs, synthetic_epochs=self.synthetic_epochs, batch_size=self.batch_size)
-        require_at_least(1, gold_limit=self.gold_limit, synthetic_limit=self.synthetic_limit)
+        require_at_least(1, gold_limit=self.gold_limit, synthetic_limit=self.synthetic_limit, rank=self.rank)
         if not 0 < self.learning_rate < 1:
             raise InputError(f"learning_rate is {self.learning_rate}; give a value between 0 and 1, such as 3e-5")
 

@@ -4,36 +4,42 @@ from dataclasses import asdict
 from typing import Any
 
 from qgcore.errors import InputError
+from qgcore.progress import log
+from qgcore.reader.abstention import choose_threshold, read_held_out
 from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
 from qgcore.reader.examples import Examples, read_generated, read_gold
 from qgcore.reader.fitting import fit, load_for_training
-from qgcore.reader.model import METADATA
+from qgcore.reader.model import METADATA, read_metadata
 from qgcore.reader.settings import ReaderSettings
 from qgcore.runtime import device
-from qgcore.storage import files, hub
+from qgcore.storage import files, formats, hub
 
 
 def train_reader(
-    output: str, settings: ReaderSettings, gold: str | None, synthetic: str | None, device_name: str = "auto"
+    output: str,
+    settings: ReaderSettings,
+    gold: str | None,
+    synthetic: str | None,
+    device_name: str = "auto",
+    held_out: str | None = None,
 ) -> dict[str, Any]:
-    """Train and save a reader. The same call resumes an interrupted run."""
+    """Train and save a reader. The same call resumes an interrupted run, or finds it finished."""
     ours = any(files.exists(f"{output}/{name}") for name in (METADATA, CHECKPOINT))
     if files.exists(f"{output}/config.json") and not ours:
         raise InputError(f"{output}: holds a model that pivotqa did not write; choose another output folder")
-    stages: dict[str, tuple[Examples, int]] = {}
-    if synthetic:
-        pairs = read_generated(synthetic).sample(settings.synthetic_limit, settings.seed)
-        stages["synthetic"] = pairs, len(pairs) * settings.synthetic_epochs
-    if gold:
-        questions = read_gold(gold).sample(settings.gold_limit, settings.seed)
-        stages["gold"] = questions, len(questions) * settings.epochs
-    if not stages:
-        raise InputError("there is nothing to train on; give --gold, --synthetic or both")
-
+    stages, choosing = _stages(settings, gold, synthetic), read_held_out(held_out) if held_out else []
     hardware, source = device.choose(device_name), hub.pin(settings.model)
-    data = {f"{name}_data": examples.digest() for name, (examples, _) in stages.items()}
-    checkpoints = Checkpoints(output, asdict(settings) | {"model": source.revision} | data)
-    reader = load_for_training(source, hardware, settings.seed)
+    run = asdict(settings) | {"model": source.revision}
+    run |= {f"{name}_data": examples.digest() for name, (examples, _) in stages.items()}
+    if settings.teacher:
+        run["teacher"] = hub.pin(settings.teacher).revision
+    fingerprint, stored = formats.digest([run, choosing]), read_metadata(output).get("training", {})
+    if stored.get("fingerprint") == fingerprint and files.exists(f"{output}/model.safetensors"):
+        log.info("%s: is already trained", output)
+        remove_checkpoints(output)  # a kill may have come just before that
+        return {"reader": files.absolute(output), **stored}
+
+    checkpoints, reader = Checkpoints(output, run), load_for_training(source, hardware, settings.seed)
     files.require_writable(output)
     fitted = {
         name: fit(reader, f"{name} data", [part], settings, hardware, checkpoints) for name, part in stages.items()
@@ -43,7 +49,28 @@ def train_reader(
         "stages": fitted,
         "hardware": str(hardware),
         "settings": asdict(settings),
+        "fingerprint": fingerprint,
     }
+    if choosing:
+        reader.network.eval()
+        reader.no_answer_threshold = choose_threshold(reader, choosing)
+        summary["no_answer_threshold"] = reader.no_answer_threshold
     reader.save(output, summary)
     remove_checkpoints(output)
     return {"reader": files.absolute(output), **summary}
+
+
+def _stages(settings: ReaderSettings, gold: str | None, synthetic: str | None) -> dict[str, tuple[Examples, int]]:
+    """Each with the number of questions that it sees."""
+    stages: dict[str, tuple[Examples, int]] = {}
+    if synthetic:
+        pairs = read_generated(synthetic).sample(settings.synthetic_limit, settings.seed)
+        stages["synthetic"] = pairs, len(pairs) * settings.synthetic_epochs
+    if gold:
+        questions = read_gold(gold).sample(settings.gold_limit, settings.seed)
+        stages["gold"] = questions, len(questions) * settings.epochs
+    if not stages:
+        raise InputError("there is nothing to train on; give --gold, --synthetic or both")
+    if settings.teacher and not synthetic:
+        raise InputError("a teacher labels only generated pairs; give --synthetic, or leave out --teacher")
+    return stages

@@ -19,6 +19,7 @@ SHIPPED_NAME = "shipped"  # stands for the model of its kind that comes with the
 DEFAULT_REVISIONS = {
     "distilbert/distilbert-base-cased-distilled-squad": "564e9b582944a57a3e586bbb98fd6f0a4118db7f",
     "deepset/tinyroberta-squad2": "12b287c9df677e28b07f0a023850dba68c997dbf",
+    "deepset/roberta-base-squad2": "adc3b06f79f797d1c575d5479d6f5efe54a9e3b4",
     "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
     "bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
     "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",

@@ -147,8 +147,8 @@ def test_every_arm_gains_over_a_trained_starting_reader(transfer, tiny_reader, t
 
 
 def test_fixed_steps_are_filled_with_gold_questions_that_do_not_repeat(transfer, monkeypatch):
-    seen, labelled = [], fitting._labelled
-    monkeypatch.setattr(fitting, "_labelled", lambda reader, pool: seen.append(pool) or labelled(reader, pool))
+    seen, labelled = [], fitting._with_windows
+    monkeypatch.setattr(fitting, "_with_windows", lambda reader, pool: seen.append(pool) or labelled(reader, pool))
     rows = results_of(transfer("pairs = 6\ngold = 40\nschedules = ['mixed', 'sequential']\nsteps = 5"))["tables"][HALF]
     assert {row["arm"]: (row["steps"], list(row["gain_over"])) for row in rows} == {
         "6 own pairs": (2, []),

@@ -69,6 +69,20 @@ def test_a_stopped_run_goes_on_to_the_reader_of_an_unbroken_one(train, stop_at, 
     assert CHECKPOINT not in contents(tmp_path / "whole")
 
 
+@pytest.mark.parametrize("step", [3, 8])
+def test_so_does_one_with_a_teacher_and_adapters(train, stop_at, tiny_reader, tmp_path, step):
+    options = "--teacher", tiny_reader, "--rank", 2, "--model", tiny_reader
+    train("whole", *options)
+    stop_at(step, KeyboardInterrupt)
+    assert [train("broken", *options).status for _ in range(2)] == [130, 0]
+    assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
+
+
+def test_a_finished_run_is_not_trained_again(train, stop_at):
+    first, calls = train("out").result, stop_at(0, Killed)
+    assert (train("out").result, calls) == (first, [])
+
+
 @pytest.mark.parametrize("name", ["model.safetensors", "config.json", "reader.json"])
 def test_a_reader_killed_while_it_is_saved_shows_no_metadata_and_is_not_trained_again(
     train, stop_at, tmp_path, monkeypatch, name

@@ -14,5 +14,5 @@ def test_samples_are_nested_and_seeded(generate, tmp_path, questions):
 
 def test_mixed_parts_are_seen_epoch_by_epoch(questions):
     first, second = Listed(questions[:4]), Listed(questions[4:10])
-    seen = Counter(q.id for q in interleaved([(first, 12), (second, 6)], random.Random(0)))
+    seen = Counter(q.id for q, _ in interleaved([(first, 12), (second, 6)], random.Random(0)))
     assert seen == {q.id: 3 for q in first} | {q.id: 1 for q in second}

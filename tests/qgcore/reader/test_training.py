@@ -63,7 +63,7 @@ def test_a_steps_gradient_does_not_depend_on_its_parts(tiny_bert, questions, mon
         reader, some = fitting.load_for_training(hub.pin(tiny_bert), CPU, seed=0), questions[::6]
         reader.network.eval()  # no dropout
         windows = reader.cut([(question.text, question.context) for question in some])
-        loss = fitting._backward(reader, [(w, w.label(some[w.source].answers[0])) for w in windows], CPU)
+        loss = fitting._backward(reader, [(w, [(some[w.source].answers[0], 1.0)]) for w in windows], CPU)
         return loss, [weight.grad for weight in reader.network.parameters()]
 
     torch.testing.assert_close(gradient(1), gradient(100_000), atol=1e-5, rtol=1e-4)

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+import torch
+
+from qgcore.datasets.squad import Answer, read_questions
+from qgcore.reader import fitting
+from qgcore.reader.examples import Example
+from qgcore.reader.labels import Labelled, cross_entropy, labelled
+from qgcore.reader.prediction import load_reader, predict
+from qgcore.reader.teacher import soft_labels
+from qgcore.runtime.device import Hardware
+from qgcore.storage import hub
+
+CPU = Hardware(torch.device("cpu"), torch.float32)
+
+
+@pytest.fixture(scope="module")
+def teacher(tiny_reader):
+    return load_reader(hub.pin(tiny_reader), CPU)
+
+
+def test_a_soft_label_is_a_distribution_over_spans_that_the_teachers_answer_leads(teacher, questions, texts):
+    some = [*questions[::9], questions[0]._replace(context=" ".join(texts[:8])), questions[0]._replace(context="It")]
+    answers = predict(teacher, [(question.text, question.context) for question in some])
+    for question, label, best in zip(some, soft_labels(teacher, some), answers, strict=True):
+        assert sum(probability for _, probability in label) == pytest.approx(1)
+        assert label[0][0] == Answer(best.text, best.start)
+        assert all(question.context[answer.start : answer.end] == answer.text for answer, _ in label)
+
+
+def test_only_generated_questions_with_an_answer_are_taught(teacher, questions):
+    gold, unanswerable = questions[0], questions[0]._replace(answers=())
+    batch = fitting._with_windows(teacher, [Example(gold, False), Example(unanswerable, True), Example(gold, True)])
+    kept, none, taught = (label for _, label in labelled(batch, teacher))
+    assert (kept, none) == ([(gold.answers[0], 1.0)], [(None, 1.0)])
+    assert len(taught) > 1
+
+
+def test_the_loss_of_a_soft_label_is_the_mean_of_its_spans_losses(teacher, questions):
+    (window,) = teacher.cut([(questions[0].text, questions[0].context)])
+    logits, first = torch.randn(1, len(window.tokens), 2), questions[0].answers[0]
+
+    def loss(*label):
+        return float(cross_entropy(logits, [Labelled(window, list(label))]))
+
+    hard = torch.nn.functional.cross_entropy(logits, torch.tensor([window.label(first)]))
+    assert loss((first, 1.0)) == pytest.approx(float(hard))
+    assert loss((first, 0.25), (None, 0.75)) == pytest.approx(0.25 * loss((first, 1.0)) + 0.75 * loss((None, 1.0)))
+
+
+def test_a_student_learns_the_teachers_answers_and_not_the_pairs_own(cli, learn_to_read, write_jsonl, tmp_path):
+    teacher, test = learn_to_read("cpu")
+    rows = [row for row in map(json.loads, (test.parent / "train.jsonl").open()) if row["answers"]["text"]]
+    wrong = [row | {"answers": {"text": [row["context"]], "answer_start": [0]}} for row in rows]
+    options = "--synthetic", write_jsonl(wrong), "--synthetic-epochs", 3, "--learning-rate", 3e-3, "--teacher", teacher
+    assert cli("reader", "train", "--model", test.parent / "base", *options, "--output", tmp_path / "a").status == 0
+    answerable = {question.id for question in read_questions(str(test)) if question.answers}
+    asked = write_jsonl((row for row in map(json.loads, test.open()) if str(row["id"]) in answerable), "test.jsonl")
+    assert cli("reader", "eval", tmp_path / "a", asked).result["f1"] > 80  # the pairs' own answers would get 29
+
+
+def test_a_teacher_with_nothing_to_label_is_refused(cli, tiny_reader, sample, tmp_path):
+    options = "--model", tiny_reader, "--teacher", tiny_reader, "--gold", sample / "train.json"
+    assert "give --synthetic" in cli("reader", "train", *options, "--output", tmp_path / "a").error
