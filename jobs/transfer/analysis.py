@@ -11,7 +11,7 @@ from jobs.transfer.held_out import CHOOSING, TestSet
 from jobs.transfer.inputs import ExperimentInputs
 from jobs.transfer.running import Predictions
 from qgcore.evaluation.answers import MEASURES, question_scores
-from qgcore.metrics.bootstrap import Bootstrap, Runs
+from qgcore.metrics.bootstrap import Bootstrap, Runs, named
 
 Row = dict[str, Any]
 
@@ -76,10 +76,5 @@ def _scores(test: TestSet, answers: Mapping[str, str]) -> np.ndarray:
 
 
 def _estimates(bootstrap: Bootstrap, runs: Runs, controls: Mapping[str, Runs]) -> Row:
-    gains = {key: _named(bootstrap.gain(runs, control)) for key, control in controls.items()}
-    return _named(bootstrap.mean(runs)) | {"gain_over": gains}
-
-
-def _named(estimates: np.ndarray) -> Row:
-    named = zip(MEASURES, estimates.round(2).tolist(), strict=True)
-    return {measure: dict(zip(("mean", "low", "high"), values, strict=True)) for measure, values in named}
+    gains = {key: named(MEASURES, bootstrap.gain(runs, control)) for key, control in controls.items()}
+    return named(MEASURES, bootstrap.mean(runs)) | {"gain_over": gains}

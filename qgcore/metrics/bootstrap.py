@@ -38,6 +38,11 @@ class Bootstrap:
         return np.einsum("rs,rsm->rm", _draws(len(runs), seed), means) / len(runs)
 
 
+def named(measures: Sequence[str], estimates: np.ndarray) -> dict[str, Any]:
+    rows = zip(measures, estimates.round(2).tolist(), strict=True)
+    return {measure: dict(zip(("mean", "low", "high"), values, strict=True)) for measure, values in rows}
+
+
 def _draws(items: int, seed: int) -> np.ndarray:
     """How often each item is drawn, [1 + resamples, items]. The first row is the data as it is."""
     drawn = np.random.default_rng(seed).multinomial(items, np.full(items, 1 / items), _RESAMPLES)
