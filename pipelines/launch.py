@@ -133,6 +133,10 @@ def _warn(job: Job, manifest: Manifest) -> None:
             log.warning("%d %s, such as:", count, what)
             for example in manifest["examples"][f"{group}/{reason}"][:5]:
                 log.warning("  %s", example)
+    if asked := manifest["recipe"].get("selection", {}).get("unanswerable"):
+        share = counts.get("unanswerable", {}).get("kept", 0) / max(1, counts["pairs"]["kept"])
+        if share < 0.9 * asked:
+            log.warning("%s", f"{share:.0%} of the kept rows are unanswerable, and not {asked:.0%}; no more were found")
     if warning := foreign_warning(counts.get("language", {}).get("not_english", 0), counts["paragraphs"]["kept"]):
         log.warning("%s", warning)
     if not counts["paragraphs"]["kept"]:
