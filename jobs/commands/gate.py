@@ -37,7 +37,10 @@ def register(commands: Commands) -> None:
     flags.add_argument("--encoder", metavar="M", help=f"a BERT-style model (default: {GateSettings.encoder})")
     flags.add_argument("--vectors", metavar="FILE", help="GloVe or word2vec text (default: the encoder's)")
     flags.add_argument("--trials", type=int, metavar="N", help=f"of the search (default: {GateSettings.trials})")
-    flags.add_argument("--precision", type=float, metavar="X", help="choose the threshold for this (default: use 0.5)")
+    aims = flags.add_mutually_exclusive_group()
+    aims.add_argument("--precision", type=float, metavar="X", help="choose the threshold for this (default: use 0.5)")
+    text = "or to stop this share of the unanswerable; 0 uses 0.5 (default: 0; paper presets: a third)"
+    aims.add_argument("--caught", type=float, metavar="X", help=text)
     flags.add_argument("--seed", type=int, metavar="S", help=f"default: {GateSettings.seed}")
     for parser in (trainer, judge, user):
         options.add_device(parser)

@@ -115,3 +115,9 @@ def threshold_for(precision: float, y: Iterable[bool], scores: np.ndarray) -> fl
             f"no threshold reaches a precision of {precision}; ask for {precisions[:-1].max():.3f} or less"
         )
     return float(reached[0])
+
+
+def threshold_catching(share: float, y: np.ndarray, scores: np.ndarray) -> float:
+    """One that stops that share of the unanswerable queries: halfway from the last of them to the next score."""
+    last = np.quantile(scores[~y], share, method="inverted_cdf")
+    return (float(last) + float(scores[scores > last].min(initial=1))) / 2

@@ -10,6 +10,7 @@ FEATURES = ("extended", "paper")
 MIN_CONFIDENCE = 0.2  # of a direct answer
 
 _PAPER_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # for word vectors, where no file of them is given
+_PAPER_CAUGHT = 1 / 3  # about what its XGBoost stops
 # The best settings that the paper's searches found (its section 4.4).
 PAPER_PARAMETERS: dict[str, dict[str, Any]] = {
     "forest": {
@@ -39,20 +40,21 @@ class GateSettings:
     vectors: str | None = None  # a GloVe or word2vec text file; None: the encoder's table of pieces
     trials: int = 100  # 0: no search
     metric: str = "roc_auc"  # what the search maximises
-    precision: float | None = None  # wanted among the queries that pass; None: a threshold of 0.5
+    precision: float | None = None  # wanted among the queries that pass; None: `caught` sets the threshold
+    caught: float = 0.0  # the share of the unanswerable queries to stop; 0: a threshold of 0.5
     seed: int = 0
 
     def __post_init__(self) -> None:
         require_one_of(CLASSIFIERS, classifier=self.classifier)
         require_one_of(FEATURES, features=self.features)
         require_at_least(0, trials=self.trials, seed=self.seed)
-        require_share(precision=self.precision)
+        require_share(precision=self.precision, caught=self.caught)
 
 
 PRESETS = {
     "default": GateSettings(),
     **{
-        f"paper-{name}": GateSettings(name, "paper", _PAPER_ENCODER, trials=0, metric="accuracy")
+        f"paper-{name}": GateSettings(name, "paper", _PAPER_ENCODER, trials=0, metric="accuracy", caught=_PAPER_CAUGHT)
         for name in PAPER_PARAMETERS
     },
 }

@@ -12,7 +12,7 @@ from qgcore.gate import metadata
 from qgcore.gate.classifiers import arrays_of
 from qgcore.gate.features import Featurizer, Frequencies, lemmas
 from qgcore.gate.model import save_gate
-from qgcore.gate.search import FOLDS, Search, threshold_for
+from qgcore.gate.search import FOLDS, Search, threshold_catching, threshold_for
 from qgcore.gate.settings import GateSettings
 from qgcore.gate.vectors import Embedder, read_vectors
 from qgcore.metrics.classification import classification_scores
@@ -43,9 +43,10 @@ def train_gate(
     search = Search(*featurizer.matrix(queries), y, settings)
     parameters = search.best()
     held_out = search.held_out_scores(parameters)
-    threshold = 0.5 if settings.precision is None else threshold_for(settings.precision, y, held_out)
     fitted = search.estimator(parameters).fit(search.x, y)
-    if not np.ptp(fitted.predict_proba(search.x)[:, 1]):
+    constant = not np.ptp(fitted.predict_proba(search.x)[:, 1])
+    threshold = _threshold(settings, y, held_out, constant=constant)
+    if constant:
         log.warning("this gate gives every query the same score; search its settings with --trials, or add labels")
     summary = {
         "labels": os.path.basename(labels),
@@ -59,6 +60,15 @@ def train_gate(
     )
     save_gate(output, about, featurizer, arrays_of(settings.classifier, fitted))
     return {"gate": files.absolute(output), "threshold": threshold, **summary}
+
+
+def _threshold(settings: GateSettings, y: np.ndarray, held_out: np.ndarray, *, constant: bool) -> float:
+    if settings.precision is not None:
+        return threshold_for(settings.precision, y, held_out)
+    # Where all scores are the same, a threshold that stops one query stops them all.
+    if settings.caught and not constant and np.ptp(held_out):
+        return threshold_catching(settings.caught, y, held_out)
+    return 0.5
 
 
 def _check(rows: list[Labelled], labels: str, output: str) -> None:

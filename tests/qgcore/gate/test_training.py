@@ -7,7 +7,7 @@ import pytest
 
 from jobs.cli import main
 from qgcore.gate.classifiers import arrays_of, predictor
-from qgcore.gate.search import Search, threshold_for
+from qgcore.gate.search import Search, threshold_catching, threshold_for
 from qgcore.gate.settings import CLASSIFIERS, GateSettings
 from qgcore.metrics.classification import classification_scores
 
@@ -33,6 +33,24 @@ def test_scores_against_values_worked_out():
 def test_the_threshold_is_the_lowest_with_the_wanted_precision():
     y, scores = [True, True, True, False, False], np.array([0.9, 0.8, 0.3, 0.6, 0.1])
     assert [threshold_for(precision, y, scores) for precision in (0.75, 0.9)] == [0.3, 0.8]
+
+
+def test_the_threshold_stops_the_wanted_share_of_the_unanswerable():
+    y, scores = np.array([0, 1, 0, 1, 0], bool), np.array([0.5, 0.6, 0.7, 0.8, 0.9])
+    assert [threshold_catching(share, y, scores) for share in (1 / 3, 0.5, 1)] == pytest.approx([0.55, 0.75, 0.95])
+
+
+def test_the_papers_preset_stops_a_third_unless_told_otherwise(train_gate):
+    preset = "--preset", "paper-forest", "--classifier", "logistic"
+    assert train_gate(*preset).result["cross_validation"]["unanswerable_recall"] == pytest.approx(1 / 3, abs=0.01)
+    assert train_gate(*preset, "--caught", 0).result["threshold"] == 0.5
+    assert train_gate(*preset, "--precision", 1).result["cross_validation"]["precision"] == 1
+
+
+def test_a_gate_that_cannot_tell_queries_apart_does_not_stop_them_all(train_gate, write_jsonl, labelled):
+    labels = write_jsonl(row for at, row in enumerate(labelled) if row["answerable"] or at < 8)
+    found = train_gate("--preset", "paper-xgboost", "--trials", 0, labels=labels).result
+    assert (found["threshold"], found["cross_validation"]["recall"]) == (0.5, 1)
 
 
 def test_a_gate_trains_scores_and_predicts(cli, tiny_gate, tmp_path, capsys):
