@@ -6,6 +6,7 @@ from jobs import options
 from jobs.options import Args, Commands, Result
 from qgcore.datasets.queries import read_labels, read_queries
 from qgcore.errors import InputError
+from qgcore.gate.metadata import PAIRS_NAME
 from qgcore.gate.settings import CLASSIFIERS, FEATURES, PRESETS, GateSettings
 from qgcore.storage.hub import SHIPPED_NAME
 
@@ -25,7 +26,7 @@ def register(commands: Commands) -> None:
         text = "queries for labels that give only a query_id; in training, also the corpus for TF-IDF"
         parser.add_argument("--queries", metavar="FILE", help=text)
     for parser in (judge, user):
-        text = "a folder written by `gate train` (default: %(default)s)"
+        text = f"`{PAIRS_NAME}`, or a folder written by `gate train` (default: %(default)s)"
         parser.add_argument("--model", default=SHIPPED_NAME, metavar="M", help=text)
     judge.add_argument("--picture", metavar="FILE.png", help="draw the confusion matrix here")
 

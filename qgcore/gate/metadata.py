@@ -10,6 +10,10 @@ from qgcore.storage.hub import SHIPPED_NAME
 
 FORMAT_VERSION = 1
 METADATA, TERMS, WEIGHTS = "gate.json", "terms.json", "weights.safetensors"
+PAIRS_NAME = "shipped-pairs"  # fitted on generated questions alone, so it is no gate for search queries
+
+_SHIPPED = Path(__file__).parent / "shipped"
+_SHIPPED_FOLDERS = {SHIPPED_NAME: str(_SHIPPED), PAIRS_NAME: str(_SHIPPED / "pairs")}
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class GateMetadata:
 
 
 def folder_of(gate: str) -> str:
-    return str(Path(__file__).parent / "shipped") if gate == SHIPPED_NAME else gate
+    return _SHIPPED_FOLDERS.get(gate, gate)
 
 
 def write_metadata(folder: str, about: GateMetadata) -> None:

@@ -41,7 +41,7 @@ STANDALONE = Filter(
         {"standalone": "The gate's probability that the question makes sense without its paragraph"},
         model=hub.SHIPPED_NAME,
         load=GateScorer,
-        help="the standalone filter's gate: a folder written by `gate train` (default: shipped)",
+        help=f"the standalone filter's gate: `{metadata.PAIRS_NAME}`, or a folder of `gate train` (default: shipped)",
         pin=_pin,
         downloads=_encoder,
     ),
