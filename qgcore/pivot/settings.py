@@ -27,6 +27,7 @@ class ModelShape:
     window_tokens: int = 448
     max_answer_tokens: int = 24
     max_question_tokens: int = 40
+    score_scale: float = 1.0  # of its `question` scores. A model that learned from its own questions is too sure
 
     @property
     def scores_spans(self) -> bool:
@@ -97,6 +98,9 @@ PRESETS = {
         PAPER_BACKBONE, "supervised", epochs=20, batch_questions=32, role_learning_rate=1e-3, second_moment_decay=0.999
     ),
 }
+
+
+SHIPPED_BEAMS = 2  # the shipped generator learned from its own wider search, so more add nothing
 
 
 @dataclass(frozen=True)

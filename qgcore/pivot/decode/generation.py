@@ -130,7 +130,7 @@ def generate_batch(
             question=detokenize(model.tokenizer, question.tokens, texts[index]),
             finished=question.finished,
             pivot_probability=pivot.probability,
-            question_score=question.score,
+            question_score=question.score * model.shape.score_scale,
         )
         for (index, pivot), question in zip(asked, found, strict=True)
     ]

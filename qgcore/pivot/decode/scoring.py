@@ -128,7 +128,7 @@ def _question_scores(
         targets = stack_targets([[pair.question or [] for pair in own] for own in pairs], model.device)
         decoded = model.network.decode(targets.previous, targets.grid, model.cross_kv(states[rows], windows, spans))
         totals = _log_probabilities(model, model.network.scale_output(decoded), windows, targets).sum(-1)
-        means = totals[used] / (targets.padded >= 0).sum(-1)[used] ** length_penalty
+        means = model.shape.score_scale * totals[used] / (targets.padded >= 0).sum(-1)[used] ** length_penalty
         scores |= dict(zip((pair.position for own in pairs for pair in own), means.tolist(), strict=True))
     return scores
 

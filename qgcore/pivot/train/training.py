@@ -62,7 +62,7 @@ def train_generator(
         "hardware": str(hardware),
         "settings": asdict(settings),
     }
-    checkpoints.save_model(output, model, replace(about, training=summary))
+    checkpoints.save_model(output, model, replace(about, shape=replace(about.shape, score_scale=1.0), training=summary))
     return {"model": files.absolute(output), **summary}
 
 

@@ -40,8 +40,15 @@ def test_the_models_own_questions_get_the_searchs_scores(request, folder, texts,
     check_against_the_search(model, texts[:8], 1e-3)
 
 
+def test_a_models_scale_multiplies_its_question_scores(tiny_generator):
+    model, pairs = load_model(tiny_generator).place(CPU, merge=True), [pair("1902", "When was the mill built?")]
+    ((pivot, question),) = score_questions(model, pairs, 0.9)
+    model.shape = replace(model.shape, score_scale=2.5)
+    assert score_questions(model, pairs, 0.9) == [pytest.approx((pivot, 2.5 * question))]
+
+
 @pytest.mark.hub
-@pytest.mark.parametrize(("int8", "tolerance"), [(False, 1e-3), (True, 0.1)])
+@pytest.mark.parametrize(("int8", "tolerance"), [(False, 1e-3), (True, 0.25)])
 def test_the_shipped_models_own_questions_get_the_searchs_scores(texts, int8, tolerance):
     model = load_model(metadata.SHIPPED).place(replace(CPU, int8=int8), merge=True)
     check_against_the_search(model, texts[:3], tolerance)

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -111,6 +112,15 @@ def test_training_goes_on_from_a_trained_model(cli, sample, tiny_generator, untr
     about = metadata.read_metadata(str(tmp_path))
     assert about.training["settings"]["backbone"] == about.backbone.name
     assert further == pytest.approx(start, rel=0.05)
+
+
+def test_further_training_drops_the_scale_of_the_question_scores(cli, sample, tiny_generator, tmp_path):
+    start = str(shutil.copytree(tiny_generator, tmp_path / "start"))
+    about = metadata.read_metadata(start)
+    metadata.write_metadata(start, replace(about, shape=replace(about.shape, score_scale=2.5)))
+    options = "--start", start, "--epochs", 1, "--gold-limit", 4, "--output", tmp_path / "further"
+    assert cli("model", "train", sample / "dev.json", *options).status == 0
+    assert metadata.read_metadata(str(tmp_path / "further")).shape == about.shape
 
 
 def test_a_latent_pivot_trains_on_a_table_without_answers(train, cli, tiny_t5, questions, tmp_path):
