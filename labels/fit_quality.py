@@ -1,4 +1,4 @@
-"""Fits the quality score's calibrations on pairs-fit.jsonl, writes them, and scores them on pairs-test.jsonl."""
+"""Fits the quality score's calibrations on the fitting labels, writes them, and scores them on the test labels."""
 
 import json
 from collections import defaultdict
@@ -19,8 +19,10 @@ MIN_QUALITY = 0.8
 Row = dict[str, Any]
 
 
-def read(name: str) -> list[Row]:
-    return list(map(json.loads, Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()))
+def read(part: str) -> list[Row]:
+    """`part` is fit or test."""
+    paths = [Path(__file__).with_name(f"{name}-{part}.jsonl") for name in ("pairs", "shipped")]
+    return [json.loads(line) for path in paths for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def fit(rows: list[Row], *, abstains: bool, own_questions: bool) -> Calibration:
@@ -38,7 +40,7 @@ def fit(rows: list[Row], *, abstains: bool, own_questions: bool) -> Calibration:
 
 
 def fit_all() -> dict[str, Calibration]:
-    rows = read("pairs-fit.jsonl")
+    rows = read("fit")
     cases = [{"abstains": first, "own_questions": second} for first, second in product([True, False], repeat=2)]
     return {case_name(**case): fit(rows, **case) for case in cases}
 
@@ -46,7 +48,7 @@ def fit_all() -> dict[str, Calibration]:
 def report(calibration: Calibration) -> None:
     """By writer and source."""
     groups = defaultdict(list)
-    for row in read("pairs-test.jsonl"):
+    for row in read("test"):
         if "verifier" in row:
             groups[row["writer"], row["source"]].append(row["verifier"])
     for (writer, source), judged in groups.items():

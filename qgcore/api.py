@@ -30,7 +30,7 @@ class Generator:
         *,
         model: str = _DEFAULTS.model,
         per_paragraph: int = _DEFAULTS.per_paragraph,
-        beams: int = _DEFAULTS.beams,
+        beams: int | None = None,
         filters: Sequence[str] = _DEFAULTS.filters,
         reader: str | None = None,
         min_quality: float | None = None,

@@ -17,7 +17,7 @@ from qgcore.errors import InputError, require_at_least
 from qgcore.metrics.answers import answer_tokens
 from qgcore.pairs.filters.wording import GIVEN_AWAY, MALFORMED, UNUSABLE_REASONS
 from qgcore.pivot import metadata
-from qgcore.pivot.settings import Decoding
+from qgcore.pivot.settings import SHIPPED_BEAMS
 from qgcore.progress import log
 from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage import formats, hub
@@ -45,7 +45,7 @@ def compare(source: str, paragraphs: int, release: str) -> dict[str, Any]:
         peer = assembled_rates(_converted_models(), kept, rejected)
     ours |= {
         "hardware": precision,
-        "beams": Decoding.beams,
+        "beams": SHIPPED_BEAMS,
         "candidates": len(kept) + len(rejected),
         "expected_precision": round(fmean(row["scores"]["quality"] for row in kept), 3),
     }
@@ -98,7 +98,7 @@ def assembled_rates(
     """It is given our candidates' answers free, reads our questions, and is credited with the pairs that we kept."""
     written = [_pair(row) for row in (*kept, *rejected)]
     read = [_pair(row) for row in (*kept, *rejected) if row.get("reason") not in _NOT_WORTH_READING]
-    (tuning,) = apart("assembled:tune", (models, written, sorted({_USUAL_BEAMS, Decoding.beams})))
+    (tuning,) = apart("assembled:tune", (models, written, sorted({_USUAL_BEAMS, SHIPPED_BEAMS})))
     (spent,) = apart("assembled:job", (models, written, read, tuning))  # so that its peak is not the trial's
     by_beams = {}
     for beams, writing in spent["writing"].items():

@@ -6,6 +6,7 @@ from jobs.outline import outline_corpus
 from qgcore.build.settings import ExtractSettings, Guards, Launch
 from qgcore.pairs.chat import KEY
 from qgcore.pairs.settings import GenerateSettings
+from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
 
 _EXAMPLE = "pivotqa generate enwiki.xml.bz2 --sample 1000 --output corpus\npivotqa generate docs/ --output mine"
 
@@ -32,7 +33,8 @@ def register(commands: Commands) -> None:
     text = "ask about every answer in this column of a table: a text, a JSON list or SQuAD's answers"
     options.add_setting(flags, ExtractSettings, "answers_column", str, "NAME", text)
     options.add_setting(flags, GenerateSettings, "per_paragraph", int, "K", "questions to ask of a paragraph")
-    options.add_setting(flags, GenerateSettings, "beams", int, "B", "1 is greedy")
+    beams = f"1 is greedy (default: {SHIPPED_BEAMS} for the shipped model, and {Decoding.beams} for others)"
+    options.add_setting(flags, GenerateSettings, "beams", int, "B", beams)
     text = "above 0, sample each question, seeded by --seed, in place of the search"
     options.add_setting(flags, GenerateSettings, "temperature", float, "T", text)
     corpus_options.add_filters(parser)

@@ -102,7 +102,9 @@ class Begun:
             assert writer.pivots
             pivots = replace(writer.pivots, model=ModelRef(**begun["pivots"]))
             return replace(generation, writer=replace(writer, pivots=pivots)), writer.pivots.model
-        return replace(generation, writer=replace(writer, model=ModelRef(**begun["model"]))), writer.model
+        decoding = replace(writer.decoding, beams=begun.get("beams", writer.decoding.beams))
+        as_begun = replace(writer, model=ModelRef(**begun["model"]), decoding=decoding)
+        return replace(generation, writer=as_begun), writer.model
 
     def _part(self, name: str) -> dict[str, Any]:
         return self.record.get("recipe", {}).get(name, {})

@@ -12,6 +12,7 @@ from qgcore.pairs.writers.answers import pin_answers
 from qgcore.pairs.writers.pivot import pin_pivot
 from qgcore.pairs.writers.server import pin_server
 from qgcore.pivot import metadata
+from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
 from qgcore.storage import formats, hub
 
 WRITER = "writer"
@@ -73,12 +74,14 @@ def writer_part(recipe: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def differ_by_release(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
-    """Whether two recipes' writers differ only in that another release shipped the generator's weights."""
+    """Whether two recipes' writers differ only in that another release shipped the generator, with its beams."""
     key = "pivots" if "pivots" in new else "model"  # where a server words the questions, the generator only picks
     then, now = old.get(key), new.get(key)
     if not (then and now and then["name"] == now["name"] and now["name"] in metadata.SHIPPED_FOLDERS):
         return False
-    return then != now and fingerprints({**old, key: now})[WRITER] == fingerprints(new)[WRITER]
+    at_defaults = (old.get("beams"), new.get("beams")) == (Decoding.beams, SHIPPED_BEAMS)
+    updated = {**old, key: now} | ({"beams": SHIPPED_BEAMS} if at_defaults else {})
+    return then != now and fingerprints(updated)[WRITER] == fingerprints(new)[WRITER]
 
 
 def fingerprints(recipe: Mapping[str, Any]) -> dict[str, str]:

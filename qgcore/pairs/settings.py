@@ -21,6 +21,7 @@ def filters_named(text: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class GenerateSettings(Decoding):
+    beams: int | None = None  # type: ignore[assignment]  # None: as many as the model needs
     model: str = SHIPPED_NAME  # with `writer_url`, the name by which that server knows its own
     backbone: str | None = None  # None: from where the model's metadata says
     tagger: str | None = None  # of named entities, which then are the answers

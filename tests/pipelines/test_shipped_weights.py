@@ -34,6 +34,20 @@ def test_previous_keeps_the_earlier_questions_and_says_so(generate, upgrade, tmp
     assert manifest(tmp_path / "new")["previous"]["other_recipes"] == [earlier]
 
 
+def test_the_releases_five_beams_are_no_other_decoding(generate, upgrade, tmp_path, rows_of):
+    generate("old", *UNNAMED, "--beams", 5)
+    begun = manifest(tmp_path / "old")
+    upgrade()
+    assert (generate("old", *UNNAMED).status, manifest(tmp_path / "old")) == (0, begun)
+    assert generate("new", *UNNAMED, "--previous", tmp_path / "old", "--max-new-paragraphs", 0).status == 0
+    assert rows_of(tmp_path / "new", "pairs") == rows_of(tmp_path / "old", "pairs")
+
+
+@pytest.mark.parametrize(("given", "beams"), [({}, 2), ({"model": "base"}, 5), ({"beams": 4}, 4)])
+def test_only_the_shipped_generator_has_fewer_beams_by_default(given, beams):
+    assert pin_pivot(GenerateSettings(**given), {}).recipe()["beams"] == beams
+
+
 def test_other_decoding_is_still_refused(generate, upgrade, tmp_path):
     generate("old", *UNNAMED, "--beams", 1)
     upgrade()

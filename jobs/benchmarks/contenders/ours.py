@@ -18,7 +18,7 @@ from qgcore.pivot.decode import generation
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import EOS, cut
-from qgcore.pivot.settings import Decoding
+from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
 from qgcore.runtime import device
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.storage import hub
@@ -52,7 +52,7 @@ def pivotqa(workload: Workload) -> dict[str, Any]:
 
 def bare_decoder(workload: Workload) -> float:
     """Questions a second at the default settings and their natural lengths."""
-    return rate(load(workload), workload, Decoding())
+    return rate(load(workload), workload, Decoding(beams=SHIPPED_BEAMS))
 
 
 def load(workload: Workload) -> PivotModel:

@@ -96,7 +96,7 @@ QUALITY = Filter(
         },
         model=DEFAULT_VERIFIER,
         load=Verifier,
-        version=3,
+        version=4,
         setting=READER.name,
     ),
     Threshold(

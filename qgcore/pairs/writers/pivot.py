@@ -10,7 +10,7 @@ from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writer import Written
 from qgcore.paragraph import Paragraph
 from qgcore.pivot import metadata
-from qgcore.pivot.settings import Decoding
+from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
 from qgcore.storage import files, hub
 
 if TYPE_CHECKING:
@@ -51,11 +51,13 @@ def pin_pivot(settings: GenerateSettings, revisions: Mapping[str, str]) -> Pivot
     def pin(name: str | None) -> hub.ModelRef | None:
         return hub.pin(name, revisions.get(name)) if name else None
 
+    decoding = {field.name: getattr(settings, field.name) for field in fields(Decoding)}
+    decoding["beams"] = settings.beams or (SHIPPED_BEAMS if settings.model == hub.SHIPPED_NAME else Decoding.beams)
     return PivotSpec(
         model=hub.pin_folder(settings.model, folder),
         backbone=about.backbone and (pin(settings.backbone) or about.backbone),
         tagger=pin(settings.tagger),
-        decoding=Decoding(**{field.name: getattr(settings, field.name) for field in fields(Decoding)}),
+        decoding=Decoding(**decoding),
     )
 
 

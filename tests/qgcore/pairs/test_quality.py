@@ -104,7 +104,7 @@ def test_the_shipped_weights_are_those_that_the_labels_give():
 
 
 def test_no_paragraph_that_fitted_them_reports_on_them():
-    fit, test = ({row["paragraph_id"] for row in fit_quality.read(f"pairs-{part}.jsonl")} for part in ("fit", "test"))
+    fit, test = ({row["paragraph_id"] for row in fit_quality.read(part)} for part in ("fit", "test"))
     assert test
     assert not fit & test
 
