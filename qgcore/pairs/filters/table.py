@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from qgcore.pairs.candidate import ANSWERABLE
+from qgcore.pairs.filters.easy import EASY
 from qgcore.pairs.filters.filter import Filter, Threshold
 from qgcore.pairs.filters.quality import QUALITY
 from qgcore.pairs.filters.round_trip import ROUND_TRIP
@@ -12,7 +13,7 @@ from qgcore.pairs.filters.wording import DUPLICATE, GIVEN_AWAY, MALFORMED, UNUSA
 from qgcore.pairs.scorer import ScorerSpec
 
 # In the order in which they judge.
-FILTERS: list[Filter] = [MALFORMED, GIVEN_AWAY, ROUND_TRIP, UNSURE, STANDALONE, QUALITY, DUPLICATE]
+FILTERS: list[Filter] = [MALFORMED, GIVEN_AWAY, EASY, ROUND_TRIP, UNSURE, STANDALONE, QUALITY, DUPLICATE]
 
 
 def filters(names: Collection[str] | None = None) -> list[Filter]:
