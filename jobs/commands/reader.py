@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
     flags = parser.section("for a reader that is already trained")
     text = "learn this stronger reader's answers to the generated questions, with its doubts"
     options.add_setting(flags, ReaderSettings, "teacher", str, "M", text)
-    text = "train low-rank adapters of this rank, such as 16, and merge them; they want a rate of about 3e-4"
+    text = "train low-rank adapters of this rank, such as 16, and merge them; they want a rate of about 5e-4"
     options.add_setting(flags, ReaderSettings, "rank", int, "R", text)
     options.add_device(parser)
 

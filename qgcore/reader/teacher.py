@@ -14,6 +14,7 @@ from qgcore.reader.spans import span_logits
 SoftLabel = list[tuple[Answer | None, float]]  # each with its probability
 
 _SPANS = 20  # they hold nearly all of the probability
+_WORD_PENALTY = 0.2  # in logits: off Wikipedia, readers' answers run longer than people's
 
 
 @torch.inference_mode()
@@ -36,5 +37,7 @@ def soft_labels(teacher: Reader, questions: Sequence[Question]) -> list[SoftLabe
 
 def _softmax(logits: dict[Answer, float]) -> SoftLabel:
     answers = nlargest(_SPANS, logits, key=logits.__getitem__)
-    probabilities = torch.tensor([logits[answer] for answer in answers]).softmax(0).tolist()
+    probabilities = (
+        torch.tensor([logits[one] - _WORD_PENALTY * len(one.text.split()) for one in answers]).softmax(0).tolist()
+    )
     return list(zip(answers, probabilities, strict=True)) or [(None, 1.0)]

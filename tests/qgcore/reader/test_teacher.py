@@ -1,10 +1,12 @@
 import json
+import math
 
 import pytest
 import torch
 
 from qgcore.datasets.squad import Answer, read_questions
 from qgcore.reader import fitting
+from qgcore.reader import teacher as teacher_module
 from qgcore.reader.examples import Example
 from qgcore.reader.labels import Labelled, cross_entropy, labelled
 from qgcore.reader.prediction import load_reader, predict
@@ -27,6 +29,12 @@ def test_a_soft_label_is_a_distribution_over_spans_that_the_teachers_answer_lead
         assert sum(probability for _, probability in label) == pytest.approx(1)
         assert label[0][0] == Answer(best.text, best.start)
         assert all(question.context[answer.start : answer.end] == answer.text for answer, _ in label)
+
+
+def test_of_two_equally_likely_spans_the_shorter_gets_more():
+    short, long = Answer("Fife", 3), Answer("in Fife", 0)
+    label = dict(teacher_module._softmax({long: 1.0, short: 1.0}))
+    assert label[short] / label[long] == pytest.approx(math.exp(0.2))
 
 
 def test_only_generated_questions_with_an_answer_are_taught(teacher, questions):
