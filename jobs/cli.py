@@ -17,7 +17,8 @@ from qgcore.runtime.threads import limit_threads
 from qgcore.storage.retries import is_store_failure
 
 _COMMANDS = """
-    demo extract generate rescore run status verify report export model reader score transfer gate answer dataflow bench
+    demo extract generate rescore run status verify report export
+    model reader adapt score transfer gate answer dataflow bench
 """
 _SHOWN_CHARACTERS = 200  # of an unexpected error's own message
 

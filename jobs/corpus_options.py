@@ -27,9 +27,10 @@ def add_shard_size(parser: Parser) -> None:
     options.add_setting(parser.section(OUTPUT), ExtractSettings, "shard_size", int, "N", text)
 
 
-def add_paragraphs(parser: Parser) -> None:
+def add_paragraphs(parser: Parser, sample: int | None = None) -> None:
     flags = parser.section(PARAGRAPHS)
-    options.add_setting(flags, ExtractSettings, "sample", int, "N", "take a uniform sample of N paragraphs")
+    text = "take a uniform sample of N paragraphs" + (f" (default: {sample})" if sample else "")
+    flags.add_argument("--sample", type=int, default=sample, metavar="N", help=text)
     options.add_setting(flags, ExtractSettings, "seed", int, "S", "of the sample")
     options.add_setting(flags, ExtractSettings, "min_words", int, "N", f"of a paragraph (of a dump: {DUMP_WORDS[0]})")
     options.add_setting(flags, ExtractSettings, "max_words", int, "N", f"of a paragraph (of a dump: {DUMP_WORDS[1]})")

@@ -43,6 +43,12 @@ def outline_outputs(result: Result) -> str:
     return outline_scores(result | shown)
 
 
+def outline_adaptation(result: Result) -> str:
+    rows = {role: _with_gains(row) for role, row in result.get("scores", {}).items()}
+    scores = {role: row | {name: row[name]["mean"] for name in ("exact_match", "f1")} for role, row in rows.items()}
+    return outline_scores(result | {"scores": scores})
+
+
 def _with_gains(scores: Result) -> Result:
     """An arm's scores, with a line for each gain in F1."""
     gains = {

@@ -1,0 +1,73 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from jobs.adapt import comparison
+from jobs.adapt.settings import Adaptation
+from jobs.outline import outline_adaptation
+from qgcore.datasets.squad import read_questions
+from qgcore.pairs.writers.pivot import PivotWriter
+from qgcore.reader import fitting
+
+
+@pytest.fixture
+def adapt(cli, tiny_reader, tiny_generator, texts, sample, write_jsonl, tmp_path, monkeypatch):
+    """Its text holds one of the test's paragraphs. The tiny generator's questions would pass no filter."""
+    generating = Adaptation.generating
+    unfiltered = {"filters": (), "thresholds": {}}
+    monkeypatch.setattr(Adaptation, "generating", lambda self: replace(generating(self), **unfiltered))
+    leak = read_questions(str(sample / "dev.json"))[0].context
+    source = write_jsonl({"text": text} for text in [*texts[:6], leak])
+
+    def run(*options, model=tiny_reader):
+        models = "--model", model, "--teacher", tiny_reader, "--generator", tiny_generator
+        return cli(
+            "adapt", source, *models, "--per-paragraph", 3, "--workers", 1, "--output", tmp_path / "out", *options
+        )
+
+    return run
+
+
+def test_it_trains_compares_and_then_finds_all_of_it_done(adapt, cli, sample, tiny_reader, tmp_path, monkeypatch):
+    options = "--test", sample / "dev.json", "--gold", sample / "train.json"
+    result = adapt(*options).result
+    scores = result["scores"]
+    assert (result["paragraphs"], result["reader"]) == (6, str(tmp_path / "out/reader"))
+    for role, model in (("starting_reader", tiny_reader), ("adapted_reader", result["reader"])):
+        evaluated = cli("reader", "eval", model, sample / "dev.json").result
+        assert scores[role]["f1"]["mean"] == pytest.approx(evaluated["f1"], abs=0.01)
+    for control in ("starting_reader", "gold_alone"):
+        gain = scores["adapted_reader"]["f1"]["mean"] - scores[control]["f1"]["mean"]
+        assert scores["adapted_reader"]["gain_over"][control]["f1"]["mean"] == pytest.approx(gain, abs=0.02)
+    assert scores["teacher"]["gain_over"]["starting_reader"]["f1"] == {"mean": 0, "low": 0, "high": 0}
+    assert json.loads((tmp_path / "out/results.json").read_text())["scores"] == scores
+    assert outline_adaptation(result).endswith(f"verdict: {result['verdict']}")
+
+    for owner, name in ((PivotWriter, "write"), (fitting, "_backward"), (comparison, "answer_all")):
+        monkeypatch.setattr(owner, name, None)
+    assert adapt(*options).result == result
+
+
+def test_without_a_test_it_claims_nothing(adapt):
+    result = adapt().result
+    assert (result["verdict"].startswith("Not measured"), "scores" in result) == (True, False)
+
+
+def test_what_cannot_work_is_refused_before_any_work(adapt, tiny_bert, sample, tmp_path):
+    assert "has not been trained" in adapt(model=tiny_bert).error
+    assert "split by paragraph" in adapt("--gold", sample / "dev.json", "--test", sample / "dev.json").error
+    assert adapt("--test", tmp_path / "absent.json").status == 2
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "start"), [(0.1, 2, "Better than"), (-0.1, 2, "No gain is shown"), (-2, -0.1, "Worse than")]
+)
+def test_a_gain_is_claimed_only_if_its_interval_excludes_zero(low, high, start):
+    assert comparison.verdict({"starting_reader": {"f1": {"mean": 1, "low": low, "high": high}}}).startswith(start)
+
+
+def test_the_recipe_is_valid():
+    recipe = Adaptation("reader", seed=3)
+    assert (recipe.generating().seed, recipe.training().seed, recipe.training().model) == (3, 3, "reader")
