@@ -1,6 +1,7 @@
 """Judging a generator on gold questions."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -42,8 +43,7 @@ class GeneratorEvaluator:
         """The same figures for the set's own questions, and for a random pivot."""
         result = self._pairs([(q.text, q.context, q.answers[0].text) for q in self.questions])
         if self.given != "gold":
-            answers = self._answer_marks()
-            result["random_pivot"] = pivots.pivot_scores(pivots.random_pivots(answers), answers)
+            result["random_pivot"] = self._pivot_scores(pivots.random_pivots(self._answer_marks()))
         return result
 
     def evaluate(self, model: PivotModel) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -72,7 +72,7 @@ class GeneratorEvaluator:
             result |= self._pairs([(row["question"], row["context"], row["answer"]) for row in rows])
         if model.shape.has_pivot and self.given != "gold":
             found = [self._marks(question, output.pivot) for question, output in zip(self.questions, own, strict=True)]
-            result["pivot"] = pivots.pivot_scores(found, self._answer_marks())
+            result["pivot"] = self._pivot_scores(found)
             result["pivot"]["share_of_words"] = 100 * sum(map(sum, found)) / max(1, sum(map(len, found)))
         return result, rows
 
@@ -96,6 +96,14 @@ class GeneratorEvaluator:
             agree = [answer_tokens(r.text) == answer_tokens(pair[2]) for r, pair in zip(read, answered, strict=True)]
             result["round_trip"] = 100 * fmean(agree)
         return result | kinds.mix([pair[0] for pair in pairs], [pair[2] for pair in answered])
+
+    def _pivot_scores(self, found: Sequence[Sequence[bool]]) -> dict[str, Any]:
+        """Against each question's own answer, and against those of all the questions that share its target."""
+        answers = defaultdict(list)
+        for question in self.questions:
+            answers[self.target(question)].append((question.answers[0].start, question.answers[0].end))
+        together = [self._marks(question, answers[self.target(question)]) for question in self.questions]
+        return pivots.pivot_scores(found, self._answer_marks()) | {"all_answers": pivots.pivot_scores(found, together)}
 
     def _marks(self, question: Question, spans: Sequence[tuple[int, int]]) -> list[bool]:
         return pivots.marks(question.context, self.target(question)[1:], spans)

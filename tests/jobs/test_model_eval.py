@@ -43,7 +43,9 @@ def test_told_a_sentence_the_model_picks_an_answer_within_it(evaluate, request, 
     rows = read_lines(tmp_path / "asked.jsonl")
     assert rows
     assert all(sentences[row["id"]].start <= row["answer_start"] < sentences[row["id"]].end for row in rows)
-    assert result["pivot"].keys() >= result["gold"]["random_pivot"].keys() == {"precision", "recall", "f1"}
+    assert (
+        result["pivot"].keys() >= result["gold"]["random_pivot"].keys() == {"precision", "recall", "f1", "all_answers"}
+    )
 
 
 def test_free_pivots_give_the_asked_number_a_paragraph(evaluate, tiny_generator, tmp_path):
