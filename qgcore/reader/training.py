@@ -44,7 +44,7 @@ def train_reader(
     fitted = {
         name: fit(reader, f"{name} data", [part], settings, hardware, checkpoints) for name, part in stages.items()
     }
-    summary = {
+    summary: dict[str, Any] = {
         "base": asdict(source),
         "stages": fitted,
         "hardware": str(hardware),
