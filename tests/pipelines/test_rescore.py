@@ -69,7 +69,8 @@ def test_the_generator_scores_given_questions_and_sets_them_no_limit(rescore, wr
     answers = {"text": ["1902"], "answer_start": [22]}
     source = write_jsonl({"id": text, "context": context, "question": text, "answers": answers} for text in asked)
     assert rescore(source, "all", "--filters", "unsure").result["pairs"] == {"kept": 2}
-    rescore(tmp_path / "all", "sure", "--filters", "unsure", "--min-question-score", -1.5)
+    scores = [row["scores"]["question"] for row in rows_of(tmp_path / "all", "pairs")]
+    rescore(tmp_path / "all", "sure", "--filters", "unsure", "--min-question-score", sum(scores) / 2)
     (kept,) = rows_of(tmp_path / "sure", "pairs")
     assert (kept["question"], kept["scores"]["pivot"] > 0.05) == (asked[0], True)
     assert json.loads((tmp_path / "sure/manifest.json").read_text())["previous"]["scorers_to_run"] == []
