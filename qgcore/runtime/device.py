@@ -34,6 +34,7 @@ def choose(device: str = "auto", *, allow_int8: bool = False) -> Hardware:
     """
     require_one_of(("auto", "cpu", "cuda"), device=device)
     if device != "cpu" and torch.cuda.is_available():
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it compiles for each new shape, and few batches share one
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return Hardware(torch.device("cuda"), torch.bfloat16 if native else torch.float32)
     if device == "cuda":
