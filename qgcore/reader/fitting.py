@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -156,7 +157,7 @@ def _backward(reader: Reader, batch: list[Labelled], hardware: device.Hardware) 
     total, lengths = torch.zeros((), device=hardware.device), [len(window.tokens) for window, _ in batch]
     for indices in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[str(hardware)]):
         part = [batch[at] for at in indices]
-        with hardware.autocast(), QuickDropout():
+        with hardware.autocast(), QuickDropout() if hardware.device.type == "cpu" else nullcontext():
             logits = torch.stack(reader.logits([window for window, _ in part]), dim=2)
         loss = cross_entropy(logits, part) / len(batch)
         loss.backward()
