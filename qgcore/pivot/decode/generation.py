@@ -21,7 +21,7 @@ from qgcore.runtime.device import within_memory
 
 # A batch is bounded by the memory of its keys and values, in which a step of a beam takes as much as a window's token.
 # Each step also has a cost that does not depend on its rows, so a CPU's batch is far larger than its encoder's chunks.
-_BATCH_TOKENS = {"cpu": 16_384, "cuda": 524_288}
+_BATCH_TOKENS = {"cpu": 8192, "cuda": 524_288}
 _TOKENS_PER_BEAM = {"cpu": 14, "cuda": 40}  # on a CPU, steps not taken take no memory
 
 
