@@ -1,5 +1,6 @@
 """The pretrained backbone: any T5 checkpoint, read into our network."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -26,8 +27,8 @@ def load_backbone(model: hub.ModelRef) -> Backbone:
     tokenizer = read_tokenizer(str(folder / "tokenizer.json"))
     sizes = _sizes(config)
     try:
-        stored = {name: w.float() for path in folder.glob("*.safetensors") for name, w in load_file(path).items()}
-        return Backbone(sizes, _rename(stored, sizes), tokenizer)
+        # The tables are not copied. In a mapping of their own, they keep none of the layers' pages resident.
+        return Backbone(sizes, _tables(_mapped(folder)) | _layers(_mapped(folder), sizes), tokenizer)
     except (KeyError, SafetensorError) as error:
         raise InputError(f"{model.name}: its weights are damaged or incomplete ({error}); fetch it again") from error
 
@@ -53,14 +54,22 @@ def _sizes(config: dict[str, Any]) -> Sizes:
     )
 
 
-def _rename(stored: dict[str, Tensor], sizes: Sizes) -> dict[str, Tensor]:
+def _mapped(folder: Path) -> dict[str, Tensor]:
+    return {name: weight for path in folder.glob("*.safetensors") for name, weight in load_file(path).items()}
+
+
+def _tables(stored: dict[str, Tensor]) -> dict[str, Tensor]:
+    embedding = stored["shared.weight"].float()
+    return {"embedding": embedding, "output.weight": stored.get("lm_head.weight", embedding).float()}
+
+
+def _layers(stored: dict[str, Tensor], sizes: Sizes) -> dict[str, Tensor]:
     """Projections that share an input are fused into one matrix."""
 
     def fuse(prefix: str, *names: str) -> Tensor:
-        return torch.cat([stored[f"{prefix}.{name}.weight"] for name in names])
+        return torch.cat([stored[f"{prefix}.{name}.weight"] for name in names]).float()
 
-    embedding = stored["shared.weight"]
-    weights = {"embedding": embedding, "output.weight": stored.get("lm_head.weight", embedding)}
+    weights = {}
     for stack, count in (("encoder", sizes.encoder_layers), ("decoder", sizes.decoder_layers)):
         weights[f"{stack}_norm.weight"] = fuse(stack, "final_layer_norm")
         weights[f"{stack}_bias.weight"] = fuse(f"{stack}.block.0.layer.0.SelfAttention", "relative_attention_bias")
