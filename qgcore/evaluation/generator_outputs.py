@@ -157,8 +157,16 @@ def word_pivot_probabilities(model: PivotModel, target: TextSpan) -> list[tuple[
     found = []
     for task in _window_tasks(model, [target]):
         batch = stack([task.window], model.device)
-        found += _words(model.predictor(model.encode(batch), batch)[0][0], task.window, target)
+        logits, span_scores = model.predictor(model.encode(batch), batch)
+        own = covering(span_scores[0]).logit(1e-6) if model.shape.guesses_answers else logits[0]  # no loss taught its g
+        found += _words(own, task.window, target)
     return found
+
+
+def covering(span_scores: Tensor) -> Tensor:
+    """Each token's probability of lying in the span, from the log-probabilities [first token, length - 1]."""
+    reaching = span_scores.float().exp().flip(1).cumsum(1).flip(1)
+    return torch.stack([column.roll(extra) for extra, column in enumerate(reaching.T)]).sum(0)
 
 
 def _window_tasks(model: PivotModel, targets: Sequence[TextSpan]) -> list[Task]:

@@ -7,8 +7,8 @@ from qgcore.errors import InputError, require_at_least, require_one_of
 PAPER_BACKBONE = "paper"
 HEAD_WIDTH = 64  # of the paper's backbone: 6 heads at its width of 384
 
-# The first is pivotqa's own: the decoder learns from gold spans, with distance roles. The rest are the paper's.
-VARIANTS = ("spans", "supervised", "latent", "no-pivot", "tagger")
+# The first two are pivotqa's own, whose decoder learns from spans with distance roles. The rest are the paper's.
+VARIANTS = ("spans", "latent-spans", "supervised", "latent", "no-pivot", "tagger")
 CONTEXTS = ("paragraph", "sentence")
 
 
@@ -31,7 +31,12 @@ class ModelShape:
 
     @property
     def scores_spans(self) -> bool:
-        return self.variant == "spans"
+        return self.variant in ("spans", "latent-spans")
+
+    @property
+    def guesses_answers(self) -> bool:
+        """Whether a question's span is hidden, and is summed over in training."""
+        return self.variant == "latent-spans"
 
     @property
     def induces_pivot(self) -> bool:

@@ -1,5 +1,6 @@
 """Gold questions, grouped by window so that one encoder pass serves them all."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,15 +10,24 @@ from tokenizers import Tokenizer
 from qgcore.datasets.squad import Question
 from qgcore.pivot.model.windows import EOS, Span, Window, cut
 from qgcore.pivot.settings import ModelShape
+from qgcore.pivot.train.guesses import guess_answers
 from qgcore.text import words
 
 _MAX_QUESTIONS = 12  # the odd paragraph with dozens would pad its whole batch
+GUESSES = 4  # of each question's hidden span
 
 
 class Example(NamedTuple):
     window: Window
     spans: list[Span]  # none for a variant that must not see the answers
     questions: list[list[int]]
+    log_priors: tuple[float, ...] = ()  # of guessed spans: then each question has `GUESSES` of them in a row
+
+
+class _Place(NamedTuple):
+    window: int
+    spans: Sequence[Span] = ()
+    log_priors: Sequence[float] = ()
 
 
 def build_examples(questions: Sequence[Question], tokenizer: Tokenizer, shape: ModelShape) -> list[Example]:
@@ -26,29 +36,46 @@ def build_examples(questions: Sequence[Question], tokenizer: Tokenizer, shape: M
     for question in questions:
         if question.answers or not shape.learns_answers:
             by_context[question.context].append(question)
-    examples = []
+    examples, find = [], _guess_place if shape.guesses_answers else _place
     for context, group in by_context.items():
         windows = cut(tokenizer, context, shape)
         placed = defaultdict(list)
         for question in group:
             target = [*tokenizer.encode(" ".join(question.text.split()), add_special_tokens=False).ids, EOS]
-            if 1 < len(target) <= shape.max_question_tokens and (place := _place(question, windows)):
-                placed[place[0]].append((place[1], target))
+            if 1 < len(target) <= shape.max_question_tokens and (place := find(question, windows, shape)):
+                placed[place.window].append((place, target))
         for index, own in sorted(placed.items()):
             for at in range(0, len(own), _MAX_QUESTIONS):
-                spans, targets = map(list, zip(*own[at : at + _MAX_QUESTIONS], strict=True))
-                examples.append(Example(windows[index], spans if shape.learns_answers else [], targets))
+                places, targets = zip(*own[at : at + _MAX_QUESTIONS], strict=True)
+                spans = [span for place in places for span in place.spans]
+                log_priors = tuple(prior for place in places for prior in place.log_priors)
+                examples.append(Example(windows[index], spans, list(targets), log_priors))
     return examples
 
 
-def _place(question: Question, windows: Sequence[Window]) -> tuple[int, Span | None] | None:
+def _guess_place(question: Question, windows: Sequence[Window], shape: ModelShape) -> _Place | None:
+    """The window of the likeliest guess, with the guesses in it. The last is repeated if there are too few."""
+    found = [
+        (index, span, guess.log_prior)
+        for guess in guess_answers(question.text, question.context, GUESSES)
+        for index, window in enumerate(windows)
+        if (span := window.span_of(guess.start, guess.end)) and span[1] - span[0] < shape.max_answer_tokens
+    ]
+    if not found:
+        return None
+    own = [(span, log_prior) for index, span, log_prior in found if index == found[0][0]][:GUESSES]
+    spans, log_priors = zip(*own, *[(own[-1][0], -math.inf)] * (GUESSES - len(own)), strict=True)
+    return _Place(found[0][0], spans, log_priors)
+
+
+def _place(question: Question, windows: Sequence[Window], shape: ModelShape) -> _Place | None:
     """The window that holds the answer, and its span. With no answer, the one that shares most words."""
     if question.answers:
         spans = (window.span_of(question.answers[0].start, question.answers[0].end) for window in windows)
-        return next(((index, span) for index, span in enumerate(spans) if span), None)
+        return next((_Place(at, (span,) * shape.learns_answers) for at, span in enumerate(spans) if span), None)
     asked = set(words(question.text))
     shared = [len(asked.intersection(words(question.context[slice(*window.characters)]))) for window in windows]
-    return (shared.index(max(shared)), None) if shared else None
+    return _Place(shared.index(max(shared))) if shared else None
 
 
 def commonest_pieces(examples: Sequence[Example], count: int) -> list[int]:

@@ -10,12 +10,13 @@ from torch.nn import functional as F
 from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot, mean_over
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.teacher_forcing import stack_targets
-from qgcore.pivot.model.windows import stack, stack_spans
+from qgcore.pivot.model.windows import WindowBatch, stack, stack_spans
 from qgcore.pivot.settings import TrainSettings
-from qgcore.pivot.train.examples import Example
+from qgcore.pivot.train.examples import GUESSES, Example
 from qgcore.runtime.padding import pad
 
 PIVOT_SHARE = "pivot_share"
+_LEAST_SPAN_SCORE = -30.0  # in place of -inf, which no weight of 0 cancels
 
 
 def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
@@ -28,6 +29,8 @@ def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
     in_paragraph = batch.sentences >= 0
     states = model.encode(batch)
     token_logits, span_scores = model.predictor(states, batch)
+    if shape.guesses_answers and span_scores is not None:
+        return hidden_span_losses(model, examples, batch, states, span_scores)
     pivot = hard_pivot(token_logits, in_paragraph)
     if shape.has_pivot and not shape.scores_spans:
         found[PIVOT_SHARE] = mean_over(pivot.detach(), in_paragraph)
@@ -55,6 +58,29 @@ def losses(model: PivotModel, examples: Sequence[Example]) -> dict[str, Tensor]:
     return found
 
 
+def hidden_span_losses(
+    model: PivotModel, examples: Sequence[Example], batch: WindowBatch, states: Tensor, span_scores: Tensor
+) -> dict[str, Tensor]:
+    """The question and span losses of each guess, weighted by how well it explains its question.
+
+    Their gradient is that of the question's likelihood summed over the guesses.
+    """
+    spans, used = stack_spans([example.spans for example in examples], model.device)
+    repeated = [[question for question in example.questions for _ in range(GUESSES)] for example in examples]
+    _, gold, previous, grid = stack_targets(repeated, model.device)
+    decoded = model.network.decode(previous, grid, model.cross_kv(states, batch, spans))
+    each_token = question_loss(model, decoded, gold, batch.tokens, reduction="none")
+    question = grid.spread(each_token[:, None].float()).sum((2, 3))  # [N, K], like the rest
+    span = -_scores_of(span_scores, spans).where(used, 0).clamp(min=_LEAST_SPAN_SCORE)
+    rows = [[*example.log_priors, *[0.0] * (used.shape[1] - len(example.log_priors))] for example in examples]
+    log_joint = torch.tensor(rows).to(model.device, non_blocking=True) - question.detach() - span.detach()
+    posterior = log_joint.unflatten(1, (-1, GUESSES)).softmax(-1).flatten(1) * used
+    return {
+        "question": (posterior * question).sum() * GUESSES / len(gold),
+        "span": (posterior * span).sum() / posterior.sum(),
+    }
+
+
 def objective(found: dict[str, Tensor], settings: TrainSettings, progress: float) -> Tensor:
     """Eq. 11 and 13, at a share `progress` of training."""
     weights = {
@@ -66,15 +92,16 @@ def objective(found: dict[str, Tensor], settings: TrainSettings, progress: float
     return torch.stack([weight * found[name] for name, weight in weights.items() if name in found]).sum()
 
 
-def question_loss(model: PivotModel, decoded: Tensor, gold: Tensor, read: Tensor) -> Tensor:
+def question_loss(model: PivotModel, decoded: Tensor, gold: Tensor, read: Tensor, reduction: str = "mean") -> Tensor:
     """Eq. 8. The softmax runs over the pieces that a question is likely to use, a sixth of T5's vocabulary."""
     likely = torch.cat([gold, model.common_pieces, read.flatten()])
     if likely.is_cpu:
         pieces, places = likely.unique(return_inverse=True)
-        return F.cross_entropy(model.network.logits(decoded, pieces), places[: len(gold)])
+        return F.cross_entropy(model.network.logits(decoded, pieces), places[: len(gold)], reduction=reduction)
     # A GPU scores every piece sooner than the host could learn how many are likely.
     logits = model.network.logits(decoded, torch.arange(model.network.sizes.vocabulary, device=likely.device))
-    return F.cross_entropy(logits + logits.new_full(logits.shape[1:], -math.inf).index_fill_(0, likely, 0), gold)
+    unlikely = logits.new_full(logits.shape[1:], -math.inf).index_fill_(0, likely, 0)
+    return F.cross_entropy(logits + unlikely, gold, reduction=reduction)
 
 
 def token_loss(logits: Tensor, spans: Tensor, used: Tensor, in_paragraph: Tensor) -> Tensor:
@@ -86,8 +113,13 @@ def token_loss(logits: Tensor, spans: Tensor, used: Tensor, in_paragraph: Tensor
 
 def span_loss(scores: Tensor, spans: Tensor, used: Tensor) -> Tensor:
     """The negative log-likelihood of the answers that the scorer could propose."""
-    max_tokens = scores.shape[2]
-    extra = spans[..., 1] - spans[..., 0]
-    gold = scores.flatten(1).gather(1, spans[..., 0] * max_tokens + extra.clamp(max=max_tokens - 1))
-    possible = used & (extra < max_tokens) & gold.isfinite()
+    gold = _scores_of(scores, spans)
+    possible = used & gold.isfinite()
     return -gold.where(possible, 0).sum() / possible.sum().clamp(min=1)
+
+
+def _scores_of(scores: Tensor, spans: Tensor) -> Tensor:
+    """[N, K], with -inf for a span that the scorer cannot propose."""
+    max_tokens, extra = scores.shape[2], spans[..., 1] - spans[..., 0]
+    found = scores.flatten(1).gather(1, spans[..., 0] * max_tokens + extra.clamp(max=max_tokens - 1))
+    return found.where(extra < max_tokens, -math.inf)

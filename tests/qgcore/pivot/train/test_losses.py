@@ -28,7 +28,7 @@ def test_a_padded_batch_has_the_loss_that_transformers_gives_on_h_plus_z(make_t5
     assert len({len(example.spans) for example in examples}) > 1
 
     total = count = 0
-    for window, spans, targets in examples:
+    for window, spans, targets, _ in examples:
         states = t5.encoder(torch.tensor([window.tokens])).last_hidden_state
         for span, target in zip(spans, targets, strict=True):
             roles = assign_roles(torch.tensor([[span]]), torch.tensor([window.sentences]), model.shape.distance_edges)
