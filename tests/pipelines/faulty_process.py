@@ -29,7 +29,8 @@ def run(note, arguments, kill_at=None, file_limit=None):
     files.locate = counted
     if file_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-    with contextlib.redirect_stderr(log):
+    # A command's own output could land in the middle of another's line of status.
+    with contextlib.redirect_stderr(log), contextlib.redirect_stdout(io.StringIO()):
         status = main(arguments)
     lines = log.getvalue().splitlines()
     note.write(json.dumps({"operations": len(operations), "log": log.getvalue(), "error": lines[-1]}).encode())

@@ -45,7 +45,7 @@ def arguments(generate, tiny_generator, tmp_path):
 def run_with_faults(runs):
     driver = Path(__file__).with_name("faulty_process.py")
     done = subprocess.run([sys.executable, driver], input=json.dumps(runs), capture_output=True, text=True, check=True)
-    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith('{"status"')]
+    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def visible(folder):
