@@ -72,7 +72,8 @@ def _place(question: Question, windows: Sequence[Window], shape: ModelShape) -> 
     """The window that holds the answer, and its span. With no answer, the one that shares most words."""
     if question.answers:
         spans = (window.span_of(question.answers[0].start, question.answers[0].end) for window in windows)
-        return next((_Place(at, (span,) * shape.learns_answers) for at, span in enumerate(spans) if span), None)
+        places = (_Place(at, [span] if shape.learns_answers else []) for at, span in enumerate(spans) if span)
+        return next(places, None)
     asked = set(words(question.text))
     shared = [len(asked.intersection(words(question.context[slice(*window.characters)]))) for window in windows]
     return _Place(shared.index(max(shared))) if shared else None
