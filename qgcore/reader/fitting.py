@@ -43,6 +43,8 @@ def load_for_training(source: hub.ModelRef, hardware: device.Hardware, seed: int
     reader = Reader(source, trained=False)
     reader.no_answer_threshold = 0.0  # it was chosen for other weights
     tune_for_training(reader.network, hardware)
+    # Else every part of a step would fill, and then add up, a gradient for the whole vocabulary.
+    reader.network.get_input_embeddings().sparse = hardware.device.type == "cpu"
     return reader
 
 
@@ -162,4 +164,7 @@ def _backward(reader: Reader, batch: list[Labelled], hardware: device.Hardware) 
         loss = cross_entropy(logits, part) / len(batch)
         loss.backward()
         total += loss.detach()
+    for weight in reader.network.parameters():
+        if weight.grad is not None:
+            weight.grad = weight.grad.to_dense()  # as AdamW needs it
     return total

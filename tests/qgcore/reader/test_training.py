@@ -57,16 +57,17 @@ def test_an_answer_does_not_depend_on_its_batch(tiny_reader, questions):
     assert together[-1].text == ""
 
 
-def test_a_steps_gradient_does_not_depend_on_its_parts(tiny_bert, questions, monkeypatch):
-    def gradient(tokens_at_once):
+def test_a_steps_gradient_depends_neither_on_its_parts_nor_on_sparseness(tiny_bert, questions, monkeypatch):
+    def gradient(tokens_at_once, sparse):
         monkeypatch.setitem(fitting._TOKENS_AT_ONCE, str(CPU), tokens_at_once)
         reader, some = fitting.load_for_training(hub.pin(tiny_bert), CPU, seed=0), questions[::6]
         reader.network.eval()  # no dropout
+        reader.network.get_input_embeddings().sparse = sparse
         windows = reader.cut([(question.text, question.context) for question in some])
         loss = fitting._backward(reader, [(w, [(some[w.source].answers[0], 1.0)]) for w in windows], CPU)
         return loss, [weight.grad for weight in reader.network.parameters()]
 
-    torch.testing.assert_close(gradient(1), gradient(100_000), atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(gradient(1, sparse=True), gradient(100_000, sparse=False), atol=1e-5, rtol=1e-4)
 
 
 def test_models_that_cannot_serve_are_refused(cli, tiny_bert, tiny_t5, sample, tmp_path):
