@@ -20,7 +20,7 @@ def trials(tmp_path_factory, tiny_generator):
 def test_a_passing_fault_of_every_kind_of_request_changes_nothing(trials, start, fault):
     kinds, before = first_of_each_kind(trials.requests[start]), trials.struck[fault]
     assert trials.run(start, [dict.fromkeys(kinds, fault)]) is None
-    assert trials.struck[fault] - before >= len(kinds) - 2 > 30  # the last launch's heartbeats may differ
+    assert trials.struck[fault] - before == len(kinds) > 30
 
 
 @pytest.mark.parametrize("start", ["fresh", "resumed"])

@@ -58,7 +58,7 @@ class Faults:
 
 def _depends_on_timing(path: str) -> bool:
     """Progress and heartbeats. They suffer an outage, but are not numbered, so that a seed gives the same faults."""
-    return threading.current_thread().name == "progress" or bool(re.search("/launch/(extract|shards)", path))
+    return threading.current_thread().name == "progress" or bool(re.search("/launch/(extract|shards|job)", path))
 
 
 class FaultyStore(fsspec.AbstractFileSystem):

@@ -12,6 +12,7 @@ from unittest import mock
 
 from jobs.benchmarks.faults.store import KILL_AFTER, KILL_BEFORE, OUTAGE, PROTOCOL, Faults, FaultyStore, Request
 from jobs.cli import main
+from qgcore.build import previous
 from qgcore.build.phases import commit, generate
 from qgcore.corpus.manifest import TABLES, WORK, read_manifest
 from qgcore.corpus.shard_files import table_rows
@@ -77,6 +78,8 @@ class Trials:
             self.struck.update(note for note in notes if not note.startswith("shard-"))
             if before.keys() & notes or not before.items() <= self._commits().items():
                 return "a committed shard was made again"
+            if OUTAGE in plan.values() and OUTAGE not in notes:
+                return "the request that was to fail was never made"
             if status == 0:
                 break
             if not set(notes) & set(_STOPPING):
@@ -110,6 +113,7 @@ class Trials:
         """The exit status, and the last line printed. A launch that is to be killed gets a process of its own."""
         self.launches += 1
         self._journal.write_text("")
+        previous.shards_of.cache_clear()  # as in a new process, or its requests would be spared
         if not {KILL_BEFORE, KILL_AFTER} & set(plan.values()):
             return self._launch_here(plan)
         if not (child := os.fork()):
