@@ -58,9 +58,9 @@ def has_linear(dtype: torch.dtype, activation: str) -> bool:
     """Whether `pack_weight` and `linear` work."""
     weight, bias = torch.linspace(-1, 1, 128).view(16, 8), torch.linspace(-1, 2, 16)
     x = torch.linspace(-1, 1, 24).view(3, 8)
-    expected = ACTIVATIONS[activation][0](F.linear(x, weight, bias))
 
     def trial() -> bool:
+        expected = ACTIVATIONS[activation][0](F.linear(x, weight, bias))
         found = linear(x.to(dtype), pack_weight(weight.to(dtype)), bias.to(dtype), activation)
         if not found.float().allclose(expected, atol=0.05, rtol=0.02):
             raise ArithmeticError("_linear_pointwise gives a wrong result")
@@ -101,7 +101,8 @@ def int8_weight_levels() -> int | None:
 
 def _attempt(trial: Callable[[], Result]) -> Result | None:
     try:
-        return trial()
+        with torch.autocast("cpu", enabled=False):  # a first use may fall within a step of training
+            return trial()
     except Exception as error:  # what a changed operator raises cannot be known
         if is_out_of_memory(error):
             raise

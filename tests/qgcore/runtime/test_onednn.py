@@ -67,3 +67,13 @@ def test_model_commands_run_without_the_operators_and_say_so_once(
 def test_the_pinned_torch_has_the_operators():
     assert all(onednn.has_linear(torch.float32, activation) for activation in onednn.ACTIVATIONS)
     assert onednn.int8_weight_levels() in (63, 127)
+
+
+def test_a_trial_gives_the_same_verdict_in_mixed_precision():
+    def verdicts():
+        onednn.has_linear.cache_clear()
+        return [onednn.has_linear(dtype, "none") for dtype in (torch.float32, torch.bfloat16)]
+
+    outside = verdicts()
+    with torch.autocast("cpu", torch.bfloat16):
+        assert verdicts() == outside
