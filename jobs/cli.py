@@ -18,7 +18,7 @@ from qgcore.storage.retries import is_store_failure
 
 _COMMANDS = """
     demo extract generate rescore run status verify report export
-    model reader adapt score transfer gate answer dataflow bench
+    model reader adapt score transfer gate answer dataflow
 """
 _SHOWN_CHARACTERS = 200  # of an unexpected error's own message
 

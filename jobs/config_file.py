@@ -49,7 +49,9 @@ def reading(url: str) -> Iterator[tuple[dict[str, Any], Place]]:
         stored = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{url}: is not valid TOML ({error}); mend that line") from error
-    formats.checked({"format_version": 1} | stored, FORMAT_VERSION, url)  # a file that names no version is of the first
+    formats.check_version(
+        {"format_version": 1} | stored, FORMAT_VERSION, url
+    )  # a file that names no version is of the first
     try:
         yield stored, Place(posixpath.dirname(files.absolute(url)))
     except InputError as error:

@@ -13,7 +13,7 @@ from qgcore.build.activity import recording_failure
 from qgcore.build.commit_log import CommitLog
 from qgcore.pairs.generation import Generation
 from qgcore.pairs.maker import PairMaker
-from qgcore.runtime.gpus import OnEachGpu
+from qgcore.runtime.devices import OnEachGpu
 
 Work = Callable[[PairMaker, Any], Any]
 

@@ -15,7 +15,7 @@ from qgcore.build.claim import claim, holds_corpus_of
 from qgcore.build.job import Job
 from qgcore.build.phases.finish import Describe, restate_licence
 from qgcore.build.promotion import promote
-from qgcore.build.settings import Launch
+from qgcore.build.settings import LaunchSettings
 from qgcore.corpus.manifest import Manifest, read_manifest
 from qgcore.inputs.splits import Split
 from qgcore.metrics.language import foreign_warning
@@ -42,7 +42,7 @@ _LOSSES = {
 }
 
 
-def build_corpus(job: Job, describe: Describe, launch: Launch) -> dict[str, Any]:
+def build_corpus(job: Job, describe: Describe, launch: LaunchSettings) -> dict[str, Any]:
     """Build, resume or find finished the job's corpus, and return a summary of its manifest."""
     splits = _splits(job)
     execution = choose_execution(job, len(splits), launch)

@@ -11,12 +11,12 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners import create_runner
 
 from qgcore.build.job import Job
-from qgcore.build.settings import Launch
+from qgcore.build.settings import LaunchSettings
 from qgcore.errors import InputError
 from qgcore.runtime.threads import usable_cores, usable_threads
 
 if TYPE_CHECKING:
-    from qgcore.runtime.gpus import Share
+    from qgcore.runtime.devices import Share
 
 # Not DirectRunner, which first tries to download another runner.
 _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
@@ -34,7 +34,7 @@ class Execution(NamedTuple):
     gpu_shares: tuple["Share", ...] = ()  # of those processes
 
 
-def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
+def choose_execution(job: Job, splits: int, launch: LaunchSettings) -> Execution:
     workers, beam_args = launch.workers, list(launch.beam_args)
     if any("dask" in argument.lower() for argument in beam_args):
         beam_args = _with_dask(beam_args)
@@ -52,9 +52,9 @@ def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
         workers = given.direct_num_workers or cores
     most = max(1, cores // (launch.threads or 1))
     if on_gpu := _on_gpu(job):
-        from qgcore.runtime import gpus
+        from qgcore.runtime import devices
 
-        workers = workers or gpus.usual_workers(most)
+        workers = workers or devices.usual_workers(most)
     workers = workers or min(most, _MOST_WORKERS_BY_DEFAULT if job.generation else max(1, splits))
     threads = launch.threads or min(max(1, cores // workers), usable_threads())
     flags = [
@@ -64,7 +64,7 @@ def choose_execution(job: Job, splits: int, launch: Launch) -> Execution:
         f"--direct_num_workers={workers}",
     ]
     own_processes = workers > 1 and not any("direct_running_mode" in arg for arg in beam_args)
-    shares = gpus.shares(workers) if on_gpu and own_processes else ()
+    shares = devices.shares(workers) if on_gpu and own_processes else ()
     return Execution(PipelineOptions(flags), threads, own_processes=own_processes, is_local=True, gpu_shares=shares)
 
 
@@ -82,7 +82,7 @@ def _on_gpu(job: Job) -> bool:
     """Also refuses a device that this machine lacks."""
     if job.generation is None:
         return False
-    from qgcore.runtime.device import choose  # `extract` does without torch
+    from qgcore.runtime.devices import choose  # `extract` does without torch
 
     return choose(job.generation.device).device.type == "cuda"
 

@@ -41,10 +41,10 @@ def runner(gpu_shares: Sequence[tuple[str, float]] = (), *, needs_only_beam: boo
 
 def work(launcher: int, gpu_shares: Sequence[tuple[str, float]]) -> NoReturn:
     if gpu_shares:
-        from qgcore.runtime import gpus
+        from qgcore.runtime import devices
 
         number = int(os.environ["WORKER_ID"].removeprefix("worker_"))  # Beam numbers a job's workers in a row
-        gpus.keep_to(gpus.Share(*gpu_shares[number % len(gpu_shares)]))
+        devices.keep_to(devices.Share(*gpu_shares[number % len(gpu_shares)]))
     _serve(launcher)
 
 

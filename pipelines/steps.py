@@ -30,7 +30,7 @@ def attempt(element: Any, work: Callable[..., Any], job: Job, *arguments: Any) -
 
 def try_gpu(job: Job, _: int) -> None:
     """So that a wrong driver or a missing model fails the job before the input is read."""
-    from qgcore.runtime.driver import require_gpu
+    from qgcore.runtime.devices import require_gpu
 
     assert job.generation
     mark_alive(job.log)

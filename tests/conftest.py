@@ -170,7 +170,7 @@ def rows_of():
 
 @pytest.fixture(scope="session")
 def make_t5(tmp_path_factory):
-    from jobs.benchmarks.tiny_model import save_tiny_t5
+    from benchmarks.tiny_model import save_tiny_t5
 
     def make(seed=0, **options):
         save_tiny_t5(folder := str(tmp_path_factory.mktemp("t5")), seed, **options)
@@ -187,7 +187,7 @@ def tiny_t5(make_t5):
 @pytest.fixture(scope="session")
 def tiny_generator(tmp_path_factory, tiny_t5):
     """A folder of `model train`."""
-    from jobs.benchmarks.tiny_model import train_tiny_generator
+    from benchmarks.tiny_model import train_tiny_generator
 
     train_tiny_generator(folder := str(tmp_path_factory.mktemp("generator")), tiny_t5)
     return folder

@@ -15,7 +15,7 @@ from qgcore.pivot.settings import PRESETS, VARIANTS, Decoding, TrainSettings
 from qgcore.pivot.train.training import train_generator
 from qgcore.reader import fitting
 from qgcore.reader.prediction import load_reader, predict
-from qgcore.runtime.device import Hardware, choose, within_memory
+from qgcore.runtime.devices import Hardware, choose, retry_on_oom
 from qgcore.storage import hub
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")]
@@ -108,7 +108,7 @@ def test_a_batch_that_really_does_not_fit_is_halved():
     def work(batch):
         return len(torch.empty(2 * whole if len(batch) > 2 else len(batch), dtype=torch.uint8, device="cuda"))
 
-    assert [size for _, size in within_memory(work, [range(8)])] == [2, 2, 2, 2]
+    assert [size for _, size in retry_on_oom(work, [range(8)])] == [2, 2, 2, 2]
 
 
 def test_a_jobs_workers_give_the_rows_of_one(generate, cli, tiny_reader, tmp_path, rows_of):

@@ -8,23 +8,23 @@ from jobs.adapt.comparison import ADAPTED, FORMAT_VERSION, GOLD_ALONE, START, TE
 from jobs.adapt.settings import Adaptation
 from jobs.run.corpus import build_with_report
 from qgcore.build.job import prepare
-from qgcore.build.settings import ExtractSettings, Guards, Launch
+from qgcore.build.settings import ExtractSettings, LaunchSettings, RunChecks
 from qgcore.datasets.squad import Question, read_test_set, subset
 from qgcore.errors import InputError
 from qgcore.reader.examples import read_gold
 from qgcore.reader.model import Reader
 from qgcore.reader.training import train_reader
-from qgcore.runtime import device
+from qgcore.runtime import devices
 from qgcore.storage import files, hub
 
 _UNMEASURED = "Not measured. Give --test some of people's questions about such text, to learn whether it gained."
 
 
 def adapt(
-    inputs: Sequence[str], output: str, settings: Adaptation, extraction: ExtractSettings, launch: Launch
+    inputs: Sequence[str], output: str, settings: Adaptation, extraction: ExtractSettings, launch: LaunchSettings
 ) -> dict[str, Any]:
     """Every file and model is checked before any work starts."""
-    output, hardware, training = files.absolute(output), device.choose(settings.device), settings.training()
+    output, hardware, training = files.absolute(output), devices.choose(settings.device), settings.training()
     reader, test = f"{output}/reader", _checked_test(settings)
     for model in (settings.model, settings.teacher):
         if (source := hub.pin(model)).name == reader:
@@ -32,7 +32,9 @@ def adapt(
         Reader(source, trained=True)
     if settings.test:  # a leak would flatter the reader
         extraction = replace(extraction, exclude=(*extraction.exclude, settings.test))
-    job = prepare(inputs, f"{output}/corpus", extraction, settings.generating(), Guards(), overwrite=launch.overwrite)
+    job = prepare(
+        inputs, f"{output}/corpus", extraction, settings.generating(), RunChecks(), overwrite=launch.overwrite
+    )
     counts = build_with_report(job, launch)
 
     files.remove_file(f"{output}/results.json")  # it may be of another reader

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from qgcore.datasets.squad import Question, has_unanswerable, subset
-from qgcore.evaluation.answers import MEASURES, question_scores
+from qgcore.metrics.answers import MEASURES, question_scores
 from qgcore.metrics.bootstrap import Bootstrap, named
 from qgcore.progress import log
 from qgcore.reader.prediction import answer_all, load_reader
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.storage import files, formats, hub, text_files
 
 FORMAT_VERSION = 1  # of the stored answers and results
@@ -57,7 +57,7 @@ class Comparison:
             answers = answer_all(reader, questions, version2)
             seconds = time.perf_counter() - started
             files.write_json(url, {"format_version": FORMAT_VERSION, "seconds": seconds, "answers": answers})
-        return formats.checked(text_files.read_json(url), FORMAT_VERSION, url)
+        return formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
 
 
 def verdict(gains: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ from jobs import corpus_options, options
 from jobs.adapt.settings import PARAGRAPHS, Adaptation
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline_adaptation
-from qgcore.build.settings import ExtractSettings, Launch
+from qgcore.build.settings import ExtractSettings, LaunchSettings
 
 _EXAMPLE = (
     "pivotqa adapt reviews.jsonl --model distilbert-base-cased-distilled-squad --test questions.json --output mine"
@@ -34,4 +34,4 @@ def run(args: Args) -> Result:
     settings, extraction = options.settings_from(args, Adaptation), options.settings_from(args, ExtractSettings)
     from jobs.adapt.adapting import adapt
 
-    return adapt(args.inputs, args.output, settings, extraction, options.settings_from(args, Launch))
+    return adapt(args.inputs, args.output, settings, extraction, options.settings_from(args, LaunchSettings))

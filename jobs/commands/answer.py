@@ -8,7 +8,7 @@ from jobs.outline import outline_scores
 from qgcore.api import answer
 from qgcore.datasets import marco
 from qgcore.errors import InputError
-from qgcore.evaluation import direct_answers
+from qgcore.gate import evaluation
 from qgcore.gate.settings import MIN_CONFIDENCE
 from qgcore.progress import Progress
 from qgcore.reader.settings import DEFAULT_VERIFIER
@@ -60,4 +60,4 @@ def _in_bulk(args: Args) -> Result:
         files.write_json_lines(
             args.predictions, ({"query_id": q.id} | r for q, r in zip(queries, results, strict=True))
         )
-    return direct_answers.summary(records, results)
+    return evaluation.summary(records, results)

@@ -9,8 +9,8 @@ from jobs import options
 from jobs.console import printable
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline
-from qgcore.build.settings import Launch
-from qgcore.reader.examples import Streamed
+from qgcore.build.settings import LaunchSettings
+from qgcore.reader.examples import ParquetDataset
 
 CONFIG = str(Path(__file__).parent.parent / "sample" / "demo.toml")
 
@@ -32,9 +32,9 @@ def demo(args: Args) -> Result:
     from jobs.run.config import read_config
 
     config = replace(read_config(CONFIG), output=args.output)
-    result = run_chain(config, options.settings_from(args, Launch))
+    result = run_chain(config, options.settings_from(args, LaunchSettings))
     outputs = result["outputs"]
-    articles = (list(pairs) for _, pairs in groupby(Streamed(outputs["corpus"]), lambda pair: pair.title))
+    articles = (list(pairs) for _, pairs in groupby(ParquetDataset(outputs["corpus"]), lambda pair: pair.title))
     examples = [
         {"title": pair.title, "context": pair.context, "question": pair.text, "answer": pair.answers[0].text}
         for pairs in islice(articles, _SHOWN_ARTICLES)

@@ -3,7 +3,7 @@
 from jobs import corpus_options, options
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline_corpus
-from qgcore.build.settings import ExtractSettings, Guards, Launch
+from qgcore.build.settings import ExtractSettings, LaunchSettings, RunChecks
 
 _EXAMPLE = "pivotqa extract enwiki.xml.bz2 --output paragraphs\npivotqa extract docs/ --output passages"
 
@@ -22,7 +22,7 @@ def extract(args: Args) -> Result:
     from qgcore.build.job import prepare
 
     extraction = options.settings_from(args, ExtractSettings)
-    job = prepare(args.inputs, args.output, extraction, None, Guards(), overwrite=args.overwrite)
+    job = prepare(args.inputs, args.output, extraction, None, RunChecks(), overwrite=args.overwrite)
     from jobs.run.corpus import build_with_report
 
-    return build_with_report(job, options.settings_from(args, Launch))
+    return build_with_report(job, options.settings_from(args, LaunchSettings))

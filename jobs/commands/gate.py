@@ -63,9 +63,9 @@ def evaluate(args: Args) -> Result:
 
     from qgcore.gate.model import Gate
     from qgcore.metrics.classification import classification_scores
-    from qgcore.runtime import device
+    from qgcore.runtime import devices
 
-    gate = Gate(args.model, device.choose(args.device))
+    gate = Gate(args.model, devices.choose(args.device))
     queries, answerable, groups = zip(*rows, strict=True)
     result = classification_scores(np.array(answerable), np.array(gate.scores(queries)), gate.about.threshold, groups)
     if args.picture:
@@ -78,8 +78,8 @@ def evaluate(args: Args) -> Result:
 def predict(args: Args) -> list[Result]:
     queries = read_queries(args.file)
     from qgcore.gate.model import Gate
-    from qgcore.runtime import device
+    from qgcore.runtime import devices
 
-    gate = Gate(args.model, device.choose(args.device))
+    gate = Gate(args.model, devices.choose(args.device))
     scored = zip(queries, gate.scores(queries), strict=True)
     return [{"query": q.text, "score": score, "answerable": score >= gate.about.threshold} for q, score in scored]

@@ -3,7 +3,7 @@
 from jobs import corpus_options, options
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline_corpus
-from qgcore.build.settings import ExtractSettings, Guards, Launch
+from qgcore.build.settings import ExtractSettings, LaunchSettings, RunChecks
 from qgcore.pairs.chat import KEY
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
@@ -41,20 +41,20 @@ def register(commands: Commands) -> None:
     corpus_options.add_unanswerable(parser)
 
     flags = parser.section("what it costs")
-    options.add_setting(flags, Guards, "previous", str, "DIR", "reuse this corpus's pairs; may be a latest.json")
+    options.add_setting(flags, RunChecks, "previous", str, "DIR", "reuse this corpus's pairs; may be a latest.json")
     flags.add_argument("--force-previous", action="store_true", help="even if another model or decoding wrote them")
-    options.add_setting(flags, Guards, "max_new_paragraphs", int, "N", "stop before inference if more are new")
+    options.add_setting(flags, RunChecks, "max_new_paragraphs", int, "N", "stop before inference if more are new")
     flags.add_argument("--dry-run", action="store_true", help="time a small sample, and print what the run would take")
     options.add_execution(parser)
     options.add_device(parser)
 
 
 def generate(args: Args) -> Result:
-    extraction, guards = options.settings_from(args, ExtractSettings), options.settings_from(args, Guards)
+    extraction, checks = options.settings_from(args, ExtractSettings), options.settings_from(args, RunChecks)
     settings = GenerateSettings.from_flat(vars(args))
     from qgcore.build.job import prepare
 
-    job = prepare(args.inputs, args.output, extraction, settings, guards, overwrite=args.overwrite)
+    job = prepare(args.inputs, args.output, extraction, settings, checks, overwrite=args.overwrite)
     if job.previous:
         from qgcore.build.identity import warn_of_other_passages
 
@@ -65,4 +65,4 @@ def generate(args: Args) -> Result:
         return estimate(job)
     from jobs.run.corpus import build_with_report
 
-    return build_with_report(job, options.settings_from(args, Launch))
+    return build_with_report(job, options.settings_from(args, LaunchSettings))

@@ -7,7 +7,7 @@ from jobs import options
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline
 from qgcore.datasets import splits
-from qgcore.datasets.squad import Question, read_test_set, with_right_offsets
+from qgcore.datasets.squad import Question, drop_wrong_offsets, read_test_set
 from qgcore.errors import InputError, require_at_least
 from qgcore.pivot.metadata import folder_of, read_metadata
 from qgcore.pivot.settings import Decoding
@@ -58,17 +58,17 @@ def evaluate(args: Args) -> Result:
     import torch
 
     from jobs.reports.heat_map import write_heat_map
-    from qgcore.evaluation.generator import GeneratorEvaluator, require_fit
     from qgcore.metrics.bootstrap import across_seeds
     from qgcore.pivot.checkpoints import load_model
+    from qgcore.pivot.evaluation.evaluator import GeneratorEvaluator, require_fit
     from qgcore.reader.prediction import load_reader
-    from qgcore.runtime import device
+    from qgcore.runtime import devices
 
     for name, shape in shapes.items():
         require_fit(name, shape, args.pivot)
         if args.heat_map and not shape.has_pivot:
             raise InputError(f"{name}: has no pivot to show; leave out --heat-map")
-    hardware, tuned = device.choose(args.device), device.choose(args.device, allow_int8=True)
+    hardware, tuned = devices.choose(args.device), devices.choose(args.device, allow_int8=True)
     for_models = replace(hardware, dtype=torch.float32) if args.reference else tuned
     reader = None if args.reader == "none" else load_reader(hub.pin(args.reader), hardware)
     evaluator, results = GeneratorEvaluator(questions, args.pivot, decoding, reader), {}
@@ -95,12 +95,12 @@ def _questions(args: Args) -> list[Question]:
     questions = read_test_set(args.gold)
     listed = set(splits.with_ids(questions, args.ids) if args.ids else questions)
     questions = [question for question in splits.half(questions, args.half) if question in listed]
-    if not (answered := [question for question in with_right_offsets(questions, args.gold) if question.answers]):
+    if not (answered := [question for question in drop_wrong_offsets(questions, args.gold) if question.answers]):
         raise InputError(f"{args.ids or args.gold}: has no answerable question to score; give some")
     return splits.whole_paragraphs(answered, args.limit)
 
 
 def score(args: Args) -> Result:
-    from qgcore.evaluation.questions import score_lines
+    from qgcore.metrics.overlap import score_lines
 
     return score_lines(args.hypotheses, args.references, args.sources)

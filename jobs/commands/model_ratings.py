@@ -1,7 +1,7 @@
 """pivotqa model sheet | ratings"""
 
 from jobs.options import Args, Commands, Result
-from qgcore.evaluation import ratings
+from qgcore.pivot.evaluation import ratings
 
 
 def register(group: Commands) -> None:

@@ -53,6 +53,6 @@ def train(args: Args) -> Result:
 
 
 def evaluate(args: Args) -> Result:
-    from qgcore.evaluation.reader import evaluate_reader
+    from qgcore.reader.evaluation import evaluate_reader
 
     return evaluate_reader(args.model, args.gold, args.limit, args.predictions, args.device, args.held_out)

@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def report(args: Args) -> Result:
-    from jobs.reports.report import describe
+    from qgcore.report.corpus import describe
 
     folder = files.absolute(args.corpus)
     manifest = read_manifest(folder)

@@ -3,7 +3,7 @@
 from jobs import corpus_options, options
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline_corpus
-from qgcore.build.settings import ExtractSettings, Launch
+from qgcore.build.settings import ExtractSettings, LaunchSettings
 from qgcore.pairs.settings import GenerateSettings
 
 _EXAMPLE = "pivotqa rescore corpus --min-round-trip 1 --output strict\npivotqa rescore theirs.json --output cleaned"
@@ -29,4 +29,4 @@ def rescore(args: Args) -> Result:
     job = prepare_rescoring(args.input, args.output, extraction, settings, overwrite=args.overwrite)
     from jobs.run.corpus import build_with_report
 
-    return build_with_report(job, options.settings_from(args, Launch))
+    return build_with_report(job, options.settings_from(args, LaunchSettings))

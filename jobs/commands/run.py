@@ -3,7 +3,7 @@
 from jobs import options
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline_outputs
-from qgcore.build.settings import Launch
+from qgcore.build.settings import LaunchSettings
 from qgcore.errors import InputError
 
 
@@ -24,7 +24,7 @@ def run(args: Args) -> Result:
     from jobs.run.chain import run_chain
     from jobs.run.config import read_config
 
-    config, launch = read_config(args.config), options.settings_from(args, Launch)
+    config, launch = read_config(args.config), options.settings_from(args, LaunchSettings)
     if not args.dry_run:
         if args.price_per_hour is not None:
             raise InputError("--price-per-hour is for an estimate; add --dry-run")

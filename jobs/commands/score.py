@@ -2,7 +2,7 @@
 
 from jobs.options import Args, Commands, Result
 from jobs.outline import outline_scores
-from qgcore.evaluation.answers import score_files
+from qgcore.metrics.answers import score_files
 
 
 def register(commands: Commands) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 
 from jobs.deployment import gcloud, models
 from jobs.deployment.execution import execution_of
-from jobs.reports.report import describe
 from jobs.run.config import RunConfig
 from jobs.run.dataflow import Dataflow
 from jobs.run.schedule import job_of
@@ -22,6 +21,7 @@ from qgcore.build.estimate import read_in_place
 from qgcore.errors import InputError, PivotQAError
 from qgcore.pairs.generation import pin_models
 from qgcore.progress import log
+from qgcore.report.corpus import describe
 from qgcore.storage import files, web_requests
 from qgcore.storage.retries import best_effort
 
@@ -36,8 +36,8 @@ def check(config: RunConfig, cloud: Dataflow) -> dict[str, Any]:
         "models": partial(_try_models, config, cloud),
         "job": partial(_try_job, config, cloud),
     }
-    if config.guards.latest:
-        trials["latest"] = partial(_try_folder, posixpath.dirname(config.guards.latest))
+    if config.checks.latest:
+        trials["latest"] = partial(_try_folder, posixpath.dirname(config.checks.latest))
     passed, faults = {}, dict[str, PivotQAError]()
     for name, trial in trials.items():
         log.info("checking: %s", name)

@@ -9,7 +9,7 @@ from qgcore.build.claim import holds_corpus_of
 from qgcore.build.estimate import estimate
 from qgcore.errors import require_at_least
 from qgcore.progress import log
-from qgcore.runtime.device import choose
+from qgcore.runtime.devices import choose
 from qgcore.runtime.threads import usable_cores
 
 

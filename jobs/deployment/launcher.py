@@ -9,10 +9,10 @@ from typing import Any
 
 from jobs.deployment.execution import execution_of
 from jobs.deployment.gcloud import settings_of
-from jobs.reports.report import describe
 from jobs.run.config import read_config
 from jobs.run.schedule import job_of
 from pipelines.launch import submit
+from qgcore.report.corpus import describe
 
 
 def main(argv: Sequence[str]) -> Any:

@@ -13,7 +13,7 @@ from qgcore.storage import hub
 
 def require_reachable(config: RunConfig, url: str) -> None:
     titles = *config.extraction.include, *config.extraction.exclude
-    paths = config.output, *config.inputs, *titles, config.guards.previous, config.guards.latest
+    paths = config.output, *config.inputs, *titles, config.checks.previous, config.checks.latest
     for place in filter(None, [*paths, *_model_folders(config.generation)]):
         if "://" not in place or place.startswith(("file://", "local://")):
             raise InputError(f"{url}: {place} is on this machine; copy it to a bucket, and give its gs:// URL")

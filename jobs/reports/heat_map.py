@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
-from jobs.reports.render import write_page
 from qgcore.datasets.splits import whole_paragraphs
 from qgcore.datasets.squad import Answer, Question
-from qgcore.evaluation.generator_outputs import TextSpan, word_pivot_probabilities
+from qgcore.pivot.evaluation.generator_outputs import TextSpan, word_pivot_probabilities
 from qgcore.pivot.model.pivot_model import PivotModel
+from qgcore.report.render import write_page
 
 _QUESTIONS = 60
 
@@ -24,4 +25,4 @@ def write_heat_map(url: str, model: PivotModel, questions: Sequence[Question]) -
             pieces += [(text[done:start], 0.0, False), (text[start:end], g, gold)]
             done = end
         paragraphs.append([*pieces, (text[done:], 0.0, False)])
-    write_page(url, "heat_map.html", paragraphs=paragraphs)
+    write_page(url, str(Path(__file__).with_name("templates") / "heat_map.html"), paragraphs=paragraphs)

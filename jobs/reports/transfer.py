@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 from jobs.reports.figures import drawing, inline
-from jobs.reports.render import write_page
+from qgcore.report.render import write_page
 
 Row = dict[str, Any]
 Estimate = Callable[[Row], Row]  # a row's `mean`, `low` and `high` of one figure
@@ -31,7 +32,12 @@ def write_report(folder: str, results: Row) -> dict[str, str]:
                 _draw(panel, rows, estimate)
                 panel.set(xlabel="Generated pairs", ylabel=label, title=test)
             panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    write_page(outputs["report"], "transfer.html", **results, curves=inline(outputs["curves"]))
+    write_page(
+        outputs["report"],
+        str(Path(__file__).with_name("templates") / "transfer.html"),
+        **results,
+        curves=inline(outputs["curves"]),
+    )
     return outputs
 
 

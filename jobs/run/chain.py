@@ -5,11 +5,11 @@ from typing import Any
 
 from jobs.run.config import BUILT, RunConfig
 from jobs.run.schedule import job_of
-from qgcore.build.settings import Launch
+from qgcore.build.settings import LaunchSettings
 from qgcore.corpus.manifest import REPORT
 
 
-def run_chain(config: RunConfig, launch: Launch) -> dict[str, Any]:
+def run_chain(config: RunConfig, launch: LaunchSettings) -> dict[str, Any]:
     """Every file and model is checked before any work starts. Finished stages are not done again."""
     job, inputs = job_of(config, overwrite=launch.overwrite), None
     if experiment := config.experiment:

@@ -7,7 +7,7 @@ from jobs import config_file
 from jobs.run.dataflow import Dataflow
 from jobs.transfer.config import TABLES, experiment_of
 from jobs.transfer.settings import Experiment
-from qgcore.build.settings import ExtractSettings, Guards
+from qgcore.build.settings import ExtractSettings, RunChecks
 from qgcore.errors import InputError, require_at_least
 from qgcore.pairs.settings import GenerateSettings, filters_named
 from qgcore.storage.web_requests import checked_contact
@@ -17,7 +17,7 @@ BUILT = "generated"  # the run's own corpus, among the experiment's
 
 _TOP = config_file.SHARED_KEYS | dict.fromkeys(("corpus", "checks", "schedule", "dataflow"), dict) | TABLES
 _EXTRACT = get_type_hints(ExtractSettings)
-_GUARDS = get_type_hints(Guards)
+_GUARDS = get_type_hints(RunChecks)
 _REUSE = {key: _GUARDS.pop(key) for key in ("previous", "force_previous")}
 
 
@@ -39,7 +39,7 @@ class RunConfig:
     inputs: tuple[str, ...]
     extraction: ExtractSettings
     generation: GenerateSettings
-    guards: Guards
+    checks: RunChecks
     schedule: Schedule | None
     dataflow: Dataflow | None
     experiment: Experiment | None
@@ -65,8 +65,8 @@ def _build(top: dict[str, Any], place: config_file.Place) -> RunConfig:
     }
     if ("inputs" in corpus) == ("schedule" in top):
         raise InputError("the input is given by corpus.inputs or by a [schedule] table; give exactly one")
-    guards = config_file.some(corpus, _REUSE) | config_file.checked(top.get("checks", {}), "checks.", _GUARDS)
-    guards |= {key: place.path(guards[key]) for key in ("previous", "latest") if key in guards}
+    checks = config_file.some(corpus, _REUSE) | config_file.checked(top.get("checks", {}), "checks.", _GUARDS)
+    checks |= {key: place.path(checks[key]) for key in ("previous", "latest") if key in checks}
     corpus |= {key: tuple(map(place.path, corpus.get(key, ()))) for key in ("include", "exclude")}
     if "filters" in corpus:
         corpus["filters"] = filters_named(",".join(corpus["filters"]))
@@ -81,7 +81,7 @@ def _build(top: dict[str, Any], place: config_file.Place) -> RunConfig:
         inputs=tuple(map(place.path, corpus.get("inputs", ()))),
         extraction=ExtractSettings(**config_file.some(corpus, _EXTRACT)),
         generation=GenerateSettings.from_flat(corpus | {"device": top.get("device")}),
-        guards=Guards(**guards),
+        checks=RunChecks(**checks),
         schedule=config_file.as_dataclass(top["schedule"], "schedule", Schedule) if "schedule" in top else None,
         dataflow=config_file.as_dataclass(top["dataflow"], "dataflow", Dataflow) if "dataflow" in top else None,
         experiment=experiment,

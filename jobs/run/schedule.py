@@ -21,12 +21,12 @@ _MONTH_DAYS = 31
 def job_of(config: RunConfig, *, overwrite: bool = False) -> Job:
     output, settings = files.absolute(config.output), (config.extraction, config.generation)
     if config.schedule is None:
-        return prepare(config.inputs, f"{output}/corpus", *settings, config.guards, overwrite=overwrite)
+        return prepare(config.inputs, f"{output}/corpus", *settings, config.checks, overwrite=overwrite)
     dump = choose_dump(config.schedule, output, overwrite=overwrite)
     copies = [f"{output}/dumps/{dump.date:%Y%m%d}/{posixpath.basename(file.url)}" for file in dump.files]
-    latest = config.guards.latest or f"{output}/latest.json"
-    guards = replace(config.guards, latest=latest, previous=config.guards.previous or latest)
-    return prepare(copies, f"{output}/{dump.date:%Y%m%d}", *settings, guards, dump.files, overwrite=overwrite)
+    latest = config.checks.latest or f"{output}/latest.json"
+    checks = replace(config.checks, latest=latest, previous=config.checks.previous or latest)
+    return prepare(copies, f"{output}/{dump.date:%Y%m%d}", *settings, checks, dump.files, overwrite=overwrite)
 
 
 def choose_dump(schedule: Schedule, output: str, *, overwrite: bool = False) -> Dump:

@@ -10,7 +10,7 @@ from jobs.transfer.cells import Arm, Cell
 from jobs.transfer.held_out import CHOOSING, TestSet
 from jobs.transfer.inputs import ExperimentInputs
 from jobs.transfer.running import Predictions
-from qgcore.evaluation.answers import MEASURES, question_scores
+from qgcore.metrics.answers import MEASURES, question_scores
 from qgcore.metrics.bootstrap import Bootstrap, Runs, named
 
 Row = dict[str, Any]

@@ -8,7 +8,7 @@ from jobs.transfer import analysis
 from jobs.transfer.cells import Cell, plan
 from jobs.transfer.inputs import FORMAT_VERSION, ExperimentInputs
 from jobs.transfer.running import Runner
-from qgcore.evaluation.answers import MEASURES, score
+from qgcore.metrics.answers import MEASURES, score
 from qgcore.progress import log
 from qgcore.storage import files
 

@@ -10,7 +10,7 @@ from jobs.transfer.settings import Experiment
 from qgcore.errors import InputError
 from qgcore.inputs.exclusion import read_exclusions
 from qgcore.progress import Progress
-from qgcore.reader.examples import Examples, Listed, read_generated, read_gold
+from qgcore.reader.examples import Examples, InMemoryDataset, read_generated, read_gold
 from qgcore.reader.model import Reader
 from qgcore.storage import formats, hub
 
@@ -24,7 +24,7 @@ class ExperimentInputs:
         self.base = hub.pin(experiment.reader.model)
         self.changed_settings = changed_settings(with_models(self.settings, lambda name: hub.pin(name).revision))
         self.baselines = {name: hub.pin(name) for name in experiment.baselines}
-        self.gold = read_gold(experiment.gold) if experiment.gold else Listed()
+        self.gold = read_gold(experiment.gold) if experiment.gold else InMemoryDataset()
         self.tests = read_tests(experiment)
         self.corpora: dict[str, Examples] = {}
         self.digests = {"gold": self.gold.digest()}

@@ -13,7 +13,7 @@ FILES = {  # by the key that each stands in for: its name and SHA-256
 def squad_file(key: str) -> str:
     """The path of the cached copy."""
     name, checksum = FILES[key]
-    target = str(hub.own_cache() / name)
+    target = str(hub.cache_folder() / name)
     try:
         downloads.copy(f"{SITE}/{name}", target, "sha256", checksum)
     except (FileNotFoundError, StoreError) as error:

@@ -12,10 +12,10 @@ from jobs.transfer.inputs import FORMAT_VERSION, ExperimentInputs
 from qgcore.datasets.squad import Question
 from qgcore.progress import log
 from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
-from qgcore.reader.examples import Listed
+from qgcore.reader.examples import InMemoryDataset
 from qgcore.reader.fitting import fit, load_for_training
 from qgcore.reader.prediction import answer_all, load_reader
-from qgcore.runtime import device
+from qgcore.runtime import devices
 from qgcore.storage import files, formats, hub, text_files
 
 Predictions = dict[str, dict[str, str]]  # by test set, then by question id
@@ -30,7 +30,7 @@ _TIMED_STEPS, _TIMED_QUESTIONS = 4, 32
 class Runner:
     def __init__(self, inputs: ExperimentInputs, output: str) -> None:
         self.inputs, self.output = inputs, output
-        self.hardware = device.choose(inputs.experiment.device)
+        self.hardware = devices.choose(inputs.experiment.device)
 
     def folder(self, cell: Cell) -> str:
         """Named for its content, so that a changed setting or corpus never meets an old reader."""
@@ -42,7 +42,7 @@ class Runner:
         folder = self.folder(cell)
         if self._unscored(folder) or not files.exists(f"{folder}/{_DONE}"):
             self._train(cell)
-        record = formats.checked(text_files.read_json(f"{folder}/{_DONE}"), FORMAT_VERSION, f"{folder}/{_DONE}")
+        record = formats.check_version(text_files.read_json(f"{folder}/{_DONE}"), FORMAT_VERSION, f"{folder}/{_DONE}")
         return record | {"predictions": self._predictions(folder, folder)}
 
     def drop_optional_tests(self, cells: list[Cell]) -> None:
@@ -124,7 +124,7 @@ class Runner:
     def _timed(self, cell: Cell) -> tuple[float, float]:
         """Seconds for a step, and for an answer."""
         settings, examples = cell.settings(self.inputs.settings), self.inputs.parts(cell)[0][0]
-        examples = Listed(islice(examples, _TIMED_POOL))  # reading a corpus is no part of a step
+        examples = InMemoryDataset(islice(examples, _TIMED_POOL))  # reading a corpus is no part of a step
         reader = load_for_training(self.inputs.base, self.hardware, cell.seed)
         for steps in (1, _TIMED_STEPS):  # the first warms up
             started = time.perf_counter()

@@ -57,7 +57,7 @@ def read_failure(log: CommitLog) -> Failure | None:
     return Failure(stored["message"], stored["is_bad_input"], stored["traceback"]) if stored else None
 
 
-def gives_way(stopped: CommitLog) -> bool:
+def can_replace_failed_run(stopped: CommitLog) -> bool:
     """A run that is known to have stopped on bad input, with no shard made, makes way for the mended one.
 
     Nothing is deleted: its commits count no more, but for those of splits whose files have not changed.
@@ -101,4 +101,4 @@ def mark_alive(log: CommitLog) -> None:
 def heartbeats(log: CommitLog, phase: str, finished: Container[str] = ()) -> list[Commit]:
     """The last of each step that is not `finished`."""
     names = (name for name in log.names(f"{LAUNCH}/{phase}") if name not in finished)
-    return list(filter(None, parallel.each(lambda name: log.read(f"{LAUNCH}/{phase}", name), names)))
+    return list(filter(None, parallel.thread_map(lambda name: log.read(f"{LAUNCH}/{phase}", name), names)))

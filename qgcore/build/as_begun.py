@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from qgcore.build.activity import gives_way
+from qgcore.build.activity import can_replace_failed_run
 from qgcore.build.commit_log import CommitLog
 from qgcore.build.settings import PASSAGE_WORDS, ExtractSettings
 from qgcore.corpus.manifest import is_finished, read_manifest
@@ -47,7 +47,7 @@ class EarlierReading:
         taken = []
         for source in found:
             if source.kind == PASSED_OVER and source.url in places:
-                source = replace(source, kind="document", stamp=files.stamp(source.url))
+                source = replace(source, kind="document", stamp=files.file_version(source.url))
             if not source.folder or (source.kind == "document" and files.suffix(source.url) in _FIRST_SUFFIXES):
                 taken.append(source)
         return tuple(sorted(taken, key=lambda source: places.get(source.url, len(places))))
@@ -116,4 +116,4 @@ def begun_in(folder: str, *, overwrite: bool = False) -> Begun:
     if is_finished(folder):
         return Begun(read_manifest(folder))
     run = CommitLog(folder).read_run()
-    return Begun() if run is None or gives_way(CommitLog(folder, run.get("token"))) else Begun(run)
+    return Begun() if run is None or can_replace_failed_run(CommitLog(folder, run.get("token"))) else Begun(run)

@@ -47,7 +47,7 @@ def claim(job: Job, splits: int, *, overwrite: bool, read_shards: bool = True) -
         run = json.loads(files.write_once(job.log.url(RUN), files.json_bytes(_new_run(job, splits, uuid.uuid4().hex))))
 
     if found := _run_difference(run, job):
-        if not activity.gives_way(CommitLog(job.output, run.get("token"))):
+        if not activity.can_replace_failed_run(CommitLog(job.output, run.get("token"))):
             raise _another_run(job, found)
         # Launches that take over at once with the same job agree on the token.
         run = _new_run(job, splits, formats.digest([run.get("token"), job.identity()]))
@@ -64,7 +64,7 @@ def require_claimable(job: Job) -> None:
     """Refuse a folder that holds something else, as `claim` would, and write nothing."""
     finished, run = _held(job)
     found = difference(read_manifest(job.output), job) if finished else run and _run_difference(run, job)
-    if found and (finished or not activity.gives_way(CommitLog(job.output, (run or {}).get("token")))):
+    if found and (finished or not activity.can_replace_failed_run(CommitLog(job.output, (run or {}).get("token")))):
         raise _another_run(job, found)
 
 
@@ -82,8 +82,8 @@ def _held(job: Job) -> tuple[bool, Run | None]:
 
 
 def _in_the_way(folder: str) -> str | None:
-    names = files.names_in(folder)
-    tables = [f"{table} folder" for table in TABLES if table in names and files.names_in(f"{folder}/{table}")]
+    names = files.list_names(folder)
+    tables = [f"{table} folder" for table in TABLES if table in names and files.list_names(f"{folder}/{table}")]
     return next(iter(tables + [name for name in (REPORT, DATA_CARD) if name in names]), None)
 
 
@@ -136,7 +136,7 @@ def _clear(job: Job) -> None:
     for name in (MANIFEST, REPORT, DATA_CARD):
         files.remove_file(f"{job.output}/{name}")
     for table in TABLES:
-        own = filter(_OWN_FILE.fullmatch, files.names_in(f"{job.output}/{table}"))
-        parallel.each(files.remove_file, (f"{job.output}/{table}/{name}" for name in own))
-    for name in set(files.names_in(f"{job.output}/{WORK}")) - {RUN}:
+        own = filter(_OWN_FILE.fullmatch, files.list_names(f"{job.output}/{table}"))
+        parallel.thread_map(files.remove_file, (f"{job.output}/{table}/{name}" for name in own))
+    for name in set(files.list_names(f"{job.output}/{WORK}")) - {RUN}:
         job.log.clear(name)

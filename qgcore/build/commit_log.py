@@ -38,7 +38,7 @@ class CommitLog:
         """The record of the run that holds the folder."""
         if not files.exists(url := self.url(RUN)):
             return None
-        return formats.checked(text_files.read_json(url), FORMAT_VERSION, url)
+        return formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
 
     def require_claim(self) -> None:
         if (run := self.read_run()) is None or run.get("token") != self.token:
@@ -80,7 +80,7 @@ class CommitLog:
         return commit
 
     def require_all(self, phase: str, names: Iterable[str]) -> list[Commit]:
-        return parallel.each(lambda name: self.require(phase, name), names)
+        return parallel.thread_map(lambda name: self.require(phase, name), names)
 
     def commit(self, phase: str, name: str, record: Commit, key: str | None = None) -> Commit:
         """The record that counts: this one, unless another attempt came first."""
@@ -105,7 +105,7 @@ class CommitLog:
 
     def names(self, phase: str) -> list[str]:
         """Of the records that are there, whether they count or not."""
-        return [name.removesuffix(".json") for name in files.names_in(self.url(phase))]
+        return [name.removesuffix(".json") for name in files.list_names(self.url(phase))]
 
     def _record_url(self, phase: str, name: str) -> str:
         return self.url(f"{phase}/{name}.json")

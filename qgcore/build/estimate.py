@@ -14,6 +14,7 @@ from qgcore.build import given_answers, previous
 from qgcore.build.job import Job
 from qgcore.build.phases.extract import wanted_paragraphs
 from qgcore.corpus import ids, schema, shard_files
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs.splits import Split
 from qgcore.metrics.language import foreign_warning, is_foreign
@@ -23,7 +24,6 @@ from qgcore.pairs.writers.server import ServerSpec
 from qgcore.paragraph import Paragraph
 from qgcore.progress import log
 from qgcore.storage import parallel, parquet
-from qgcore.tally import Tally
 
 _SPLITS, _DUMP_BYTES = 6, 4 << 20  # how many splits are read, and how much of a dump's
 _COMPARED = 5000  # paragraphs that are looked for in the previous corpus
@@ -45,14 +45,14 @@ def estimate(job: Job) -> dict[str, Any]:
 
     torch.set_num_threads(1)
     maker = PairMaker(job.generation)
-    on_server, spent = isinstance(job.generation.writer, ServerSpec), Tally()
+    on_server, spent = isinstance(job.generation.writer, ServerSpec), Counters()
     most = _TIMED_ON_A_SERVER if on_server else _TIMED[maker.hardware.device.type]
     timed_ids = random.Random(0).sample(list(sample), len(sample))[:most]
     timed = [sample[id_] for id_ in timed_ids]
     maker.writer()
     maker.candidates([] if on_server else timed[:2])  # warms up; a server would then have these in its cache
     started = time.perf_counter()
-    found = maker.candidates(timed, tally=spent)
+    found = maker.candidates(timed, counters=spent)
     if job.generation.selection.unanswerable:
         maker.add_unanswerable(found)
     judged = [one for own in found for one in job.generation.selection.judge(own)]
@@ -100,10 +100,10 @@ def _new_share(job: Job, paragraphs: dict[str, Paragraph], taken: float) -> floa
     if job.previous and job.extraction.answers_column:
         new = {given_answers.reuse_key(id_, paragraphs[id_].answers) for id_ in sample}
         for index in range(len(previous.shards_of(job.previous))):
-            new.difference_update(previous.answered_keys(job.previous, index, Tally()))
+            new.difference_update(previous.answered_keys(job.previous, index, Counters()))
     elif job.previous:
         old = shard_files.files_of(job.previous.url, previous.shards_of(job.previous), "paragraphs")
-        new.difference_update(*parallel.each(partial(_ids_among, pa.array(sample, pa.string())), old))
+        new.difference_update(*parallel.thread_map(partial(_ids_among, pa.array(sample, pa.string())), old))
     return len(new) / max(1, len(sample))
 
 
@@ -126,7 +126,7 @@ def _read_some(job: Job, splits: list[Split]) -> tuple[dict[str, Paragraph], int
 
     for split in dict.fromkeys(splits[at * len(splits) // _SPLITS] for at in range(_SPLITS * bool(splits))):
         before = read[0]
-        for paragraph in wanted_paragraphs(job, split, Tally(), on_bytes):
+        for paragraph in wanted_paragraphs(job, split, Counters(), on_bytes):
             if read[0] - before > _DUMP_BYTES:
                 break
             if (id_ := ids.paragraph_id(paragraph.text)) not in sample:

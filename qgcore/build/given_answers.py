@@ -7,10 +7,10 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qgcore.counters import Counters
 from qgcore.inputs.answers import FOUND
 from qgcore.paragraph import Paragraph, Span
 from qgcore.storage import formats, parquet
-from qgcore.tally import Tally
 
 COLUMN = "answers"
 
@@ -24,13 +24,13 @@ def with_answers(keys: pa.Table, paragraphs: Sequence[Paragraph]) -> pa.Table:
     return keys.append_column(COLUMN, pa.array([paragraph.answers for paragraph in paragraphs], _SPANS))
 
 
-def merged(distinct: pa.Table, keys: pa.Table, tally: Tally) -> pa.Table:
+def merged(distinct: pa.Table, keys: pa.Table, counters: Counters) -> pa.Table:
     """`distinct`, each with the answers of all the `keys` that have its id."""
     spans, total = defaultdict[str, set[Span]](set), 0
     for id_, own in zip(keys["id"].to_pylist(), keys[COLUMN].to_pylist(), strict=True):
         spans[id_].update(map(tuple, own))
         total += len(own)
-    tally.add("answers", "repeated", total - sum(map(len, spans.values())))
+    counters.add("answers", "repeated", total - sum(map(len, spans.values())))
     column = pa.array([sorted(spans[id_]) for id_ in distinct["id"].to_pylist()], _SPANS)
     return distinct.drop_columns(COLUMN).append_column(COLUMN, column)
 
@@ -57,7 +57,7 @@ def _load(urls: tuple[str, ...]) -> pa.Table:
     return pa.concat_tables(parquet.read_table(url).select(["id", COLUMN]) for url in urls)
 
 
-def settle(tally: Tally) -> None:
+def settle(counters: Counters) -> None:
     """Of a whole job's counts: an answer that was found and not asked about went out with its paragraph."""
-    answers = tally.counts["answers"]
-    tally.add("answers", "paragraph_left_out", answers.pop(FOUND, 0) - answers["asked"] - answers["repeated"])
+    answers = counters.counts["answers"]
+    counters.add("answers", "paragraph_left_out", answers.pop(FOUND, 0) - answers["asked"] - answers["repeated"])

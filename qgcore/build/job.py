@@ -9,7 +9,7 @@ from typing import Any
 from qgcore.build.as_begun import EarlierReading, begun_in
 from qgcore.build.commit_log import CommitLog
 from qgcore.build.previous import Previous, open_previous
-from qgcore.build.settings import ExtractSettings, Guards
+from qgcore.build.settings import ExtractSettings, RunChecks
 from qgcore.corpus.manifest import FORMAT_VERSION, find_corpus, read_manifest
 from qgcore.datasets.titles import read_articles, read_titles
 from qgcore.errors import InputError
@@ -33,7 +33,7 @@ class Job:
     extraction: ExtractSettings
     excluded: tuple[tuple[str, str], ...]  # each file's URL, and a digest of its articles
     generation: Generation | None  # None for `extract`
-    guards: Guards
+    checks: RunChecks
     previous: Previous | None = None
     downloads: tuple[DumpFile, ...] = ()  # what the graph first copies to the place of each input
     token: str | None = None  # of its claim on the folder
@@ -88,7 +88,7 @@ def prepare(
     output: str,
     extraction: ExtractSettings,
     settings: GenerateSettings | None,
-    guards: Guards,
+    checks: RunChecks,
     downloads: Sequence[DumpFile] = (),
     *,
     overwrite: bool = False,
@@ -108,9 +108,9 @@ def prepare(
         settings = settings and replace(settings, given_answers=True)
     excluded = tuple((url, formats.digest(list(map(sorted, read_articles(url))))) for url in _urls(extraction.exclude))
     included = tuple((url, formats.digest(sorted(read_titles(url)))) for url in _urls(extraction.include))
-    latest, previous = (url and files.absolute(url) for url in (guards.latest, guards.previous))
-    guards = replace(guards, latest=latest, previous=previous)
-    job = Job(output, tuple(found), extraction, excluded, None, guards, downloads=tuple(downloads), included=included)
+    latest, previous = (url and files.absolute(url) for url in (checks.latest, checks.previous))
+    checks = replace(checks, latest=latest, previous=previous)
+    job = Job(output, tuple(found), extraction, excluded, None, checks, downloads=tuple(downloads), included=included)
     job = _as_begun(job, settings, overwrite=overwrite)
     if not (job.generation and previous) or (previous == latest and not files.exists(previous)):  # a first run
         return job
@@ -118,7 +118,7 @@ def prepare(
         raise InputError(f"{output}: is both the previous corpus and the output; choose another output folder")
     if find_corpus(previous) == output:  # the pointer has already moved to this very corpus
         return job
-    return replace(job, previous=open_previous(previous, job.recipe(), insist=guards.force_previous))
+    return replace(job, previous=open_previous(previous, job.recipe(), insist=checks.force_previous))
 
 
 def prepare_rescoring(
@@ -127,14 +127,14 @@ def prepare_rescoring(
     """A job that writes no question. `source` is a corpus, or names files of pairs in a gold format."""
     output = files.absolute(output)
     if not files.is_folder(source):
-        inputs = tuple(Input(url, "gold", files.stamp(url)) for url in files.expand(source))
+        inputs = tuple(Input(url, "gold", files.file_version(url)) for url in files.expand(source))
         if inside := [found.url for found in inputs if found.url.startswith(f"{output}/")]:
             raise InputError(f"{inside[0]}: lies in the output; choose another output folder")
-        job = Job(output, inputs, extraction, (), None, Guards())
+        job = Job(output, inputs, extraction, (), None, RunChecks())
         return _as_begun(job, settings, EarlierWriter(), overwrite=overwrite)
     if not (recipe := read_manifest(source)["recipe"].get("generation")):
         raise InputError(f"{source}: holds only paragraphs; give them to `generate`")
-    job = Job(output, tuple(find_inputs([source], output)), extraction, (), None, Guards())
+    job = Job(output, tuple(find_inputs([source], output)), extraction, (), None, RunChecks())
     job = _as_begun(job, settings, EarlierWriter(writer_part(recipe)), overwrite=overwrite)
     return replace(job, previous=open_previous(source, job.recipe(), insist=False))
 

@@ -12,6 +12,7 @@ from qgcore.build import buckets, given_answers
 from qgcore.build.commit_log import Commit, CommitLog
 from qgcore.corpus import shard_files
 from qgcore.corpus.manifest import ShardEntry, find_corpus, read_manifest
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.pairs import stored
 from qgcore.pairs.candidate import Candidate
@@ -20,7 +21,6 @@ from qgcore.pairs.generation import WRITER, differ_by_release, fingerprints, wri
 from qgcore.paragraph import Paragraph
 from qgcore.progress import log
 from qgcore.storage import files, formats
-from qgcore.tally import Tally
 
 PHASE = "previous"
 NEW = -1  # in place of the index of a previous shard
@@ -90,7 +90,7 @@ def groups(previous: Previous) -> list[range]:
     return [range(first, min(first + step, len(shards))) for first in range(0, len(shards), step)]
 
 
-def reusable_ids(previous: Previous, index: int, tally: Tally, *, can_write: bool) -> list[str]:
+def reusable_ids(previous: Previous, index: int, counters: Counters, *, can_write: bool) -> list[str]:
     """Of a shard's paragraphs, those that gave no pair included.
 
     A job that can write leaves out those on which a model failed, and all of a damaged shard, and so makes them again.
@@ -104,14 +104,16 @@ def reusable_ids(previous: Previous, index: int, tally: Tally, *, can_write: boo
     except shard_files.DamagedShard as damage:
         if not can_write:
             raise
-        tally.add("reuse", "damaged_shards", example=damage.fault)
+        counters.add("reuse", "damaged_shards", example=damage.fault)
         return []
     return [id_ for id_ in ids if not (can_write and id_ in shard.get("failed", ()))]
 
 
-def answered_keys(previous: Previous, index: int, tally: Tally) -> list[str]:
+def answered_keys(previous: Previous, index: int, counters: Counters) -> list[str]:
     """In place of `reusable_ids`, for a job with given answers: a paragraph is reused only with the very same ones."""
-    spans: dict[str, list[tuple[int, int]]] = {id_: [] for id_ in reusable_ids(previous, index, tally, can_write=True)}
+    spans: dict[str, list[tuple[int, int]]] = {
+        id_: [] for id_ in reusable_ids(previous, index, counters, can_write=True)
+    }
     for file in shard_files.files_of(previous.url, [shards_of(previous)[index]], "pairs", "rejected") if spans else ():
         for row in file.read_rows(["paragraph_id", "answers"]):
             for text, start in zip(row["answers"]["text"], row["answers"]["answer_start"], strict=True):
@@ -122,12 +124,12 @@ def answered_keys(previous: Previous, index: int, tally: Tally) -> list[str]:
 def index_group(log: CommitLog, previous: Previous, group: range, *, can_write: bool, by_answers: bool = False) -> None:
     if log.read_sound(PHASE, _name(group), lambda commit: [commit["keys"]]):
         return
-    tally = Tally()
+    counters = Counters()
     keys_in = answered_keys if by_answers else partial(reusable_ids, can_write=can_write)
-    rows = [(key, index) for index in group for key in keys_in(previous, index, tally)]
+    rows = [(key, index) for index in group for key in keys_in(previous, index, counters)]
     columns = [pa.array([row[0] for row in rows], pa.string()), pa.array([row[1] for row in rows], pa.int32())]
     keys = log.stage(buckets.to_bytes(pa.table(columns, ["id", "shard"])))
-    log.commit(PHASE, _name(group), {"keys": keys, **tally.to_json()})
+    log.commit(PHASE, _name(group), {"keys": keys, **counters.to_json()})
 
 
 def index_commits(log: CommitLog, previous: Previous | None) -> Iterable[Commit]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from qgcore.build.job import Job
-from qgcore.build.settings import Guards
+from qgcore.build.settings import RunChecks
 from qgcore.corpus.manifest import LATEST_VERSION, read_latest, read_manifest
 from qgcore.errors import PivotQAError
 from qgcore.storage import files
@@ -13,8 +13,8 @@ from qgcore.storage import files
 
 def promote(job: Job) -> None:
     """Idempotent. The pointer never moves back to an older corpus, and is written only when it moves."""
-    manifest, url = read_manifest(job.output), job.guards.latest
-    if breaches := list(_breaches(manifest, job.guards)):
+    manifest, url = read_manifest(job.output), job.checks.latest
+    if breaches := list(_breaches(manifest, job.checks)):
         raise PivotQAError(f"{job.output}: fails its checks: {'; '.join(breaches)}; see its report.html")
     if not url:
         return
@@ -25,16 +25,16 @@ def promote(job: Job) -> None:
         files.write_json(url, pointer)
 
 
-def _breaches(manifest: dict[str, Any], guards: Guards) -> Iterator[str]:
+def _breaches(manifest: dict[str, Any], checks: RunChecks) -> Iterator[str]:
     pairs = manifest["counts"].get("pairs", {})
     kept = pairs.get("kept", 0)
-    if guards.least_pairs is not None and kept < guards.least_pairs:
-        yield f"{kept:,} pairs is under least_pairs ({guards.least_pairs:,})"
-    if guards.least_keep_rate is not None and (rate := kept / max(1, sum(pairs.values()))) < guards.least_keep_rate:
-        yield f"a keep rate of {rate:.3f} is under least_keep_rate ({guards.least_keep_rate})"
-    if guards.most_change is not None and (previous := manifest["previous"]):
+    if checks.least_pairs is not None and kept < checks.least_pairs:
+        yield f"{kept:,} pairs is under least_pairs ({checks.least_pairs:,})"
+    if checks.least_keep_rate is not None and (rate := kept / max(1, sum(pairs.values()))) < checks.least_keep_rate:
+        yield f"a keep rate of {rate:.3f} is under least_keep_rate ({checks.least_keep_rate})"
+    if checks.most_change is not None and (previous := manifest["previous"]):
         # Other scorers keep another share of the pairs, which says nothing about the input.
         unit = "paragraphs" if previous.get("scorers_to_run") else "pairs"
         before, now = previous[unit], manifest["counts"][unit]["kept"]
-        if abs(now - before) > guards.most_change * before:
-            yield f"going from {before:,} {unit} to {now:,} is over most_change ({guards.most_change})"
+        if abs(now - before) > checks.most_change * before:
+            yield f"going from {before:,} {unit} to {now:,} is over most_change ({checks.most_change})"

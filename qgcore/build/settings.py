@@ -71,7 +71,7 @@ def _codec_name(encoding: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Guards:
+class RunChecks:
     """What a run reuses, and what stops it. None of it decides a corpus's content."""
 
     previous: str | None = None  # a corpus, or a latest.json
@@ -89,7 +89,7 @@ class Guards:
 
 
 @dataclass(frozen=True)
-class Launch:
+class LaunchSettings:
     workers: int | None = None  # local processes
     threads: int | None = None  # of each of them
     overwrite: bool = False

@@ -17,7 +17,7 @@ ShardEntry = dict[str, Any]  # one of a manifest's `shards`: its name, and a fil
 
 
 def read_latest(url: str) -> dict[str, Any]:
-    pointer = formats.checked(text_files.read_json(url), LATEST_VERSION, url)
+    pointer = formats.check_version(text_files.read_json(url), LATEST_VERSION, url)
     if not pointer.keys() >= {"corpus", "finished"}:
         raise InputError(f"{url}: points to no corpus; give a corpus's folder, or a latest.json")
     return pointer
@@ -39,7 +39,7 @@ def read_manifest(folder: str) -> Manifest:
     if not is_finished(folder):
         raise InputError(f"{folder}: is no finished corpus (no {MANIFEST}); give the output of `extract` or `generate`")
     url = f"{folder}/{MANIFEST}"
-    manifest = formats.checked(text_files.read_json(url), FORMAT_VERSION, url)
+    manifest = formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
     if missing := {"recipe", "inputs", "shards", "counts"} - manifest.keys():
         raise InputError(f"{url}: lacks {', '.join(sorted(missing))}; give a manifest that pivotqa wrote")
     return manifest

@@ -66,7 +66,7 @@ def table_rows(folder: str, table: str) -> Iterator[dict[str, Any]]:
 
 def first_damage(some: Iterable[ShardFile]) -> DamagedShard | None:
     try:
-        parallel.each(lambda file: len(file.checked_bytes()), some)  # keeps none of them
+        parallel.thread_map(lambda file: len(file.checked_bytes()), some)  # keeps none of them
     except DamagedShard as damage:
         return damage
     return None

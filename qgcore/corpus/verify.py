@@ -17,7 +17,7 @@ def verify(folder: str) -> dict[str, int]:
     """The rows of each table. The first fault is a PivotQAError that names its file."""
     manifest, url = read_manifest(folder), f"{folder}/{MANIFEST}"
     listed = {file.url for file in files_of(folder, manifest["shards"])}
-    present = {f"{folder}/{table}/{name}" for table in TABLES for name in files.names_in(f"{folder}/{table}")}
+    present = {f"{folder}/{table}/{name}" for table in TABLES for name in files.list_names(f"{folder}/{table}")}
     _require(present <= listed, min(present - listed, default=""), "is not in the manifest")
 
     reasons: Counter[str] = Counter()

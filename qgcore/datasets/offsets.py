@@ -31,7 +31,7 @@ def occurrences(context: str, text: str, *, whole_words: bool = False) -> dict[i
     return {match.start(): match[1] for match in re.finditer(pattern, context) if match[1]}
 
 
-def mend(context: str, text: str, start: int) -> tuple[str, int]:
+def repair(context: str, text: str, start: int) -> tuple[str, int]:
     """The answer as its context has it, if exactly one occurrence fits the offset. Otherwise it stays as it is."""
     if is_at(context, text, start):
         return text, start

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from qgcore.counters import Counters
 from qgcore.datasets import layouts, offsets, review
 from qgcore.errors import InputError
 from qgcore.progress import log
 from qgcore.storage import files
-from qgcore.tally import Tally
 
 
 class Answer(NamedTuple):
@@ -34,15 +34,15 @@ COLUMNS = ["id", "title", "context", "question", "answers"]
 
 def read_questions(pattern: str, *, need_answers: bool = True) -> list[Question]:
     """All questions of a file or glob, in order. Without `need_answers`, a question may lack answers."""
-    tally = Tally()
-    questions = list(map(question_from_row, read_rows(pattern, tally, need_answers=need_answers)))
-    if mended := tally.counts["offsets"]["mended"]:
+    counters = Counters()
+    questions = list(map(question_from_row, read_rows(pattern, counters, need_answers=need_answers)))
+    if mended := counters.counts["offsets"]["mended"]:
         log.info("%s: mended the answer_start of %d of its %d questions", pattern, mended, len(questions))
     return questions
 
 
-def read_rows(pattern: str, tally: Tally, *, need_answers: bool = True) -> Iterator[layouts.Row]:
-    """In Hugging Face's `squad` layout, with `document_id` and `url`. The tally counts the offsets that are mended."""
+def read_rows(pattern: str, counters: Counters, *, need_answers: bool = True) -> Iterator[layouts.Row]:
+    """In Hugging Face's `squad` layout, with `document_id` and `url`. Repaired offsets are counted."""
     number = 0
     for url in files.expand(pattern):
         read = review.read_rows if files.suffix(url) in review.SUFFIXES else layouts.read_rows
@@ -51,9 +51,9 @@ def read_rows(pattern: str, tally: Tally, *, need_answers: bool = True) -> Itera
             row["id"] = row["id"] or f"question-{number}"
             texts, starts = row["answers"]["text"], row["answers"]["answer_start"]
             for at, given in enumerate(zip(texts, starts, strict=True)):
-                texts[at], starts[at] = answer = offsets.mend(row["context"], *given)
+                texts[at], starts[at] = answer = offsets.repair(row["context"], *given)
                 if at == 0 and answer != given:  # the one that is trained on
-                    tally.add("offsets", "mended", example=f"{url}, question {row['id']}")
+                    counters.add("offsets", "mended", example=f"{url}, question {row['id']}")
             yield row
     if not number:
         raise InputError(f"{pattern}: holds no questions; give a SQuAD 1.1 or 2.0 file")
@@ -64,7 +64,7 @@ def question_from_row(row: layouts.Row) -> Question:
     return Question(row["id"], row["title"] or "", row["context"], row["question"].strip(), answers)
 
 
-def with_right_offsets(questions: Sequence[Question], source: str) -> list[Question]:
+def drop_wrong_offsets(questions: Sequence[Question], source: str) -> list[Question]:
     """The questions to train on: those whose first answer is where its offset says. The others are reported by id."""
     kept, wrong = [], []
     for question in questions:
@@ -93,11 +93,11 @@ def has_unanswerable(questions: Sequence[Question]) -> bool:
 
 def read_test_set(url: str) -> list[Question]:
     questions = read_questions(url)
-    require_own_ids((question.id for question in questions), url)
+    require_unique_ids((question.id for question in questions), url)
     return questions
 
 
-def require_own_ids(ids: Iterable[str], url: str) -> None:
+def require_unique_ids(ids: Iterable[str], url: str) -> None:
     """Predictions and qrels are keyed by id, so two questions with one id would count as one."""
     ((commonest, count),) = Counter(ids).most_common(1)
     if count > 1:

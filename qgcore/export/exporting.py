@@ -9,6 +9,7 @@ from typing import Any
 
 from qgcore.corpus import ids
 from qgcore.corpus.manifest import MANIFEST, TABLES
+from qgcore.counters import Counters
 from qgcore.datasets import review
 from qgcore.errors import InputError
 from qgcore.export import layouts, retrieval
@@ -17,7 +18,6 @@ from qgcore.export.sources import CorpusPairs, GoldPairs, Passages
 from qgcore.metrics.copying import overlap
 from qgcore.progress import log
 from qgcore.storage import files
-from qgcore.tally import Tally
 
 _WITH_UNANSWERABLE = ("squad", "jsonl")  # the formats that can hold a question without an answer
 
@@ -27,12 +27,12 @@ class _Choice:
     source: CorpusPairs | GoldPairs
     settings: ExportSettings
 
-    def pairs(self, held_out: bool, tally: Tally) -> layouts.Rows:
+    def pairs(self, held_out: bool, counters: Counters) -> layouts.Rows:
         rows = (row for row in self.source.pairs() if self.is_held_out(row["document_id"]) == held_out)
         if self.settings.format not in _WITH_UNANSWERABLE:
-            rows = (row for row in rows if self._has_answer(row, tally))
+            rows = (row for row in rows if self._has_answer(row, counters))
         if self.settings.max_overlap < 1:
-            rows = (row for row in rows if self._is_reworded(row, tally))
+            rows = (row for row in rows if self._is_reworded(row, counters))
         if self.settings.sample is None:
             return rows
         return nsmallest(self.settings.sample, rows, key=lambda row: ids.sample_rank(0, row["id"]))
@@ -40,24 +40,24 @@ class _Choice:
     def is_held_out(self, document: str) -> bool:
         return ids.sample_rank(0, f"held out:{document}") < self.settings.hold_out * 2**64
 
-    def _has_answer(self, row: dict[str, Any], tally: Tally) -> bool:
+    def _has_answer(self, row: dict[str, Any], counters: Counters) -> bool:
         if not row["answers"]["text"]:
-            tally.add("left_out", "unanswerable")
+            counters.add("left_out", "unanswerable")
         return bool(row["answers"]["text"])
 
-    def _is_reworded(self, row: dict[str, Any], tally: Tally) -> bool:
+    def _is_reworded(self, row: dict[str, Any], counters: Counters) -> bool:
         if overlap(row["question"], row["context"]) <= self.settings.max_overlap:
             return True
-        tally.add("left_out", "overlap")
+        counters.add("left_out", "overlap")
         return False
 
 
 def export(source: str, output: str, settings: ExportSettings) -> dict[str, Any]:
     """Each file written, with its number of pairs, and the counts of those left out."""
-    source, output, tally = files.absolute(source), files.absolute(output), Tally()
+    source, output, counters = files.absolute(source), files.absolute(output), Counters()
     _check_output(source, output, settings)
     is_file = files.exists(source) and not files.is_folder(source)
-    pairs = GoldPairs(source, settings.thresholds, tally) if is_file else CorpusPairs(source, settings.thresholds)
+    pairs = GoldPairs(source, settings.thresholds, counters) if is_file else CorpusPairs(source, settings.thresholds)
     collection = Passages(files.absolute(settings.collection)) if settings.collection else None
     choice, parts = _Choice(pairs, settings), (False, True) if settings.hold_out else (False,)
     names, layout = (output, _held_out_name(output)), layouts.BY_FORMAT[settings.format]
@@ -66,7 +66,7 @@ def export(source: str, output: str, settings: ExportSettings) -> dict[str, Any]
     if settings.format == "beir":
         names = f"{output}/qrels/train.tsv", f"{output}/qrels/test.tsv"
         result["collection"] = retrieval.write_collection(output, pairs, collection)
-        queries = chain.from_iterable(choice.pairs(held_out, Tally()) for held_out in parts)  # the qrels count
+        queries = chain.from_iterable(choice.pairs(held_out, Counters()) for held_out in parts)  # the qrels count
         counts[f"{output}/queries.jsonl"] = _write(f"{output}/queries.jsonl", layouts.beir_queries, queries)
     elif settings.format == "csv" and is_file:
         layout = partial(review.sheet, mark="yes")  # a gold file's pairs are all kept
@@ -74,15 +74,15 @@ def export(source: str, output: str, settings: ExportSettings) -> dict[str, Any]
         layout = partial(layouts.squad, version2="unanswerable" in pairs.manifest["recipe"]["selection"])
     training = None
     if settings.format == "sentence-transformers":
-        training = retrieval.TrainingRows(collection or pairs, settings.negative_count, tally)
+        training = retrieval.TrainingRows(collection or pairs, settings.negative_count, counters)
     for held_out in parts:
-        rows = choice.pairs(held_out, tally)
+        rows = choice.pairs(held_out, counters)
         if training:  # no passage of a held-out document is trained on, even as a negative
             rows = training.of(rows, lambda document: held_out or not choice.is_held_out(document))  # noqa: B023
         counts[names[held_out]] = _write(names[held_out], layout, rows)
     if not settings.hold_out and names[True] != source:
         _set_aside(names[True])
-    return result | tally.to_json()["counts"]
+    return result | counters.to_json()["counts"]
 
 
 def _write(url: str, layout: layouts.Layout, rows: layouts.Rows) -> int:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.export import layouts
 from qgcore.export.settings import MOST_MINED_PASSAGES
 from qgcore.export.sources import GoldPairs, Passages, Row
 from qgcore.progress import log
 from qgcore.storage import files
-from qgcore.tally import Tally
 
 
 def write_collection(output: str, own: Passages | GoldPairs, collection: Passages | None) -> dict[str, Any]:
@@ -45,9 +45,9 @@ def _joined(collection: Passages, own: Passages | GoldPairs) -> Iterator[Row]:
 class TrainingRows:
     """Pairs as sentence-transformers trains on them. It reads the columns by their order."""
 
-    def __init__(self, passages: Passages | GoldPairs, negatives: int, tally: Tally) -> None:
+    def __init__(self, passages: Passages | GoldPairs, negatives: int, counters: Counters) -> None:
         self._names = ["negative"] if negatives == 1 else [f"negative_{at + 1}" for at in range(negatives)]
-        self._tally, self._miner = tally, None
+        self._counters, self._miner = counters, None
         if negatives and passages.size > MOST_MINED_PASSAGES:
             limit = f"negatives are mined among at most {MOST_MINED_PASSAGES:,}"
             remedy = "give --collection a folder from `extract --sample`"
@@ -64,7 +64,7 @@ class TrainingRows:
         mined = self._miner.mine(pairs, len(self._names), may_use) if self._miner else ((pair, []) for pair in pairs)
         for pair, negatives in mined:
             if len(negatives) < len(self._names):
-                self._tally.add("left_out", "too_few_negatives")
+                self._counters.add("left_out", "too_few_negatives")
             else:
                 columns = dict(zip(self._names, negatives, strict=True))
                 yield {"anchor": pair["question"], "positive": pair["context"], **columns}

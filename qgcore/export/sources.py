@@ -7,13 +7,13 @@ from typing import Any
 from qgcore.corpus import ids
 from qgcore.corpus.manifest import Manifest, read_manifest
 from qgcore.corpus.shard_files import files_of, first_damage, table_rows
+from qgcore.counters import Counters
 from qgcore.datasets import offsets, squad
 from qgcore.errors import InputError, StoreError
 from qgcore.pairs import stored
 from qgcore.pairs.filters import table
 from qgcore.pairs.judging import Selection
 from qgcore.storage import formats
-from qgcore.tally import Tally
 
 Row = dict[str, Any]
 
@@ -82,23 +82,23 @@ class CorpusPairs(Passages):
 
 
 class GoldPairs:
-    """A file's questions under their own ids. The tally counts those that are left out."""
+    """A file's questions under their own ids. The counters counts those that are left out."""
 
-    def __init__(self, url: str, thresholds: Mapping[str, float], tally: Tally) -> None:
+    def __init__(self, url: str, thresholds: Mapping[str, float], counters: Counters) -> None:
         if thresholds:
             raise InputError(f"{url}: holds no scores; leave {min(thresholds)} out, or `rescore` it first")
         self.url, self._pairs, self._passages = url, list[Row](), dict[str, Row]()
-        rows = list(squad.read_rows(url, tally))
-        squad.require_own_ids((row["id"] for row in rows), url)
+        rows = list(squad.read_rows(url, counters))
+        squad.require_unique_ids((row["id"] for row in rows), url)
         for row in rows:
             context, answers = row["context"], row["answers"]
             id_ = ids.paragraph_id(context)
             origin = {"document_id": row["document_id"] or row["title"] or id_, "url": row["url"] or None}
             self._passages.setdefault(id_, {"id": id_, "title": row["title"], "text": context, **origin})
             if not answers["text"]:
-                tally.add("left_out", "unanswerable")
+                counters.add("left_out", "unanswerable")
             elif not offsets.is_at(context, answers["text"][0], answers["answer_start"][0]):
-                tally.add("left_out", "wrong_offset")
+                counters.add("left_out", "wrong_offset")
             else:
                 self._pairs.append({name: row[name] for name in squad.COLUMNS} | {"paragraph_id": id_, **origin})
         self.size = len(self._passages)

@@ -8,7 +8,7 @@ from qgcore.errors import InputError, require_share
 from qgcore.gate.model import Gate
 from qgcore.progress import Progress
 from qgcore.reader.prediction import load_reader, predict
-from qgcore.runtime import device
+from qgcore.runtime import devices
 from qgcore.storage import hub
 
 MAX_PASSAGE_CHARACTERS = 1_000_000  # of one query, in all
@@ -17,7 +17,7 @@ MAX_PASSAGE_CHARACTERS = 1_000_000  # of one query, in all
 class Answerer:
     def __init__(self, reader: str, gate: str, device_name: str) -> None:
         """`gate` may be "none"."""
-        hardware = device.choose(device_name)
+        hardware = devices.choose(device_name)
         self._gate = None if gate == "none" else Gate(gate, hardware)
         self._reader = load_reader(hub.pin(reader), hardware)
 

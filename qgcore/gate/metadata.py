@@ -38,7 +38,7 @@ def read_metadata(gate: str) -> GateMetadata:
     url = f"{folder_of(gate)}/{METADATA}"
     if not files.exists(url):
         raise InputError(f"{gate}: is no gate (no {METADATA}); give a folder written by `gate train`")
-    stored = formats.checked(text_files.read_json(url), FORMAT_VERSION, url)
+    stored = formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
     del stored["format_version"]
     try:
         encoder = stored.pop("encoder")

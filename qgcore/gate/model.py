@@ -12,7 +12,7 @@ from qgcore.gate import metadata
 from qgcore.gate.classifiers import Arrays, predictor
 from qgcore.gate.features import Featurizer, Frequencies
 from qgcore.gate.vectors import Embedder
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.storage import files, text_files
 
 _AT_ONCE = 4096

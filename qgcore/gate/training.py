@@ -17,7 +17,7 @@ from qgcore.gate.settings import GateSettings
 from qgcore.gate.vectors import Embedder, read_vectors
 from qgcore.metrics.classification import classification_scores
 from qgcore.progress import log
-from qgcore.runtime import device
+from qgcore.runtime import devices
 from qgcore.storage import files, hub
 
 
@@ -35,7 +35,7 @@ def train_gate(
     wanted = {lemma for text in [*texts, *(query.text for query in queries)] for lemma in lemmas(text)}
     featurizer = Featurizer(
         frequencies=Frequencies.of(texts),
-        embedder=Embedder(encoder, device.choose(device_name)) if encoder else None,
+        embedder=Embedder(encoder, devices.choose(device_name)) if encoder else None,
         vectors=read_vectors(settings.vectors, wanted) if settings.vectors else {},
         extended=extended,
         uses_passages=queries[0].passages is not None,

@@ -8,7 +8,7 @@ from transformers import AutoModel
 
 from qgcore.errors import InputError
 from qgcore.runtime import batching
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import load_encoder, tune_for_inference
 from qgcore.runtime.padding import pad
 from qgcore.storage import hub, text_files

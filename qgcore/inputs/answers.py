@@ -41,7 +41,7 @@ def answer_spans(cell: Any, text: str, count: Callable[[str, str], None]) -> tup
 def _places(text: str, answer: str, start: int) -> dict[int, str]:
     """An offset decides between occurrences. Without one, "5" is not found in "1950"."""
     if start != offsets.UNKNOWN:
-        spelt, at = offsets.mend(text, answer, start)
+        spelt, at = offsets.repair(text, answer, start)
         if offsets.is_at(text, spelt, at):
             return {at + len(spelt) - len(spelt.lstrip()): spelt.strip()}
     return offsets.occurrences(text, answer, whole_words=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from qgcore.counters import Counters
 from qgcore.datasets.titles import read_titles, title_key
-from qgcore.tally import Tally
 from qgcore.wiki.categories import categories_among
 from qgcore.wiki.dump.pages import Page
 
@@ -16,30 +16,30 @@ _MOST_NAMED = 1000
 
 @dataclass(frozen=True)
 class Choice:
-    """It notes in a tally what has matched, and `count_unmatched` takes those notes out again."""
+    """It notes in a counters what has matched, and `count_unmatched` takes those notes out again."""
 
     titles: frozenset[str]  # their keys
     categories: tuple[str, ...]
 
-    def takes_title(self, title: str, tally: Tally) -> bool:
+    def takes_title(self, title: str, counters: Counters) -> bool:
         if is_listed := (key := title_key(title)) in self.titles:
-            tally.add(_matched(_TITLES), key)
+            counters.add(_matched(_TITLES), key)
         return is_listed
 
-    def takes_page(self, page: Page, tally: Tally) -> bool:
+    def takes_page(self, page: Page, counters: Counters) -> bool:
         categories = categories_among(self.categories, page.text, page.site) if self.categories else ()
         for name in categories:
-            tally.add(_matched(_CATEGORIES), name)
-        return self.takes_title(page.title, tally) or bool(categories)
+            counters.add(_matched(_CATEGORIES), name)
+        return self.takes_title(page.title, counters) or bool(categories)
 
-    def count_unmatched(self, tally: Tally) -> bool:
-        """In the tally of all the splits. Whether anything has matched."""
+    def count_unmatched(self, counters: Counters) -> bool:
+        """In the counters of all the splits. Whether anything has matched."""
         any_matched = False
         for kind, wanted in ((_TITLES, self.titles), (_CATEGORIES, self.categories)):
-            matched = tally.counts.pop(_matched(kind), ())
+            matched = counters.counts.pop(_matched(kind), ())
             any_matched |= bool(matched)
             for place, name in enumerate(sorted(set(wanted).difference(matched))):
-                tally.add(UNMATCHED, kind, example=name if place < _MOST_NAMED else None)
+                counters.add(UNMATCHED, kind, example=name if place < _MOST_NAMED else None)
         return any_matched
 
 

@@ -55,7 +55,7 @@ def _identify(url: str, output: str) -> list[Input]:
     if url.startswith(tuple(f"{output}/{table}/" for table in TABLES)):
         raise InputError(f"{url}: is part of the output, which would replace it; choose another output folder")
     if not files.is_folder(url):
-        return [Input(url, _kind(url), files.stamp(url))]
+        return [Input(url, _kind(url), files.file_version(url))]
     if folders.is_corpus(url):
         return [Input(url, "corpus", formats.digest(read_manifest(url)["shards"]))]
     return _inputs_in(url, output)
@@ -78,7 +78,7 @@ def _inputs_in(folder: str, output: str) -> list[Input]:
     inputs = [
         Input(url, PASSED_OVER, "", folder=folder)
         if verdict
-        else Input(url, _kind(url), files.stamp(url), None, folder)
+        else Input(url, _kind(url), files.file_version(url), None, folder)
         for url, verdict in verdicts.items()
     ]
     return sorted(inputs, key=lambda source: source.kind != "document")

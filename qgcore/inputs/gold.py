@@ -5,36 +5,36 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from qgcore.counters import Counters
 from qgcore.datasets import offsets
 from qgcore.datasets.squad import Question, question_from_row, read_rows
 from qgcore.errors import InputError
 from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, Paragraph
 from qgcore.storage import files
-from qgcore.tally import Tally
 
 
 class GivenPairs(NamedTuple):
     paragraphs: list[Paragraph]
     pairs: dict[str, list[tuple[int, int, str]]]  # by paragraph text: each answer's start and end, and the question
-    tally: Tally  # of the questions
+    counters: Counters  # of the questions
 
 
-def read_paragraphs(urls: Sequence[str], tally: Tally) -> Iterator[Paragraph]:
+def read_paragraphs(urls: Sequence[str], counters: Counters) -> Iterator[Paragraph]:
     """Those that have a usable question, once each. Every question is counted."""
-    given = load_given_pairs(tuple((url, files.stamp(url)) for url in urls))
-    tally.merge(given.tally.to_json())
+    given = load_given_pairs(tuple((url, files.file_version(url)) for url in urls))
+    counters.merge(given.counters.to_json())
     return iter(given.paragraphs)
 
 
 @lru_cache(maxsize=1)
 def load_given_pairs(stamped_urls: tuple[tuple[str, str], ...]) -> GivenPairs:
     """Once a process, while the files' stamps stay the same. Of a question's answers, the first counts."""
-    given, positions = GivenPairs([], {}, Tally()), dict[str, int]()
+    given, positions = GivenPairs([], {}, Counters()), dict[str, int]()
     for url, _ in stamped_urls:
-        for row in read_rows(url, given.tally):
+        for row in read_rows(url, given.counters):
             question = question_from_row(row)
             if reason := _flaw(question):
-                given.tally.add("questions", reason, example=f"{url}, question {question.id}")
+                given.counters.add("questions", reason, example=f"{url}, question {question.id}")
                 continue
             if question.context not in given.pairs:
                 document = (
@@ -45,12 +45,12 @@ def load_given_pairs(stamped_urls: tuple[tuple[str, str], ...]) -> GivenPairs:
                 given.paragraphs.append(Paragraph(question.title, question.context, "", *place, url=row["url"] or None))
             own, answer = given.pairs.setdefault(question.context, []), question.answers[0]
             if (pair := (answer.start, answer.end, question.text)) in own:
-                given.tally.add("questions", "repeated", example=f"{url}, question {question.id}")
+                given.counters.add("questions", "repeated", example=f"{url}, question {question.id}")
             else:
-                given.tally.add("questions", "usable")
+                given.counters.add("questions", "usable")
                 own.append(pair)
     if not given.pairs:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in given.tally.counts["questions"].items())
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in given.counters.counts["questions"].items())
         raise InputError(f"{stamped_urls[0][0]}: has no usable pair ({reasons}); give answers with their offsets")
     return given
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from qgcore.corpus import schema
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs import folders, gold, rows
 from qgcore.inputs.choice import Choice
@@ -13,7 +14,6 @@ from qgcore.inputs.finding import PASSED_OVER
 from qgcore.inputs.splits import Split
 from qgcore.paragraph import Paragraph
 from qgcore.storage.text_files import WrongEncoding
-from qgcore.tally import Tally
 
 READ, UNREAD = "files_read", "files_unread"  # groups of counts by folder, for the check that most of each was read
 
@@ -26,60 +26,68 @@ class Reading(NamedTuple):
     answers_column: str | None = None
 
 
-def read_split(split: Split, reading: Reading, tally: Tally, on_bytes: Callable[[int], None]) -> Iterator[Paragraph]:
+def read_split(
+    split: Split, reading: Reading, counters: Counters, on_bytes: Callable[[int], None]
+) -> Iterator[Paragraph]:
     """What gives no paragraph is counted. `on_bytes` hears of each stretch of a dump that is read."""
     if split.dump:
         from qgcore.wiki.articles import read_paragraphs  # the wikitext parser loads only for dumps
 
-        yield from read_paragraphs(split.dump, tally, on_bytes, reading.choice.takes_page if reading.choice else None)
+        yield from read_paragraphs(
+            split.dump, counters, on_bytes, reading.choice.takes_page if reading.choice else None
+        )
         return
-    for paragraph in _read_files(split, reading, tally, on_bytes):
-        if reading.choice and not reading.choice.takes_title(paragraph.title, tally):
-            tally.add("paragraphs", "not_chosen")
+    for paragraph in _read_files(split, reading, counters, on_bytes):
+        if reading.choice and not reading.choice.takes_title(paragraph.title, counters):
+            counters.add("paragraphs", "not_chosen")
         else:
             yield paragraph
 
 
-def _read_files(split: Split, reading: Reading, tally: Tally, on_bytes: Callable[[int], None]) -> Iterator[Paragraph]:
+def _read_files(
+    split: Split, reading: Reading, counters: Counters, on_bytes: Callable[[int], None]
+) -> Iterator[Paragraph]:
     if split.kind == "gold":
-        yield from gold.read_paragraphs(split.urls, tally)
+        yield from gold.read_paragraphs(split.urls, counters)
     elif split.shard:
         yield from (Paragraph(**row) for row in split.shard.read_rows(schema.PARAGRAPHS.names[1:]))
     else:
         for url in split.urls:
             folder = next((folder for folder in split.folders if url.startswith(f"{folder}/")), None)
-            yield from _read_found(url, folder, split, reading, tally) if folder else _read(url, split, reading, tally)
+            yield from (
+                _read_found(url, folder, split, reading, counters) if folder else _read(url, split, reading, counters)
+            )
             on_bytes(0)  # shows that the worker lives
 
 
-def _read(url: str, split: Split, reading: Reading, tally: Tally) -> Iterator[Paragraph]:
+def _read(url: str, split: Split, reading: Reading, counters: Counters) -> Iterator[Paragraph]:
     name = url.removeprefix(split.root)
     try:
         if split.kind == "rows":
             yield from rows.read_paragraphs(
-                url, name, reading.text_column, tally, split.rows, reading.encoding, reading.answers_column
+                url, name, reading.text_column, counters, split.rows, reading.encoding, reading.answers_column
             )
         else:
-            yield from documents.read_paragraphs(url, name, tally, reading.passage_words, reading.encoding)
+            yield from documents.read_paragraphs(url, name, counters, reading.passage_words, reading.encoding)
     except WrongEncoding as error:
         raise InputError(f"{error}, or name its encoding with --encoding, such as cp1252 or utf-16") from error
 
 
-def _read_found(url: str, folder: str, split: Split, reading: Reading, tally: Tally) -> Iterator[Paragraph]:
+def _read_found(url: str, folder: str, split: Split, reading: Reading, counters: Counters) -> Iterator[Paragraph]:
     """A folder's file is read whole or not at all, and does not stop the others."""
     if split.kind == PASSED_OVER:
         reason, example = folders.passed_over(url, folder) or (folders.UNREADABLE, url)
-        tally.add("pages", reason, example=example)
-        tally.add(UNREAD, folder, reason != folders.NOT_TEXT)
+        counters.add("pages", reason, example=example)
+        counters.add(UNREAD, folder, reason != folders.NOT_TEXT)
         return
     try:
         if split.kind == "rows" and not split.rows:  # a table that is cut into spans has been read through already
-            deque(_read(url, split, reading, Tally()), maxlen=0)
-        paragraphs = _read(url, split, reading, tally)
+            deque(_read(url, split, reading, Counters()), maxlen=0)
+        paragraphs = _read(url, split, reading, counters)
         paragraphs = paragraphs if split.kind == "rows" else iter(list(paragraphs))
     except InputError as error:
-        tally.add("pages", folders.UNREADABLE, example=str(error))
-        tally.add(UNREAD, folder)
+        counters.add("pages", folders.UNREADABLE, example=str(error))
+        counters.add(UNREAD, folder)
         return
     yield from paragraphs
-    tally.add(READ, folder, not (split.rows and split.rows.start))
+    counters.add(READ, folder, not (split.rows and split.rows.start))

@@ -8,12 +8,12 @@ from functools import partial
 from itertools import chain, count, islice
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs import answers
 from qgcore.inputs.row_counts import RowCounts
 from qgcore.paragraph import Paragraph
 from qgcore.storage import files, json_stream, parquet, tables, text_files
-from qgcore.tally import Tally
 
 SUFFIXES = (*text_files.JSON_LINES, ".json", ".parquet", ".csv", ".tsv")
 
@@ -48,7 +48,7 @@ def read_paragraphs(
     url: str,
     name: str,
     text_column: str | None,
-    tally: Tally,
+    counters: Counters,
     span: RowSpan | None = None,
     encoding: str | None = None,
     answers_column: str | None = None,
@@ -62,11 +62,11 @@ def read_paragraphs(
     def report(number: int, cause: str) -> None:
         nonlocal last_problem
         last_problem = f"{unit} {number}: {cause}"
-        tally.add("paragraphs", "bad_row", example=f"{url}, {last_problem}")
+        counters.add("paragraphs", "bad_row", example=f"{url}, {last_problem}")
 
     usable = usable_rows(url, text_column, report, span, count(span.first if span else 1), encoding, answers_column)
     if answers_column:
-        usable = _with_answers(usable, url, text_column, answers_column, tally, is_whole=span is None)
+        usable = _with_answers(usable, url, text_column, answers_column, counters, is_whole=span is None)
     counts = RowCounts()
     counts.add(dict(span.earlier if span else ()))
     while batch := list(islice(usable, _BATCH_ROWS)):
@@ -79,13 +79,13 @@ def read_paragraphs(
             else:
                 paragraph = paragraph._replace(document_id=f"{name}:{number}")
             if answers_column and not paragraph.answers:
-                tally.add("paragraphs", "no_answer", example=f"{url}, {unit} {number}")
+                counters.add("paragraphs", "no_answer", example=f"{url}, {unit} {number}")
             else:
                 yield paragraph
     if any_usable or span:  # only a file that has a usable row is cut into spans
         return
     if not last_problem:
-        tally.add("pages", "empty", example=url)
+        counters.add("pages", "empty", example=url)
         return
     remedy = _NAME_THE_COLUMN
     if files.suffix(url) in text_files.JSON_LINES and _NO_TEXT not in last_problem:
@@ -119,14 +119,14 @@ def _text_columns(named: str | None) -> tuple[str, ...]:
 
 
 def _with_answers(
-    usable: Iterator[UsableRow], url: str, text_column: str | None, column: str, tally: Tally, *, is_whole: bool
+    usable: Iterator[UsableRow], url: str, text_column: str | None, column: str, counters: Counters, *, is_whole: bool
 ) -> Iterator[UsableRow]:
     """JSON has no header, so only the end of a whole file shows that no row has the column."""
     key, unit, has_column, row = tables.column_key(column), _unit(url), False, None
 
     def note(number: int, outcome: str, answer: str) -> None:
         example = None if outcome == answers.FOUND else f"{url}, {unit} {number}: {answer[:_SHOWN_CHARACTERS]!r}"
-        tally.add("offsets" if outcome == answers.MENDED else "answers", outcome, example=example)
+        counters.add("offsets" if outcome == answers.MENDED else "answers", outcome, example=example)
 
     for row in usable:
         has_column = has_column or any(tables.column_key(str(name)) == key for name in row.cells)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 
+from qgcore.counters import Counters
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters import table
 from qgcore.pairs.filters.quality import Verifier
@@ -10,15 +11,14 @@ from qgcore.pairs.generation import Generation
 from qgcore.pairs.unanswerable.making import add_unanswerable
 from qgcore.pairs.writer import Writer
 from qgcore.paragraph import Paragraph
-from qgcore.runtime import device
-from qgcore.tally import Tally
+from qgcore.runtime import devices
 
 
 class PairMaker:
     """Holds the models. A process's threads can share one."""
 
     def __init__(self, generation: Generation) -> None:
-        self.generation, self.hardware = generation, device.choose(generation.device, allow_int8=True)
+        self.generation, self.hardware = generation, devices.choose(generation.device, allow_int8=True)
         specs = table.scorers()
         self._scorers = {
             name: specs[name].load(model, generation.device, generation.recipe())
@@ -37,13 +37,13 @@ class PairMaker:
         self,
         paragraphs: Sequence[Paragraph],
         on_progress: Callable[[float], None] = lambda _: None,
-        tally: Tally | None = None,
+        counters: Counters | None = None,
     ) -> list[list[Candidate]]:
-        """Each paragraph's, scored and not yet judged. `tally` hears of what the writer spends."""
+        """Each paragraph's, scored and not yet judged. `counters` hears of what the writer spends."""
         found: list[list[Candidate]] = [[] for _ in paragraphs]
         for batch in self.writer().write(paragraphs):
-            if tally and batch.tally:
-                tally.merge(batch.tally.to_json())
+            if counters and batch.counters:
+                counters.merge(batch.counters.to_json())
             self.score([candidate for _, candidate in batch.candidates])
             for index, candidate in batch.candidates:
                 found[index].append(candidate)

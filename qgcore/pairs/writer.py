@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from qgcore.counters import Counters
 from qgcore.pairs.candidate import Candidate
 from qgcore.paragraph import Paragraph
 from qgcore.storage.hub import ModelRef
-from qgcore.tally import Tally
 
 GIVEN_ANSWERS = {"answers": "given"}  # in the recipe of a writer that asks about each paragraph's own `answers`
 
@@ -16,7 +16,7 @@ class Written(NamedTuple):
 
     candidates: list[tuple[int, Candidate]]  # each with the index of its paragraph
     paragraphs: float  # how many it completes, for showing progress
-    tally: Tally | None = None  # what it cost, such as a server's tokens
+    counters: Counters | None = None  # what it cost, such as a server's tokens
 
 
 class Writer(Protocol):

@@ -10,7 +10,7 @@ from qgcore.pivot import metadata
 from qgcore.pivot.backbones.paper import random_backbone
 from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.backbones.tokenizer import read_tokenizer
-from qgcore.pivot.model.layers import Sizes
+from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.runtime.checkpoint import copy_weights, load_checkpoint, read_tensors, save_checkpoint
 from qgcore.storage import files, hub
@@ -34,7 +34,9 @@ def load_model(folder: str, backbone: hub.ModelRef | None = None) -> PivotModel:
     """`backbone` says where else to find the weights that an adapter was trained on."""
     about = metadata.read_metadata(folder)
     if about.backbone is None:
-        loaded = random_backbone(Sizes(**about.sizes or {}), read_tokenizer(f"{folder}/{metadata.VOCABULARY}"))
+        loaded = random_backbone(
+            TransformerConfig(**about.sizes or {}), read_tokenizer(f"{folder}/{metadata.VOCABULARY}")
+        )
     else:
         source = backbone or about.backbone
         loaded = load_backbone(source)

@@ -44,7 +44,7 @@ def read_metadata(folder: str) -> ModelMetadata:
     url = f"{folder}/{METADATA}"
     if not files.exists(url):
         raise InputError(f"{folder}: is no question generator (no {METADATA}); give a folder written by `model train`")
-    stored = formats.checked(text_files.read_json(url), FORMAT_VERSION, url)
+    stored = formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
     try:
         shape = ModelShape(**stored["shape"] | {"distance_edges": tuple(stored["shape"]["distance_edges"])})
         backbone = hub.ModelRef(**stored["backbone"]) if stored["backbone"] else None

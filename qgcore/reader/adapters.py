@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
 
 

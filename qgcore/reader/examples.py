@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from qgcore.corpus.ids import sample_rank
 from qgcore.corpus.shard_files import ShardFile, first_damage, table_files
-from qgcore.datasets.squad import COLUMNS, Question, question_from_row, read_questions, subset, with_right_offsets
+from qgcore.datasets.squad import COLUMNS, Question, drop_wrong_offsets, question_from_row, read_questions, subset
 from qgcore.errors import InputError
 from qgcore.storage import files, formats
 
@@ -38,24 +38,24 @@ class Examples(Protocol):
         """One epoch."""
 
 
-class Listed(list[Question]):
+class InMemoryDataset(list[Question]):
     generated = False
 
     def digest(self) -> str:
         return formats.digest(self)
 
-    def sample(self, limit: int | None, seed: int) -> "Listed":
+    def sample(self, limit: int | None, seed: int) -> "InMemoryDataset":
         return type(self)(subset(self, limit, seed))
 
     def shuffled(self, rng: random.Random) -> Iterator[Question]:
         return iter(rng.sample(self, len(self)))
 
 
-class ListedPairs(Listed):
+class InMemoryPairs(InMemoryDataset):
     generated = True
 
 
-class Streamed:
+class ParquetDataset:
     """Memory is flat in the corpus's size. A sample is the pairs whose hashes of seed and id are lowest."""
 
     generated = True
@@ -78,8 +78,8 @@ class Streamed:
     def digest(self) -> str:
         return formats.digest([file.sha256 for file in self._files])
 
-    def sample(self, limit: int | None, seed: int) -> "Streamed":
-        return Streamed(self._folder, limit, seed)
+    def sample(self, limit: int | None, seed: int) -> "ParquetDataset":
+        return ParquetDataset(self._folder, limit, seed)
 
     def shuffled(self, rng: random.Random) -> Iterator[Question]:
         pairs = self._read(rng.sample(self._files, len(self._files)))
@@ -94,17 +94,17 @@ class Streamed:
         return ((sample_rank(self._seed, row["id"]), row) for file in some for row in file.read_rows(columns))
 
 
-def read_gold(url: str) -> Listed:
-    return Listed(with_right_offsets(read_questions(url), url))
+def read_gold(url: str) -> InMemoryDataset:
+    return InMemoryDataset(drop_wrong_offsets(read_questions(url), url))
 
 
 def read_generated(url: str) -> Examples:
     """A corpus's folder, or anyone's pairs in SQuAD's format."""
     if not files.is_folder(url):
-        return ListedPairs(read_gold(url))
+        return InMemoryPairs(read_gold(url))
     if damage := first_damage(table_files(url, "pairs")):  # now, and not hours into the training
         raise damage
-    return Streamed(url)
+    return ParquetDataset(url)
 
 
 def interleaved(parts: Sequence[tuple[Examples, int]], rng: random.Random) -> Iterator[Example]:

@@ -21,7 +21,7 @@ from qgcore.reader.model import Reader
 from qgcore.reader.prediction import load_reader
 from qgcore.reader.settings import ReaderSettings
 from qgcore.reader.windows import Window
-from qgcore.runtime import batching, device
+from qgcore.runtime import batching, devices
 from qgcore.runtime.checkpoint import random_states
 from qgcore.runtime.dropout import QuickDropout
 from qgcore.runtime.encoders import tune_for_training
@@ -37,7 +37,7 @@ _POOL_BATCHES = 64  # questions are sorted by length within pools of this many b
 _TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 2048, "cuda float32": 12_288, "cuda bfloat16": 12_288}
 
 
-def load_for_training(source: hub.ModelRef, hardware: device.Hardware, seed: int) -> Reader:
+def load_for_training(source: hub.ModelRef, hardware: devices.Hardware, seed: int) -> Reader:
     """A reader to train. If the model has no span head, the seed makes one."""
     torch.manual_seed(seed)
     reader = Reader(source, trained=False)
@@ -66,7 +66,7 @@ def fit(
     name: str,
     parts: Sequence[tuple[Examples, int]],
     settings: ReaderSettings,
-    hardware: device.Hardware,
+    hardware: devices.Hardware,
     checkpoints: Checkpoints | None = None,
 ) -> dict[str, Any]:
     """Train on that many questions of each part. A step takes all the windows of `batch_size` questions."""
@@ -74,7 +74,7 @@ def fit(
         log.info("training on %s is already finished", name)
         checkpoints.restore_finished(reader)
         return checkpoints.finished[name]
-    fixed, teacher = device.choose(hardware.device.type, allow_int8=True), None  # for weights that do not learn
+    fixed, teacher = devices.choose(hardware.device.type, allow_int8=True), None  # for weights that do not learn
     if settings.teacher and any(examples.generated for examples, _ in parts):
         teacher = load_reader(hub.pin(settings.teacher), fixed)
     torch.manual_seed(settings.seed)
@@ -154,7 +154,7 @@ def _with_windows(reader: Reader, examples: Sequence[Example]) -> list[tuple[Exa
     return list(zip(examples, cut, strict=True))
 
 
-def _backward(reader: Reader, batch: list[Labelled], hardware: device.Hardware) -> Tensor:
+def _backward(reader: Reader, batch: list[Labelled], hardware: devices.Hardware) -> Tensor:
     """The batch passes through in parts, so memory grows with neither `batch_size` nor the contexts."""
     total, lengths = torch.zeros((), device=hardware.device), [len(window.tokens) for window, _ in batch]
     for indices in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[str(hardware)]):

@@ -22,7 +22,7 @@ METADATA = "reader.json"
 def read_metadata(folder: str) -> dict[str, Any]:
     """Empty for a model that pivotqa did not train."""
     url = f"{folder}/{METADATA}"
-    return formats.checked(text_files.read_json(url), FORMAT_VERSION, url) if files.exists(url) else {}
+    return formats.check_version(text_files.read_json(url), FORMAT_VERSION, url) if files.exists(url) else {}
 
 
 class Reader:

@@ -12,7 +12,7 @@ from qgcore.progress import Progress
 from qgcore.reader.model import Reader
 from qgcore.reader.spans import read_spans
 from qgcore.reader.windows import Window
-from qgcore.runtime import batching, device
+from qgcore.runtime import batching, devices
 from qgcore.runtime.encoders import tune_for_inference
 from qgcore.storage import hub
 
@@ -33,7 +33,7 @@ class Prediction(NamedTuple):
         return self.logit - self.no_answer_logit
 
 
-def load_reader(source: hub.ModelRef, hardware: device.Hardware) -> Reader:
+def load_reader(source: hub.ModelRef, hardware: devices.Hardware) -> Reader:
     reader = Reader(source, trained=True)
     tune_for_inference(reader.network, hardware)
     return reader
@@ -58,7 +58,7 @@ def predict(
         return read_spans(batch, *reader.logits(batch), list(map(given, batch)), reader.windowing.answer_tokens)
 
     pending = []  # nothing is fetched until all are launched, so that a GPU works while the next batch is laid out
-    for batch, rows in device.within_memory(read, in_batches(reader, pairs)):
+    for batch, rows in devices.retry_on_oom(read, in_batches(reader, pairs)):
         pending.append((batch, rows))
         if progress:
             progress.advance(sum(window.is_last for window in batch))

@@ -11,7 +11,7 @@ from qgcore.reader.examples import Examples, read_generated, read_gold
 from qgcore.reader.fitting import fit, load_for_training
 from qgcore.reader.model import METADATA, read_metadata
 from qgcore.reader.settings import ReaderSettings
-from qgcore.runtime import device
+from qgcore.runtime import devices
 from qgcore.storage import files, formats, hub
 
 
@@ -28,7 +28,7 @@ def train_reader(
     if files.exists(f"{output}/config.json") and not ours:
         raise InputError(f"{output}: holds a model that pivotqa did not write; choose another output folder")
     stages, choosing = _stages(settings, gold, synthetic), read_held_out(held_out) if held_out else []
-    hardware, source = device.choose(device_name), hub.pin(settings.model)
+    hardware, source = devices.choose(device_name), hub.pin(settings.model)
     run = asdict(settings) | {"model": source.revision}
     run |= {f"{name}_data": examples.digest() for name, (examples, _) in stages.items()}
     if settings.teacher:

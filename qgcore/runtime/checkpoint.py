@@ -65,7 +65,7 @@ def load_checkpoint(url: str, run: dict[str, Any]) -> Checkpoint | None:
     if not files.exists(url):
         return None
     tensors, header = read_tensors(url, _START_OVER)
-    state = formats.checked(json.loads(header.get("state", "{}")), FORMAT_VERSION, url)
+    state = formats.check_version(json.loads(header.get("state", "{}")), FORMAT_VERSION, url)
     if difference := formats.first_difference(state["run"], run):
         folder = url.rpartition("/")[0]
         raise InputError(f"{folder}: holds another training run ({difference}); choose another output folder")

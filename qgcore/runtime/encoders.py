@@ -7,7 +7,7 @@ from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoTokenizer
 
 from qgcore.errors import InputError, PivotQAError, is_out_of_memory
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_encoder import use_fast_layers
 from qgcore.runtime.packed_training import use_packed_rows
 from qgcore.storage import hub

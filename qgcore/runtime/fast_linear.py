@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qgcore.runtime import onednn
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.onednn import ACTIVATIONS, INT8_LEVELS, ZERO_POINT
 
 

@@ -61,7 +61,7 @@ def size(url: str) -> int:
     return _info(url)["size"] or 0
 
 
-def stamp(url: str) -> str:
+def file_version(url: str) -> str:
     """Changes when the file does, at no cost of reading it."""
     found = _info(url)
     version = next((found[key] for key in ("ETag", "etag", "mtime", "Last-Modified") if found.get(key)), None)
@@ -95,7 +95,7 @@ def listing(folder: str) -> dict[str, Info]:
     return dict(sorted((name.rpartition("/")[2], entry) for name, entry in inside.items()))
 
 
-def names_in(folder: str) -> list[str]:
+def list_names(folder: str) -> list[str]:
     """The names in a folder, in order, less hidden ones."""
     return [name for name in listing(folder) if not name.startswith(".")]
 

@@ -12,7 +12,7 @@ _SHOWN = reprlib.Repr()  # cuts a long value short
 _SHOWN.maxstring, _SHOWN.maxlevel = 120, 2
 
 
-def checked(stored: Any, newest: int, source: str) -> dict[str, Any]:
+def check_version(stored: Any, newest: int, source: str) -> dict[str, Any]:
     """`stored`, if this release can read its `format_version`."""
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if type(version) is not int or version < 1:

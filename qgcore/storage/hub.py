@@ -68,7 +68,7 @@ def pin_folder(name: str, folder: str) -> ModelRef:
 def fetch(model: ModelRef) -> Path:
     """A local folder with the model's files, downloaded once."""
     if "://" in model.name:
-        folder = own_cache() / model.revision
+        folder = cache_folder() / model.revision
         for url in _model_files(model.name):
             if not (copy := folder / os.path.basename(url)).exists():
                 files.write_bytes(str(copy), files.read_bytes(url))
@@ -81,7 +81,7 @@ def fetch(model: ModelRef) -> Path:
     return folder
 
 
-def own_cache() -> Path:
+def cache_folder() -> Path:
     """For what pivotqa downloads from elsewhere than the hub."""
     return Path(constants.HF_HOME, "pivotqa")
 

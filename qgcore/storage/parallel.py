@@ -14,7 +14,7 @@ AT_ONCE = 16  # about 500 requests a second, which is half of the writes that a 
 _FEW = 32
 
 
-def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """The results, in order. The first error in that order is raised, and work that has not begun is dropped."""
     if len(items := list(items)) <= _FEW:
         return list(map(work, items))
@@ -26,5 +26,5 @@ def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
 def remove_folder(url: str) -> None:
     """A store has no request that deletes a folder."""
     if "://" in url:
-        each(files.remove_file, files.walk(url, hidden=True))
+        thread_map(files.remove_file, files.walk(url, hidden=True))
     files.remove(url)

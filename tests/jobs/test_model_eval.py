@@ -35,7 +35,7 @@ def test_with_gold_pivots_each_question_is_about_its_gold_answer(evaluate, tiny_
 
 @pytest.mark.parametrize("model", ["tiny_generator", "paper_generator"])
 def test_told_a_sentence_the_model_picks_an_answer_within_it(evaluate, request, model, questions, tmp_path):
-    from qgcore.evaluation.generator import sentence_of
+    from qgcore.pivot.evaluation.evaluator import sentence_of
 
     options = "--model", request.getfixturevalue(model), "--predictions", tmp_path / "asked.jsonl"
     result = evaluate("--pivot", "sentence", *options).result

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from jobs.benchmarks.faults.run import first_of_each_kind
-from jobs.benchmarks.faults.store import ERROR, LOST_REPLY, OUTAGE
-from jobs.benchmarks.faults.trials import Trials
+from benchmarks.faults.run import first_of_each_kind
+from benchmarks.faults.store import ERROR, LOST_REPLY, OUTAGE
+from benchmarks.faults.trials import Trials
 from qgcore.storage import files
 
 

@@ -21,7 +21,7 @@ from qgcore.build.job import prepare
 from qgcore.build.phases.commit import commit_shard, entry_of
 from qgcore.build.phases.generate import ShardContent
 from qgcore.build.phases.plan import Shard
-from qgcore.build.settings import ExtractSettings, Guards
+from qgcore.build.settings import ExtractSettings, RunChecks
 from qgcore.corpus.shard_files import files_of, first_damage
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
@@ -85,7 +85,7 @@ def test_a_full_disk_is_one_line_and_the_run_resumes(generate, arguments, unbrok
 
 
 def test_of_attempts_that_commit_a_shard_at_once_one_wins_whole(tmp_path, sample):
-    job = prepare([str(sample / "dump.xml")], str(tmp_path), ExtractSettings(), None, Guards())
+    job = prepare([str(sample / "dump.xml")], str(tmp_path), ExtractSettings(), None, RunChecks())
     job = claim(job, 1, overwrite=False).job
 
     def attempt(number):

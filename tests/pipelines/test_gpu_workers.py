@@ -3,12 +3,14 @@ from types import SimpleNamespace
 import pytest
 
 from pipelines import options, processes
-from qgcore.build.settings import Launch
-from qgcore.runtime import gpus
+from qgcore.build.settings import LaunchSettings
+from qgcore.runtime import devices
 
 
 def execution(device="auto", **launch):
-    return options.choose_execution(SimpleNamespace(generation=SimpleNamespace(device=device)), 1, Launch(**launch))
+    return options.choose_execution(
+        SimpleNamespace(generation=SimpleNamespace(device=device)), 1, LaunchSettings(**launch)
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +32,7 @@ def test_each_process_that_beam_starts_takes_its_own_share(monkeypatch):
         raise SystemExit
 
     taken, chosen = [], execution()
-    monkeypatch.setattr(gpus, "keep_to", taken.append)
+    monkeypatch.setattr(devices, "keep_to", taken.append)
     monkeypatch.setattr(processes, "_serve", serve)
     for number in range(7, 13):  # Beam counts on from the workers of a process's earlier jobs
         monkeypatch.setenv("WORKER_ID", f"worker_{number}")

@@ -2,9 +2,9 @@
 
 import pytest
 
+from qgcore.counters import Counters
 from qgcore.storage import files, text_files
 from qgcore.storage.remote_file import RemoteFile
-from qgcore.tally import Tally
 from qgcore.wiki.articles import read_paragraphs
 from qgcore.wiki.dump.splits import plan_splits
 
@@ -43,5 +43,5 @@ def test_a_split_fetches_its_own_range_and_not_the_whole_dump(bucket, write_dump
     monkeypatch.setattr("qgcore.wiki.dump.streams._FETCH_BYTES", 1 << 12)
     split, fetched, fetch = plan_splits(f"{bucket}/dump.xml", 1 << 16)[9], [], RemoteFile._take
     monkeypatch.setattr(RemoteFile, "_take", lambda *a: fetched.append(fetch(*a)) or fetched[-1])
-    assert len(list(read_paragraphs(split, Tally()))) > 100
+    assert len(list(read_paragraphs(split, Counters()))) > 100
     assert 1 << 16 <= sum(map(len, fetched)) < dump.stat().st_size / 5

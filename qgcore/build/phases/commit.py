@@ -12,12 +12,12 @@ from qgcore.build.phases.generate import ShardContent
 from qgcore.build.phases.plan import Shard
 from qgcore.corpus import shard_files
 from qgcore.corpus.manifest import ShardEntry
+from qgcore.counters import Counters
 from qgcore.errors import require_balance
 from qgcore.metrics.language import is_foreign
 from qgcore.pairs.judging import Selection
 from qgcore.pairs.stored import pair_tables
 from qgcore.storage import files, parquet
-from qgcore.tally import Tally
 
 PHASE = SHARDS
 
@@ -26,15 +26,15 @@ _WIKIPEDIA = r"^https?://[\w.-]+\.wikipedia\.org/"
 
 def commit_shard(job: Job, content: ShardContent) -> Commit:
     """A table without rows gets no file: some loaders fail on one."""
-    log, shard, tally, tables = job.log, content.shard, Tally(), {"paragraphs": content.paragraphs}
-    tally.add("paragraphs", "kept", len(content.paragraphs))
+    log, shard, counters, tables = job.log, content.shard, Counters(), {"paragraphs": content.paragraphs}
+    counters.add("paragraphs", "kept", len(content.paragraphs))
     if job.generation:
-        tally.merge(content.spent.to_json())
-        tally.add("answers", "asked", sum(map(len, content.answers.values())))
-        tables |= judged_tables(content, job.generation.selection, tally)
-        tally.add("language", "not_english", sum(map(is_foreign, content.paragraphs["text"].to_pylist())))
-        tally.add("reuse", "reused" if shard.sources else "new", len(content.paragraphs))
-        require_balance(f"{job.output}: {shard.name}", planned=shard.rows, judged=tally.counts["coverage"].total())
+        counters.merge(content.spent.to_json())
+        counters.add("answers", "asked", sum(map(len, content.answers.values())))
+        tables |= judged_tables(content, job.generation.selection, counters)
+        counters.add("language", "not_english", sum(map(is_foreign, content.paragraphs["text"].to_pylist())))
+        counters.add("reuse", "reused" if shard.sources else "new", len(content.paragraphs))
+        require_balance(f"{job.output}: {shard.name}", planned=shard.rows, judged=counters.counts["coverage"].total())
     links = pc.match_substring_regex(content.paragraphs["url"], _WIKIPEDIA)
     record = {
         "name": shard.name,
@@ -46,26 +46,26 @@ def commit_shard(job: Job, content: ShardContent) -> Commit:
             kind: _stage(log, f"{kind}/{shard.name}.parquet", rows) for kind, rows in tables.items() if len(rows)
         },
     }
-    commit = log.commit(PHASE, shard.name, record | tally.to_json())
+    commit = log.commit(PHASE, shard.name, record | counters.to_json())
     publish(log, commit)
     return commit
 
 
-def judged_tables(content: ShardContent, selection: Selection, tally: Tally) -> dict[str, pa.Table]:
+def judged_tables(content: ShardContent, selection: Selection, counters: Counters) -> dict[str, pa.Table]:
     """The `pairs` and `rejected` tables. Each candidate and each paragraph is counted."""
     judged = []
     for id_, candidates in (content.candidates or {}).items():
         judged += (own := selection.judge(candidates))
         if id_ in content.failed:
-            tally.add("coverage", "failed", example=content.failed[id_])
+            counters.add("coverage", "failed", example=content.failed[id_])
         elif not own:
-            tally.add("coverage", "no_pivot")
+            counters.add("coverage", "no_pivot")
         else:
-            tally.add("coverage", "all_rejected" if all(candidate.reason for candidate in own) else "with_pairs")
+            counters.add("coverage", "all_rejected" if all(candidate.reason for candidate in own) else "with_pairs")
     for candidate in judged:
-        tally.add("pairs", candidate.reason or "kept")
+        counters.add("pairs", candidate.reason or "kept")
         if not candidate.has_answer:
-            tally.add("unanswerable", candidate.reason or "kept")
+            counters.add("unanswerable", candidate.reason or "kept")
     return pair_tables(judged)
 
 

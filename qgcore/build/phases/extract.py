@@ -14,6 +14,7 @@ from qgcore.build.activity import Heartbeat
 from qgcore.build.commit_log import SELECTED, Commit, CommitLog
 from qgcore.build.job import Job
 from qgcore.corpus import ids, schema
+from qgcore.counters import Counters
 from qgcore.errors import InputError, PivotQAError
 from qgcore.inputs import answers, folders
 from qgcore.inputs.choice import UNMATCHED, load_choice
@@ -23,7 +24,6 @@ from qgcore.inputs.reading import READ, UNREAD, Reading, read_split
 from qgcore.inputs.splits import Split
 from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, Paragraph
 from qgcore.storage import formats, parallel, parquet
-from qgcore.tally import Tally
 from qgcore.text import count_words
 from qgcore.wiki.errors import DamagedDump
 
@@ -46,12 +46,12 @@ def extract_split(job: Job, split: Split) -> None:
         return
     if job.earlier and split.kind != "corpus" and log.names(SELECTED):
         raise InputError(f"{job.output}: has lost paragraphs that an earlier release read for it; pass --overwrite")
-    tally, damage, parts = Tally(), list[str](), []
-    wanted = wanted_paragraphs(job, split, tally, Heartbeat(log, PHASE, split.name).advance)
+    counters, damage, parts = Counters(), list[str](), []
+    wanted = wanted_paragraphs(job, split, counters, Heartbeat(log, PHASE, split.name).advance)
     paragraphs = _up_to_damage(wanted, damage)
     while part := _stage_part(log, paragraphs, job.extraction.seed):
         parts.append(part)
-    log.commit(PHASE, split.name, {"parts": parts, "damage": damage, **tally.to_json()}, key)
+    log.commit(PHASE, split.name, {"parts": parts, "damage": damage, **counters.to_json()}, key)
 
 
 def _adopt_earlier_commit(log: CommitLog, name: str, key: str) -> None:
@@ -69,22 +69,24 @@ def split_keys(job: Job, splits: Sequence[Split]) -> dict[str, str]:
     return {s.name: formats.digest([recipe, asdict(s), [contents.get(url) for url in s.urls]]) for s in splits}
 
 
-def wanted_paragraphs(job: Job, split: Split, tally: Tally, on_bytes: Callable[[int], None]) -> Iterator[Paragraph]:
+def wanted_paragraphs(
+    job: Job, split: Split, counters: Counters, on_bytes: Callable[[int], None]
+) -> Iterator[Paragraph]:
     exclusions = load_exclusions(job.excluded, single_titles=bool(split.dump))
     choice = load_choice(job.included, job.extraction.category)
     fewest, most = job.extraction.word_limits(split.kind)
     asked = job.extraction
     reading = Reading(asked.text_column, asked.encoding, asked.passage_target(), choice, asked.answers_column)
-    for paragraph in read_split(split, reading, tally, on_bytes):
+    for paragraph in read_split(split, reading, counters, on_bytes):
         words = count_words(
             body(paragraph) if split.kind == "document" else paragraph.text, single_spaced=bool(split.dump)
         )
         if words < fewest:
-            tally.add("paragraphs", "too_short")
+            counters.add("paragraphs", "too_short")
         elif words > most or len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS:
-            tally.add("paragraphs", "too_long")
+            counters.add("paragraphs", "too_long")
         elif reason := _exclusion(exclusions, paragraph):
-            tally.add("paragraphs", reason)
+            counters.add("paragraphs", reason)
         else:
             yield paragraph
 
@@ -131,9 +133,9 @@ def summarise(job: Job, keys: dict[str, str]) -> None:
 
     Its parts are in input order, and `first` numbers a part's first row among the rows of them all.
     """
-    tally, parts, damage, rows, bucket_rows = Tally(), [], [], 0, [0] * buckets.BUCKETS
-    for commit in parallel.each(lambda name: job.log.require(PHASE, name, keys[name]), keys):
-        tally.merge(commit)
+    counters, parts, damage, rows, bucket_rows = Counters(), [], [], 0, [0] * buckets.BUCKETS
+    for commit in parallel.thread_map(lambda name: job.log.require(PHASE, name, keys[name]), keys):
+        counters.merge(commit)
         damage += commit["damage"]
         for part in commit["parts"]:
             bucket_rows = list(map(sum, zip(bucket_rows, part.pop("bucket_rows"), strict=True)))
@@ -141,49 +143,49 @@ def summarise(job: Job, keys: dict[str, str]) -> None:
             rows += part["rows"]
     faults = [
         *map(InputError, damage),
-        *_too_many_failures(tally, rows),
-        *_mostly_unread(tally),
-        *_mostly_unfound(tally),
+        *_too_many_failures(counters, rows),
+        *_mostly_unread(counters),
+        *_mostly_unfound(counters),
     ]
     if faults and not job.extraction.allow_partial:
         remedy = "mend or fetch the input again, or keep what was read with --allow-partial"
         raise type(faults[0])(f"{faults[0]}; {remedy}")
-    _require_chosen(job, tally)
+    _require_chosen(job, counters)
     summary = {"parts": parts, "rows": rows, "bucket_rows": bucket_rows, "partial": list(map(str, faults))}
-    job.log.replace(SUMMARY, SUMMARY, summary | tally.to_json())
+    job.log.replace(SUMMARY, SUMMARY, summary | counters.to_json())
 
 
 def read_summary(log: CommitLog) -> Commit:
     return log.require(SUMMARY, SUMMARY)
 
 
-def _require_chosen(job: Job, tally: Tally) -> None:
-    if (choice := load_choice(job.included, job.extraction.category)) and not choice.count_unmatched(tally):
-        names = [*choice.categories, *tally.examples[f"{UNMATCHED}/titles"]]
+def _require_chosen(job: Job, counters: Counters) -> None:
+    if (choice := load_choice(job.included, job.extraction.category)) and not choice.count_unmatched(counters):
+        names = [*choice.categories, *counters.examples[f"{UNMATCHED}/titles"]]
         asked = ", ".join(map(repr, names[:3])) + (" or the others" if names[3:] else "")
         remedy = "check the spelling; redirects, subcategories and categories that a template adds are not followed"
         raise InputError(f"no article was chosen by {asked}; {remedy}")
 
 
-def _too_many_failures(tally: Tally, staged_rows: int) -> Iterator[PivotQAError]:
-    pages, paragraphs = tally.counts["pages"], tally.counts["paragraphs"]
+def _too_many_failures(counters: Counters, staged_rows: int) -> Iterator[PivotQAError]:
+    pages, paragraphs = counters.counts["pages"], counters.counts["paragraphs"]
     failed = Counter({reason: pages[reason] for reason in _FAILED_PAGES})
     tried = failed.total() + pages["article"]
     if failed.total() > _allowed(MOST_FAILED_PAGES, tried):
-        example = tally.examples[f"pages/{failed.most_common(1)[0][0]}"][0]
+        example = counters.examples[f"pages/{failed.most_common(1)[0][0]}"][0]
         share = f"{failed.total():,} of {tried:,} pages, over {MOST_FAILED_PAGES:.0%}"
         yield PivotQAError(f"the cleaner failed on {share}, such as {example!r}")
     if (bad := paragraphs["bad_row"]) > _allowed(MOST_BAD_ROWS, read := paragraphs.total() + staged_rows):
         share = f"{bad:,} of {read:,} rows cannot be read, over {MOST_BAD_ROWS:.0%}"
-        yield InputError(f"{tally.examples['paragraphs/bad_row'][0]}; {share}")
+        yield InputError(f"{counters.examples['paragraphs/bad_row'][0]}; {share}")
 
 
-def _mostly_unread(tally: Tally) -> Iterator[InputError]:
-    """It takes the counts by folder out of the tally."""
-    read, unread = (tally.counts.pop(group, Counter()) for group in (READ, UNREAD))
-    other = tally.examples.get(f"pages/{folders.OTHER_FORMAT}", [])
+def _mostly_unread(counters: Counters) -> Iterator[InputError]:
+    """It takes the counts by folder out of the counters."""
+    read, unread = (counters.counts.pop(group, Counter()) for group in (READ, UNREAD))
+    other = counters.examples.get(f"pages/{folders.OTHER_FORMAT}", [])
     causes = [
-        *tally.examples.get(f"pages/{folders.UNREADABLE}", []),
+        *counters.examples.get(f"pages/{folders.UNREADABLE}", []),
         *(f"{name}: this format is not read" for name in other),
     ]
     for folder, count in unread.items():
@@ -193,12 +195,12 @@ def _mostly_unread(tally: Tally) -> Iterator[InputError]:
             yield InputError(f"{folder}: {share}, such as {cause}")
 
 
-def _mostly_unfound(tally: Tally) -> Iterator[InputError]:
+def _mostly_unfound(counters: Counters) -> Iterator[InputError]:
     """As where the wrong column was named."""
-    counts = tally.counts["answers"]
+    counts = counters.counts["answers"]
     lost = Counter({reason: counts[reason] for reason in (answers.NOT_IN_TEXT, answers.UNREADABLE)})
     if lost.total() > counts.total() / 2:
-        example = tally.examples[f"answers/{lost.most_common(1)[0][0]}"][0]
+        example = counters.examples[f"answers/{lost.most_common(1)[0][0]}"][0]
         yield InputError(f"{example}; {lost.total():,} of {counts.total():,} answers are not in their row's text")
 
 

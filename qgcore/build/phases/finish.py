@@ -14,10 +14,10 @@ from qgcore.build.phases import commit, extract, plan, select
 from qgcore.corpus import shard_files
 from qgcore.corpus.balance import imbalances
 from qgcore.corpus.manifest import MANIFEST, Manifest, is_finished, read_manifest
+from qgcore.counters import Counters
 from qgcore.errors import PivotQAError
 from qgcore.pairs.generation import fingerprints
 from qgcore.storage import files
-from qgcore.tally import Tally
 
 WIKIPEDIA_LICENCE = "CC BY-SA 4.0"
 
@@ -62,21 +62,21 @@ def _require_files(job: Job, shards: list[Commit]) -> None:
 
 
 def _manifest(job: Job, planned: Commit, shards: list[Commit]) -> Manifest:
-    extracted, tally = extract.read_summary(job.log), Tally()
+    extracted, counters = extract.read_summary(job.log), Counters()
     paragraphs_read = extracted["rows"] + sum(extracted["counts"].get("paragraphs", {}).values())
-    tally.counts["paragraphs"]["kept"] = 0
+    counters.counts["paragraphs"]["kept"] = 0
     if job.generation:
-        tally.counts["pairs"]["kept"] = 0
+        counters.counts["pairs"]["kept"] = 0
     indexes = (index for index in previous.index_commits(job.log, job.previous) if "counts" in index)
     for record in chain([extracted], indexes, select.commits(job.log), [planned], shards):
-        tally.merge(record)
-    given_answers.settle(tally)
+        counters.merge(record)
+    given_answers.settle(counters)
     if job.previous:
-        reuse = tally.counts["reuse"]
+        reuse = counters.counts["reuse"]
         reuse.update({"new": 0, "reused": 0, "dropped": job.previous.paragraphs - reuse["reused"]})
     else:
-        tally.counts.pop("reuse", None)
-    totals = tally.to_json()
+        counters.counts.pop("reuse", None)
+    totals = counters.to_json()
     templates = totals["counts"].pop("unknown_templates", {})
     return {
         "format_version": job.format_version,

@@ -12,13 +12,13 @@ from qgcore.build.commit_log import CommitLog
 from qgcore.build.job import Job
 from qgcore.build.phases import select
 from qgcore.build.phases.plan import Shard
+from qgcore.counters import Counters
 from qgcore.errors import PivotQAError, is_out_of_memory, require_balance
 from qgcore.inputs.gold import load_given_pairs
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.stored import paragraphs_by_id
 from qgcore.paragraph import Span
 from qgcore.storage import files, parquet
-from qgcore.tally import Tally
 
 if TYPE_CHECKING:
     from qgcore.pairs.maker import PairMaker
@@ -37,7 +37,7 @@ class ShardContent:
     candidates: dict[str, list[Candidate]] | None = None  # by paragraph id; None until they are written
     failed: dict[str, str] = field(default_factory=dict)  # by paragraph id, what a model raised on it
     precisions: frozenset[str] = frozenset()  # of the models that have worked on it
-    spent: Tally = field(default_factory=Tally)  # by the writer
+    spent: Counters = field(default_factory=Counters)  # by the writer
     answers: dict[str, tuple[Span, ...]] = field(default_factory=dict)  # by paragraph id, the user's own
 
 
@@ -97,7 +97,7 @@ def with_scored_candidates(
     content: ShardContent, maker: "PairMaker", on_progress: Callable[[float], None]
 ) -> ShardContent:
     """A paragraph on which a model raises costs only itself."""
-    paragraphs, failed, spent = paragraphs_by_id(content.paragraphs), dict[str, str](), Tally()
+    paragraphs, failed, spent = paragraphs_by_id(content.paragraphs), dict[str, str](), Counters()
     paragraphs |= {id_: paragraphs[id_]._replace(answers=own) for id_, own in content.answers.items()}
     ids, candidates = list(paragraphs), content.candidates or {id_: [] for id_ in paragraphs}
 

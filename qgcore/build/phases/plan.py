@@ -16,9 +16,9 @@ from qgcore.build.commit_log import Commit
 from qgcore.build.job import Job
 from qgcore.build.phases import extract, select
 from qgcore.build.previous import NEW
+from qgcore.counters import Counters
 from qgcore.errors import PivotQAError, require_balance
 from qgcore.storage import parquet
-from qgcore.tally import Tally
 
 PHASE, NAME = "plan", "plan"
 
@@ -50,7 +50,7 @@ class Shard:
 def commit_plan(job: Job) -> None:
     plan = job.log.read_sound(PHASE, NAME, lambda commit: commit["bitmaps"].values())
     plan = plan or job.log.commit(PHASE, NAME, _plan(job))
-    new, most = sum(shard["rows"] for shard in plan["shards"] if not shard["sources"]), job.guards.max_new_paragraphs
+    new, most = sum(shard["rows"] for shard in plan["shards"] if not shard["sources"]), job.checks.max_new_paragraphs
     if most is not None and new > most:
         raise PivotQAError(f"{job.output}: {new:,} paragraphs are new, over max_new_paragraphs; raise it to go on")
 
@@ -76,7 +76,7 @@ def _shard_name(index: int) -> str:
 
 def _plan(job: Job) -> Commit:
     extracted, selected = extract.read_summary(job.log)["rows"], select.commits(job.log)
-    sources, tally = _sources(job, extracted, selected)
+    sources, counters = _sources(job, extracted, selected)
     marks = {"new": sources == NEW, "reused": sources > NEW}
     size = job.extraction.shard_size or _default_size(int(marks["new"].sum()), generating=job.generation is not None)
     # Reused pairs that are only copied take no time, but those that are scored anew are work to share too.
@@ -92,11 +92,11 @@ def _plan(job: Job) -> Commit:
         for kind, own_size in (("new", size), ("reused", job.extraction.shard_size or reused_size))
         for rows in _packed(marks[kind], own_size)
     ]
-    left_out = sum(sum(commit["counts"].get("paragraphs", {}).values()) for commit in [*selected, tally.to_json()])
+    left_out = sum(sum(commit["counts"].get("paragraphs", {}).values()) for commit in [*selected, counters.to_json()])
     accounted_for = left_out + sum(shard["rows"] for shard in shards)
     require_balance(f"{job.output}: the plan", extracted=extracted, accounted_for=accounted_for)
     bitmaps = {kind: job.log.stage(np.packbits(marked).tobytes()) for kind, marked in marks.items()}
-    return {"shard_size": size, "shards": shards, "bitmaps": bitmaps, **tally.to_json()}
+    return {"shard_size": size, "shards": shards, "bitmaps": bitmaps, **counters.to_json()}
 
 
 def _packed(marked: np.ndarray, size: int) -> Iterator[np.ndarray]:
@@ -111,9 +111,9 @@ def _packed(marked: np.ndarray, size: int) -> Iterator[np.ndarray]:
         yield rows
 
 
-def _sources(job: Job, extracted: int, selected: list[Commit]) -> tuple[np.ndarray, Tally]:
+def _sources(job: Job, extracted: int, selected: list[Commit]) -> tuple[np.ndarray, Counters]:
     """For each extracted row: the previous shard that has it, NEW, or _LEFT_OUT."""
-    sample, tally = job.extraction.sample, Tally()
+    sample, counters = job.extraction.sample, Counters()
     sources = np.full(extracted, _LEFT_OUT, np.int32)
     rows, ranks = np.empty(0, np.int64), np.empty(0, np.uint64)
     for commit in selected:
@@ -124,10 +124,10 @@ def _sources(job: Job, extracted: int, selected: list[Commit]) -> tuple[np.ndarr
         if sample is not None:
             rows, ranks = np.append(rows, kept["row"].to_numpy()), np.append(ranks, kept["rank"].to_numpy())
             lowest, others = np.split(np.argsort(ranks, kind="stable"), [sample])
-            tally.add("paragraphs", "not_sampled", len(others))
+            counters.add("paragraphs", "not_sampled", len(others))
             sources[rows[others]] = _LEFT_OUT
             rows, ranks = rows[lowest], ranks[lowest]
-    return sources, tally
+    return sources, counters
 
 
 def _default_size(paragraphs: int, *, generating: bool) -> int:

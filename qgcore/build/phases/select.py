@@ -14,9 +14,9 @@ from qgcore.build import buckets, given_answers, previous
 from qgcore.build.commit_log import SELECTED, Commit, CommitLog
 from qgcore.build.job import Job
 from qgcore.build.phases import extract
+from qgcore.counters import Counters
 from qgcore.errors import require_balance
 from qgcore.storage import parallel, parquet
-from qgcore.tally import Tally
 
 PHASE = SELECTED
 
@@ -27,22 +27,22 @@ def select_bucket(job: Job, bucket: int) -> None:
         return
     extracted = extract.read_summary(log)
     parts = extracted["parts"] if extracted["bucket_rows"][bucket] else ()
-    tables = parallel.each(partial(_keys, log, bucket), parts)
-    total, tally, path = sum(map(len, tables)), Tally(), None
+    tables = parallel.thread_map(partial(_keys, log, bucket), parts)
+    total, counters, path = sum(map(len, tables)), Counters(), None
     require_balance(f"{job.output}: bucket {bucket}", extracted=extracted["bucket_rows"][bucket], read=total)
     if total:
         distinct, columns = _first_of_each(pa.concat_tables(tables)), ["row", "rank"]
         known_by = distinct["id"]
         if job.extraction.answers_column:
-            distinct = given_answers.merged(distinct, pa.concat_tables(tables), tally)
+            distinct = given_answers.merged(distinct, pa.concat_tables(tables), counters)
             known_by, columns = given_answers.reuse_keys(distinct), [*columns, "id", given_answers.COLUMN]
         sources = pa.array(previous.locate(log, job.previous, bucket, known_by))
         ranked = distinct.select(columns).append_column("source", sources).sort_by("rank")
         kept = ranked.slice(0, job.extraction.sample)
-        tally.add("paragraphs", "duplicate", total - len(distinct))
-        tally.add("paragraphs", "not_sampled", len(distinct) - len(kept))
+        counters.add("paragraphs", "duplicate", total - len(distinct))
+        counters.add("paragraphs", "not_sampled", len(distinct) - len(kept))
         path = log.stage(parquet.to_bytes(kept))
-    log.commit(PHASE, name, {"kept": path, **tally.to_json()})
+    log.commit(PHASE, name, {"kept": path, **counters.to_json()})
 
 
 def commits(log: CommitLog) -> list[Commit]:

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from qgcore.counters import Counters
 from qgcore.inputs.documents.blocks import LEFT_OUT, TEXTS, Block, ends_paragraph, is_finished
-from qgcore.tally import Tally
 from qgcore.text import count_words, sentences
 
 _ITEMS = ("item", "link")
@@ -38,13 +38,13 @@ _GOES_ON = re.compile(
 )
 
 
-def merge(blocks: list[Block], target: int, tally: Tally) -> list[str]:
+def merge(blocks: list[Block], target: int, counters: Counters) -> list[str]:
     """Passages of about `target` words, and of up to twice that where a paragraph or a list would otherwise be cut."""
-    lines = [line for run in _runs(list(_whole(blocks, tally))) for line in _lines(run, target, tally)]
+    lines = [line for run in _runs(list(_whole(blocks, counters))) for line in _lines(run, target, counters)]
     return ["\n".join(group) for group in _packed(lines, target)]
 
 
-def _whole(blocks: list[Block], tally: Tally) -> Iterator[Block]:
+def _whole(blocks: list[Block], counters: Counters) -> Iterator[Block]:
     """The blocks of text, less the sentences that run into or out of a block that is left out."""
     edge = Block("edge")
     for before, block, after in zip([edge, *blocks], blocks, [*blocks[1:], edge], strict=False):
@@ -59,7 +59,7 @@ def _whole(blocks: list[Block], tally: Tally) -> Iterator[Block]:
         own = found[1:] if goes_on else found
         if leads_in and own:
             own = own[:-1] + _on_its_own(own[-1])
-        tally.add("paragraphs", "fragment", len(found) - len(own))
+        counters.add("paragraphs", "fragment", len(found) - len(own))
         if own:
             yield Block(block.kind, " ".join(own))
 
@@ -89,10 +89,10 @@ def _runs(blocks: list[Block]) -> list[list[Block]]:
     return runs
 
 
-def _lines(run: list[Block], target: int, tally: Tally) -> list[str]:
+def _lines(run: list[Block], target: int, counters: Counters) -> list[str]:
     """One, unless it is too long. Then each part of a list repeats the last sentence of the lead-in."""
     if all(block.kind == "link" or _is_label(block.text) for block in run):  # a menu, a badge or a stray label
-        tally.add("paragraphs", "too_short", len(run))
+        counters.add("paragraphs", "too_short", len(run))
         return []
     parts = _punctuated(run)
     if count_words(line := " ".join(parts)) <= 2 * target:

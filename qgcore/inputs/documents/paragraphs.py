@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
 
+from qgcore.counters import Counters
 from qgcore.inputs.documents import formats, merging
 from qgcore.inputs.documents.blocks import HOLE, LEFT_OUT, NAMES, TEXTS, Block
 from qgcore.paragraph import Paragraph
-from qgcore.tally import Tally
 from qgcore.text import MAX_NAME_CHARACTERS, count_words, sentences
 
 _LONGEST_NAME = (MAX_NAME_CHARACTERS - len(": ")) // 2
@@ -18,13 +18,13 @@ _SECTION_NUMBER = re.compile(r"^(?:\d{1,2}\.)+ ")
 
 
 def read_paragraphs(
-    url: str, name: str, tally: Tally, passage_words: int = 0, encoding: str | None = None
+    url: str, name: str, counters: Counters, passage_words: int = 0, encoding: str | None = None
 ) -> Iterator[Paragraph]:
     """`name` is the document's id. Its title is the one it states, or a heading that opens it, or the file's name.
 
     With `passage_words`, a section's blocks are merged up to about that size, under a line that names them.
     """
-    blocks = list(_counted(formats.read_blocks(url, encoding), tally))
+    blocks = list(_counted(formats.read_blocks(url, encoding), counters))
     first = next((block for block in blocks if block.kind not in LEFT_OUT), Block("prose"))
     stated = first.text if first.kind in NAMES else ""
     title, position = stated or posixpath.basename(name).partition(".")[0], 0
@@ -32,13 +32,13 @@ def read_paragraphs(
         section = "" if heading.casefold() == title.casefold() else heading
         if passage_words:
             opening = _name_line(stated, section)
-            texts = [opening + passage for passage in merging.merge(own, passage_words, tally)]
+            texts = [opening + passage for passage in merging.merge(own, passage_words, counters)]
         else:
             texts = [block.text for block in own if block.kind in TEXTS]
         for text in texts:
             yield Paragraph(title, text, section, position, name)
             position += 1
-    tally.add("pages", "document" if position else "empty", example=None if position else url)
+    counters.add("pages", "document" if position else "empty", example=None if position else url)
 
 
 def body(paragraph: Paragraph) -> str:
@@ -53,11 +53,11 @@ def _name_line(title: str, section: str) -> str:
     return f"{': '.join(names)}\n" if names else ""
 
 
-def _counted(blocks: list[Block], tally: Tally) -> Iterator[Block]:
+def _counted(blocks: list[Block], counters: Counters) -> Iterator[Block]:
     """Less the sentences that would lack words."""
     for block, after in pairwise([*blocks, Block("heading")]):
         if block.kind in LEFT_OUT:
-            tally.add("left_out", block.kind)
+            counters.add("left_out", block.kind)
             yield block
             continue
         if block.kind == "heading" and _is_set_as_heading(block.text, after):
@@ -66,7 +66,7 @@ def _counted(blocks: list[Block], tally: Tally) -> Iterator[Block]:
             text = _SECTION_NUMBER.sub("", " ".join(block.text.replace(HOLE, "").split())).rstrip(":")
         elif HOLE in (text := block.text):
             text = " ".join(sentence for sentence in sentences(text) if HOLE not in sentence)
-            tally.add("paragraphs", "hole")
+            counters.add("paragraphs", "hole")
         if text:
             yield Block(block.kind, text)
 

@@ -29,7 +29,7 @@ def is_calibrated(recipe: Mapping[str, Any]) -> bool:
 class Verifier:
     def __init__(self, model: ModelRef, device: str, recipe: Mapping[str, Any]) -> None:
         from qgcore.reader.prediction import load_reader
-        from qgcore.runtime.device import choose
+        from qgcore.runtime.devices import choose
 
         self._reader, self._abstains = load_reader(model, choose(device, allow_int8=True)), is_calibrated(recipe)
         self._mends = self._abstains and not GIVEN_ANSWERS.items() <= recipe.items()
@@ -63,7 +63,7 @@ class Verifier:
         spans = [(candidate.start, candidate.end) for candidate in candidates]
         taken, scores = set(zip(asked, spans, strict=True)), []  # mending must not make two candidates the same
         for candidate, pair, read in zip(candidates, asked, self.read(candidates), strict=True):
-            cut = evidence.better_cut(candidate, read) if self._mends else None
+            cut = evidence.repaired_span(candidate, read) if self._mends else None
             mended = False
             if cut and (pair, cut) not in taken:
                 (candidate.start, candidate.end), mended = cut, True

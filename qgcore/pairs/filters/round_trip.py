@@ -15,7 +15,7 @@ _MIN_ROUND_TRIP = 0.8
 class ReaderScorer:
     def __init__(self, model: ModelRef, device: str, _: object) -> None:
         from qgcore.reader.prediction import load_reader
-        from qgcore.runtime.device import choose
+        from qgcore.runtime.devices import choose
 
         self._reader = load_reader(model, choose(device, allow_int8=True))
 

@@ -14,7 +14,7 @@ from qgcore.storage import hub
 class GateScorer:
     def __init__(self, model: hub.ModelRef, device: str, _: object) -> None:
         from qgcore.gate.model import Gate
-        from qgcore.runtime.device import choose
+        from qgcore.runtime.devices import choose
 
         self._gate = Gate(model.name, choose(device))
 

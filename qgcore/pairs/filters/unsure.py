@@ -19,7 +19,7 @@ class GeneratorScorer:
 
     def __init__(self, model: hub.ModelRef, device: str, _: object) -> None:
         from qgcore.pivot.checkpoints import load_model
-        from qgcore.runtime.device import choose
+        from qgcore.runtime.devices import choose
 
         self._model = load_model(metadata.folder_of(model.name)).place(choose(device, allow_int8=True), merge=True)
 

@@ -37,7 +37,7 @@ def _sentence_bounds(text: str) -> tuple[int, ...]:
     return *sentence_starts(text), len(text)
 
 
-def better_cut(candidate: Candidate, read: "Prediction") -> tuple[int, int] | None:
+def repaired_span(candidate: Candidate, read: "Prediction") -> tuple[int, int] | None:
     """The reader's span, if it is the same answer with other ends, and the reader is much surer of it."""
     start, end = read.start, read.start + len(read.text)
     overlaps = start < candidate.end and candidate.start < end

@@ -64,7 +64,7 @@ def pin_pivot(settings: GenerateSettings, revisions: Mapping[str, str]) -> Pivot
 class PivotWriter:
     def __init__(self, spec: PivotSpec, device: str) -> None:
         from qgcore.pivot.checkpoints import load_model
-        from qgcore.runtime.device import choose
+        from qgcore.runtime.devices import choose
 
         hardware, self._decoding, self._tagger = choose(device, allow_int8=True), spec.decoding, None
         self._model = load_model(metadata.folder_of(spec.model.name), spec.backbone).place(hardware, merge=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.pairs import chat
 from qgcore.pairs.candidate import Candidate
@@ -17,7 +18,6 @@ from qgcore.pairs.writers.pivot import PivotSpec, pin_pivot
 from qgcore.paragraph import Paragraph
 from qgcore.pivot.settings import Decoding
 from qgcore.storage import hub
-from qgcore.tally import Tally
 from qgcore.text import sentence_starts
 
 VERSION = 1  # raised when the prompt, or the reading of a reply, changes
@@ -95,12 +95,12 @@ class ServerWriter:
                 yield picked
             for at in range(0, len(picked.candidates), _REQUESTS_A_BATCH):
                 some = picked.candidates[at : at + _REQUESTS_A_BATCH]
-                tally = self._ask([candidate for _, candidate in some])
-                yield Written(some, picked.paragraphs * len(some) / len(picked.candidates), tally)
+                counters = self._ask([candidate for _, candidate in some])
+                yield Written(some, picked.paragraphs * len(some) / len(picked.candidates), counters)
 
-    def _ask(self, candidates: Sequence[Candidate]) -> Tally:
+    def _ask(self, candidates: Sequence[Candidate]) -> Counters:
         """Give each its question, or its fault."""
-        tally = Tally()
+        counters = Counters()
         for candidate, reply in zip(candidates, self._replies(candidates), strict=True):
             example = None
             if reply.outcome == chat.ANSWERED:
@@ -108,11 +108,11 @@ class ServerWriter:
             else:
                 candidate.fault = reply.outcome
                 example = f"{candidate.paragraph.document_id}: {candidate.answer[:40]!r}: {reply.text}"
-            tally.add("requests", reply.outcome, example=example)
-            _count_tokens(reply, tally)
+            counters.add("requests", reply.outcome, example=example)
+            _count_tokens(reply, counters)
         if any(candidate.fault for candidate in candidates):
-            self._require_working(tally)
-        return tally
+            self._require_working(counters)
+        return counters
 
     def _replies(self, candidates: Sequence[Candidate]) -> list[chat.Reply]:
         """No request outlives the failure of another."""
@@ -125,13 +125,13 @@ class ServerWriter:
     def _reply(self, candidate: Candidate) -> chat.Reply:
         return self._chat.reply(_prompt(candidate), **self._sampling)
 
-    def _require_working(self, tally: Tally) -> None:
+    def _require_working(self, counters: Counters) -> None:
         """A bad reply is put down to its prompt only while the server answers an easy one."""
         reply = self._reply(_TRIAL)
         if reply.outcome != chat.ANSWERED:
             raise InputError(f"{self._chat.url}: writes no question ({reply.text}); check the server and the model")
-        tally.add("requests", "trial")
-        _count_tokens(reply, tally)
+        counters.add("requests", "trial")
+        _count_tokens(reply, counters)
 
 
 def _prompt(candidate: Candidate) -> str:
@@ -154,9 +154,9 @@ def question_in(reply: chat.Reply) -> tuple[str, bool]:
     return " ".join(f"{asked}?{closing}".split()), True
 
 
-def _count_tokens(reply: chat.Reply, tally: Tally) -> None:
+def _count_tokens(reply: chat.Reply, counters: Counters) -> None:
     if reply.tokens:
-        tally.add("tokens", "prompt", reply.tokens[0])
-        tally.add("tokens", "completion", reply.tokens[1])
+        counters.add("tokens", "prompt", reply.tokens[0])
+        counters.add("tokens", "completion", reply.tokens[1])
     elif reply.outcome == chat.ANSWERED:
-        tally.add("tokens", "replies_without_a_count")
+        counters.add("tokens", "replies_without_a_count")

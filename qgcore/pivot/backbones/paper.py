@@ -10,7 +10,7 @@ from torch import Tensor
 
 from qgcore.errors import InputError, is_out_of_memory
 from qgcore.pivot.model.backbone import Backbone
-from qgcore.pivot.model.layers import Sizes
+from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.network import Network
 from qgcore.pivot.model.windows import EOS, PAD, UNKNOWN
 from qgcore.pivot.settings import HEAD_WIDTH, TrainSettings
@@ -49,8 +49,8 @@ def train_vocabulary(texts: Sequence[str], size: int) -> Tokenizer:
     return tokenizer
 
 
-def paper_sizes(settings: TrainSettings, vocabulary: int) -> Sizes:
-    return Sizes(
+def paper_sizes(settings: TrainSettings, vocabulary: int) -> TransformerConfig:
+    return TransformerConfig(
         vocabulary=vocabulary,
         width=settings.width,
         heads=settings.width // HEAD_WIDTH,
@@ -63,7 +63,7 @@ def paper_sizes(settings: TrainSettings, vocabulary: int) -> Sizes:
     )
 
 
-def random_backbone(sizes: Sizes, tokenizer: Tokenizer) -> Backbone:
+def random_backbone(sizes: TransformerConfig, tokenizer: Tokenizer) -> Backbone:
     weights = {}
     for name, place in Network(sizes, rank=0, adapted_encoder_layers=0).named_parameters():
         if name.endswith("norm.weight"):

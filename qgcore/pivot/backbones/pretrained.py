@@ -11,7 +11,7 @@ from torch import Tensor
 from qgcore.errors import InputError
 from qgcore.pivot.backbones.tokenizer import read_tokenizer
 from qgcore.pivot.model.backbone import Backbone
-from qgcore.pivot.model.layers import Sizes
+from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.storage import hub, text_files
 
 
@@ -33,11 +33,11 @@ def load_backbone(model: hub.ModelRef) -> Backbone:
         raise InputError(f"{model.name}: its weights are damaged or incomplete ({error}); fetch it again") from error
 
 
-def _sizes(config: dict[str, Any]) -> Sizes:
+def _sizes(config: dict[str, Any]) -> TransformerConfig:
     gated, _, activation = config.get("feed_forward_proj", "relu").rpartition("-")
     # The first T5s scale the decoder's output. Before transformers 5, only the tying of embeddings said so.
     scaled = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
-    return Sizes(
+    return TransformerConfig(
         vocabulary=config["vocab_size"],
         width=config["d_model"],
         heads=config["num_heads"],
@@ -63,7 +63,7 @@ def _tables(stored: dict[str, Tensor]) -> dict[str, Tensor]:
     return {"embedding": embedding, "output.weight": stored.get("lm_head.weight", embedding).float()}
 
 
-def _layers(stored: dict[str, Tensor], sizes: Sizes) -> dict[str, Tensor]:
+def _layers(stored: dict[str, Tensor], sizes: TransformerConfig) -> dict[str, Tensor]:
     """Projections that share an input are fused into one matrix."""
 
     def fuse(prefix: str, *names: str) -> Tensor:

@@ -10,7 +10,7 @@ from transformers import AutoModelForTokenClassification
 from qgcore.errors import InputError
 from qgcore.pivot.decode.proposals import AnswerSpan
 from qgcore.runtime import batching
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import load_encoder, tune_for_inference
 from qgcore.runtime.padding import pad
 from qgcore.storage import hub

@@ -17,7 +17,7 @@ from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import Window, cut, encode_all, stack, stack_spans
 from qgcore.pivot.settings import Decoding
 from qgcore.runtime import batching
-from qgcore.runtime.device import within_memory
+from qgcore.runtime.devices import retry_on_oom
 
 # A batch is bounded by the memory of its keys and values, in which a step of a beam takes as much as a window's token.
 # Each step also has a cost that does not depend on its rows, so a CPU's batch is far larger than its encoder's chunks.
@@ -81,10 +81,10 @@ def generate(
         yield Batch([], wordless)
     work = partial(generate_batch, model, texts=texts, decoding=decoding, choose=choose, pivots_only=pivots_only)
     tasks = [task for own in planned if len(own) <= most for task in own]
-    for batch, found in within_memory(work, in_batches(model, tasks, decoding)):
+    for batch, found in retry_on_oom(work, in_batches(model, tasks, decoding)):
         yield Batch(found, sum(task.pivots for task in batch) / most)
     for own in (own for own in planned if len(own) > most):  # each window gives one, and the likeliest stay
-        asked = [one for _, found in within_memory(work, in_batches(model, own, decoding)) for one in found]
+        asked = [one for _, found in retry_on_oom(work, in_batches(model, own, decoding)) for one in found]
         yield Batch(nlargest(most, asked, key=lambda one: one.pivot_probability), 1)
 
 

@@ -9,7 +9,7 @@ from qgcore.pivot.decode.proposals import Pivot
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import Window, cut
 from qgcore.pivot.settings import Decoding
-from qgcore.runtime.device import within_memory
+from qgcore.runtime.devices import retry_on_oom
 
 _ANSWERS_A_TASK = 8  # the odd window with dozens would pad its whole batch
 
@@ -29,7 +29,7 @@ def ask_about(
     work = partial(
         generate_batch, model, texts=texts, decoding=decoding, choose=lambda own, _: [pivots[id(task)] for task in own]
     )
-    for _, found in within_memory(work, in_batches(model, tasks, decoding)):
+    for _, found in retry_on_oom(work, in_batches(model, tasks, decoding)):
         yield found
 
 

@@ -16,7 +16,7 @@ from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.teacher_forcing import Targets, stack_targets
 from qgcore.pivot.model.windows import EOS, Span, Window, WindowBatch, cut, stack, stack_spans
 from qgcore.runtime import batching
-from qgcore.runtime.device import within_memory
+from qgcore.runtime.devices import retry_on_oom
 from qgcore.text import MAX_ANSWER_CHARACTERS
 
 MAX_QUESTION_TOKENS = 128
@@ -49,7 +49,7 @@ def score_questions(
     batches = batching.by_token_budget([_cost(task) for task in tasks], _BATCH_TOKENS[model.device.type])
     work = partial(_score_batch, model, length_penalty=length_penalty)
     scores: dict[int, Scores] = {}
-    for _, found in within_memory(work, ([tasks[index] for index in batch] for batch in batches)):
+    for _, found in retry_on_oom(work, ([tasks[index] for index in batch] for batch in batches)):
         scores |= found
     return [scores.get(position, (None, None)) for position in range(len(pairs))]
 

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from qgcore.pivot.model.chunks import Chunk
 from qgcore.pivot.model.kv_cache import CrossKV, KVCache, LayerKV, RowKV, weighted_sums
-from qgcore.pivot.model.layers import Linear, Norm, Sizes
+from qgcore.pivot.model.layers import Linear, Norm, TransformerConfig
 
 
 class Grid(NamedTuple):
@@ -31,7 +31,7 @@ class Grid(NamedTuple):
 
 
 class SelfAttention(nn.Module):
-    def __init__(self, sizes: Sizes, rank: int) -> None:
+    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
         super().__init__()
         self.norm = Norm(sizes)
         self.qkv = Linear(sizes.width, 3 * sizes.inner, rank)
@@ -61,7 +61,7 @@ class SelfAttention(nn.Module):
 class CrossAttention(nn.Module):
     """Projections are linear, so K(H + Z) = K(H) + K(D)[role]: a pivot only corrects the scores and the output."""
 
-    def __init__(self, sizes: Sizes, rank: int) -> None:
+    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
         super().__init__()
         self.norm = Norm(sizes)
         self.query = Linear(sizes.width, sizes.inner, rank)

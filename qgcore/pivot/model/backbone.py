@@ -7,12 +7,12 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from qgcore.pivot.model.layers import Sizes
+from qgcore.pivot.model.layers import TransformerConfig
 
 
 @dataclass(frozen=True)
 class Backbone:
-    sizes: Sizes
+    sizes: TransformerConfig
     weights: dict[str, Tensor]  # by Network's names
     tokenizer: Tokenizer
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from qgcore.pivot.model.layers import Sizes
-from qgcore.runtime.device import Hardware
+from qgcore.pivot.model.layers import TransformerConfig
+from qgcore.runtime.devices import Hardware
 
 
 class KVCache(Protocol):
@@ -31,7 +31,7 @@ class KVCache(Protocol):
 class SparseKVCache:
     """For a CPU: any rows may take a step, and the others cost nothing. S must end with that step."""
 
-    def __init__(self, sizes: Sizes, pivots: int, beams: int, max_steps: int, hardware: Hardware) -> None:
+    def __init__(self, sizes: TransformerConfig, pivots: int, beams: int, max_steps: int, hardware: Hardware) -> None:
         shape = sizes.decoder_layers, max_steps * beams * pivots, sizes.heads, sizes.head_width
         self._keys = torch.empty(shape, device=hardware.device)  # float32, as they are multiplied element by element
         self._values = torch.empty(shape, device=hardware.device, dtype=hardware.dtype)
@@ -64,7 +64,7 @@ class StaticKVCache:
     A beam scores the keys of all its pivot's beams, and a mask hides the others'. So each key is read once a step.
     """
 
-    def __init__(self, sizes: Sizes, pivots: int, beams: int, hardware: Hardware) -> None:
+    def __init__(self, sizes: TransformerConfig, pivots: int, beams: int, hardware: Hardware) -> None:
         shape = pivots, sizes.heads, 0, beams, sizes.head_width
         empty = torch.empty(shape, device=hardware.device, dtype=hardware.dtype)
         self._layers = [(empty, empty)] * sizes.decoder_layers  # keys and values, [A, h, S, W, d]

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.runtime.onednn import ACTIVATIONS
 
 
 @dataclass(frozen=True)
-class Sizes:
+class TransformerConfig:
     vocabulary: int
     width: int
     heads: int
@@ -91,7 +91,7 @@ class Linear(nn.Module):
 
 
 class Norm(nn.Module):
-    def __init__(self, sizes: Sizes) -> None:
+    def __init__(self, sizes: TransformerConfig) -> None:
         super().__init__()
         self.weight = frozen(sizes.width)
         self.epsilon = sizes.epsilon
@@ -101,7 +101,7 @@ class Norm(nn.Module):
 
 
 class FeedForward(nn.Module):
-    def __init__(self, sizes: Sizes, rank: int) -> None:
+    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
         super().__init__()
         self.norm = Norm(sizes)
         self.expand = Linear(sizes.width, sizes.feed_forward * (2 if sizes.gated else 1), rank)
@@ -120,7 +120,7 @@ class FeedForward(nn.Module):
 class MergedFeedForward(nn.Module):
     """For inference, with the activation fused into its linear layer."""
 
-    def __init__(self, trained: FeedForward, sizes: Sizes, hardware: Hardware) -> None:
+    def __init__(self, trained: FeedForward, sizes: TransformerConfig, hardware: Hardware) -> None:
         super().__init__()
         gate, *value = trained.expand.merged().chunk(2 if sizes.gated else 1)
         self.norm, self.dtype = trained.norm, hardware.dtype
@@ -143,7 +143,7 @@ def sinusoids(positions: Tensor, width: int) -> Tensor:
 class PositionBias(nn.Module):
     """T5's attention bias by relative position: exact nearby, in logarithmic buckets further off."""
 
-    def __init__(self, sizes: Sizes, causal: bool) -> None:
+    def __init__(self, sizes: TransformerConfig, causal: bool) -> None:
         super().__init__()
         self.weight = frozen(sizes.position_buckets, sizes.heads)
         self.max_distance, self.causal = sizes.max_distance, causal

@@ -17,11 +17,11 @@ from qgcore.pivot.model.layers import (
     MergedFeedForward,
     Norm,
     PositionBias,
-    Sizes,
+    TransformerConfig,
     frozen,
     sinusoids,
 )
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.dropout import dropout
 from qgcore.runtime.fast_linear import fast_linear
 
@@ -29,14 +29,14 @@ Layer = TypeVar("Layer", bound=nn.Module)
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, sizes: Sizes, rank: int) -> None:
+    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
         super().__init__()
         self.attention = SelfAttention(sizes, rank)
         self.feed_forward: nn.Module = FeedForward(sizes, rank)
 
 
 class DecoderLayer(EncoderLayer):
-    def __init__(self, sizes: Sizes, rank: int) -> None:
+    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
         super().__init__(sizes, rank)
         self.cross = CrossAttention(sizes, rank)
 
@@ -46,7 +46,7 @@ def _stack(layers: Iterable[Layer]) -> Sequence[Layer]:
 
 
 class Network(nn.Module):
-    def __init__(self, sizes: Sizes, rank: int, adapted_encoder_layers: int) -> None:
+    def __init__(self, sizes: TransformerConfig, rank: int, adapted_encoder_layers: int) -> None:
         super().__init__()
         self.sizes = sizes
         first_adapted = sizes.encoder_layers - adapted_encoder_layers

@@ -17,7 +17,7 @@ from qgcore.pivot.model.predictor import PivotPredictor
 from qgcore.pivot.model.roles import INSIDE, OUTSIDE, assign_roles, role_count
 from qgcore.pivot.model.windows import WindowBatch
 from qgcore.pivot.settings import ModelShape
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 
 # A CPU that already rounds, to int8 or bfloat16, also drops a beam whose log-probability is this far below the best.
 _BEAM_MARGIN = 2.0

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from qgcore.datasets.squad import Question, read_questions, subset, with_right_offsets
+from qgcore.datasets.squad import Question, drop_wrong_offsets, read_questions, subset
 from qgcore.datasets.titles import read_articles, title_key
 from qgcore.errors import InputError
 from qgcore.pivot import checkpoints, metadata
@@ -20,7 +20,7 @@ from qgcore.pivot.train.examples import build_examples, commonest_pieces
 from qgcore.pivot.train.fitting import fit
 from qgcore.pivot.train.losses import PIVOT_SHARE
 from qgcore.progress import log
-from qgcore.runtime import device
+from qgcore.runtime import devices
 from qgcore.storage import files, formats, hub
 
 
@@ -28,7 +28,7 @@ def train_generator(
     gold: str, output: str, settings: TrainSettings, exclude: Sequence[str] = (), device_name: str = "auto"
 ) -> dict[str, Any]:
     """Train, write the model's folder, and return what was done. The same call resumes a killed run."""
-    hardware = device.choose(device_name)
+    hardware = devices.choose(device_name)
     shape = metadata.read_metadata(metadata.folder_of(settings.start)).shape if settings.start else settings.shape()
     questions = _training_questions(gold, exclude, settings, shape)
     torch.manual_seed(settings.seed)
@@ -69,7 +69,7 @@ def train_generator(
 def _training_questions(
     gold: str, exclude: Sequence[str], settings: TrainSettings, shape: ModelShape
 ) -> list[Question]:
-    questions = with_right_offsets(read_questions(gold, need_answers=shape.learns_answers), gold)
+    questions = drop_wrong_offsets(read_questions(gold, need_answers=shape.learns_answers), gold)
     for url in exclude:
         titles, contexts = read_articles(url)
         questions = [q for q in questions if title_key(q.title) not in titles and q.context not in contexts]

@@ -61,7 +61,7 @@ class Mirror:
         for day in dates_in(self.folder(exports=True)):
             folder = self._files_folder(day, exports=True)
             if sums := _sums(f"{folder}SHA256SUMS"):
-                listed = files.names_in(folder)
+                listed = files.list_names(folder)
                 if not listed or sums.keys() <= set(listed):  # a mirror may copy the sums before the files
                     return self.dump(day, {name: f"SHA-256 {digest}" for name, digest in _in_order(sums)})
         return None
@@ -95,7 +95,7 @@ def copy(file: DumpFile, target: str) -> None:
 def dates_in(folder: str) -> list[date]:
     """Those that name something in the folder, newest first."""
     found = set()
-    for name in filter(_DATE.fullmatch, files.names_in(folder)):
+    for name in filter(_DATE.fullmatch, files.list_names(folder)):
         with suppress(ValueError):  # digits that are no date
             found.add(date.fromisoformat(name))
     return sorted(found, reverse=True)

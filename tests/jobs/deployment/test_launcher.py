@@ -10,7 +10,7 @@ from apache_beam.runners.portability.fn_api_runner import translations
 
 from jobs.deployment import launcher
 from qgcore.progress import log
-from qgcore.runtime import driver
+from qgcore.runtime import devices
 
 SERVICE_FLAGS = [
     "--runner=DataflowRunner",
@@ -107,7 +107,7 @@ def test_an_old_driver_is_named_before_the_dump_is_copied(scheduled, dump_site, 
         raise RuntimeError("The NVIDIA driver on your system is too old (found version 12020).")
 
     (tmp_path / "version").write_text("NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.183.01  Sun May 12 2024\n")
-    monkeypatch.setattr(driver, "DRIVER_FILE", tmp_path / "version")
+    monkeypatch.setattr(devices, "DRIVER_FILE", tmp_path / "version")
     monkeypatch.setattr(torch.version, "cuda", "13.0")
     monkeypatch.setattr(torch, "ones", too_old)
     runner = "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner"
@@ -119,11 +119,11 @@ def test_an_old_driver_is_named_before_the_dump_is_copied(scheduled, dump_site, 
 
 
 def test_once_the_gpu_has_answered_the_job_goes_on(config, monthly, cli, tmp_path, monkeypatch):
-    from qgcore.runtime import device
+    from qgcore.runtime import devices
 
-    on_cpu = device.choose("cpu")
-    monkeypatch.setattr(driver, "require_gpu", lambda: None)
-    monkeypatch.setattr(device, "choose", lambda *_, **__: on_cpu)
+    on_cpu = devices.choose("cpu")
+    monkeypatch.setattr(devices, "require_gpu", lambda: None)
+    monkeypatch.setattr(devices, "choose", lambda *_, **__: on_cpu)
     runner = "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner"
     launcher.main(["--config", str(config(monthly)), runner])
     assert cli("verify", tmp_path / "out/20260101").result["paragraphs"] == 6

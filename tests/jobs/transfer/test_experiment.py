@@ -9,9 +9,9 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 from jobs.outline import outline_outputs
 from jobs.reports.transfer import curves
 from jobs.transfer import running
+from qgcore.counters import Counters
 from qgcore.datasets.squad import read_rows
 from qgcore.reader import fitting
-from qgcore.tally import Tally
 
 GRID = "pairs = [0, 8]\ngold = [0, 8]\nseeds = [0, 1]"
 ONE_CELL = "pairs = 0\ngold = 4"
@@ -167,7 +167,7 @@ def test_with_nothing_to_choose_the_whole_set_is_scored_and_no_question_twice(tr
     monkeypatch.setattr(running, "answer_all", lambda *given: asked.extend(given[1]) or answer_all(*given))
     (cell,) = results_of(transfer(ONE_CELL))["cells"]
     whole, reporting = cell["predictions"]["dev.json"], cell["predictions"][HALF]
-    assert len(asked) == len(whole) == len(list(read_rows(str(sample / "dev.json"), Tally())))
+    assert len(asked) == len(whole) == len(list(read_rows(str(sample / "dev.json"), Counters())))
     assert set() < set(reporting.items()) < set(whole.items())
 
 
@@ -192,7 +192,7 @@ def test_a_deleted_reader_is_trained_again_for_the_whole_set_only_on_request(tra
 
 def test_a_single_title_is_no_leak_and_is_halved_only_for_a_choice(transfer, sample, write_jsonl):
     for name in ("train", "dev"):
-        rows = read_rows(str(sample / f"{name}.json"), Tally())
+        rows = read_rows(str(sample / f"{name}.json"), Counters())
         write_jsonl([row | {"title": "Comments"} for row in rows], f"{name}.jsonl")
     run = partial(transfer, "pairs = 4\ngold = 0", corpus="train.jsonl", test="dev.jsonl")
     whole = results_of(run())["questions"]

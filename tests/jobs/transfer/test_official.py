@@ -14,7 +14,7 @@ def served(dump_site, tmp_path, monkeypatch):
     (tmp_path / "site/dev.json").write_bytes(b"{}")
     monkeypatch.setattr(official, "SITE", dump_site.url)
     monkeypatch.setitem(official.FILES, "test", ("dev.json", hashlib.sha256(b"{}").hexdigest()))
-    monkeypatch.setattr(hub, "own_cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr(hub, "cache_folder", lambda: tmp_path / "cache")
     return tmp_path / "site/dev.json"
 
 

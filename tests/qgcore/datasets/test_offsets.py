@@ -1,6 +1,6 @@
 import pytest
 
-from qgcore.datasets.offsets import UNKNOWN, mend
+from qgcore.datasets.offsets import UNKNOWN, repair
 
 LINES = "One.\nTwo.\nThree.\nFour.\nFive.\n"
 
@@ -21,11 +21,11 @@ LINES = "One.\nTwo.\nThree.\nFour.\nFive.\n"
     ],
 )
 def test_an_offset_counted_another_way_finds_its_own_occurrence(before, text, counted):
-    assert mend(before + "1874, and again in 1874.", text, len(counted)) == ("1874", len(before))
+    assert repair(before + "1874, and again in 1874.", text, len(counted)) == ("1874", len(before))
 
 
 def test_the_answer_takes_the_contexts_own_white_space():
-    assert mend("It is 5\r\nkm.", "5 km", 6) == ("5\r\nkm", 6)
+    assert repair("It is 5\r\nkm.", "5 km", 6) == ("5\r\nkm", 6)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_the_answer_takes_the_contexts_own_white_space():
     ],
 )
 def test_an_answer_that_is_absent_ambiguous_or_far_away_stays_as_it_is(context, text, start):
-    assert mend(context, text, start) == (text, start)
+    assert repair(context, text, start) == (text, start)
 
 
 def test_mended_offsets_are_counted_and_their_pairs_kept(cli, write_jsonl, tmp_path, rows_of):

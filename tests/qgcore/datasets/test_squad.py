@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from qgcore.datasets.squad import Answer, read_questions, subset, with_right_offsets
+from qgcore.datasets.squad import Answer, drop_wrong_offsets, read_questions, subset
 from qgcore.datasets.titles import title_key
 from qgcore.errors import InputError
 
@@ -52,10 +52,10 @@ def test_wrong_offsets_are_left_out_and_reported_by_id(questions, monkeypatch):
     monkeypatch.setattr("qgcore.datasets.squad.log.warning", lambda text, *values: warnings.append(text % values))
     answer = questions[0].answers[0]
     moved = questions[0]._replace(answers=(Answer(answer.text, answer.start + 1),))
-    assert with_right_offsets([moved, *questions[1:]], "gold") == questions[1:]
+    assert drop_wrong_offsets([moved, *questions[1:]], "gold") == questions[1:]
     assert moved.id in warnings[0]
     with pytest.raises(InputError, match=moved.id):
-        with_right_offsets([moved], "gold")
+        drop_wrong_offsets([moved], "gold")
 
 
 def test_subsets_are_seeded_and_nested(questions):

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs.answers import answer_spans
 from qgcore.inputs.rows import read_paragraphs
-from qgcore.tally import Tally
 
 TEXT = "  Ann built the mill in 1950 [1]. Ann sold it to Bob\u00a0Ross, Jr., for $5."
 
@@ -60,16 +60,16 @@ def table(request, tmp_path):
 
 
 def test_every_kind_of_table_gives_its_answers_and_names_the_lost_ones(table):
-    (paragraph,) = read_paragraphs(table, "table", None, tally := Tally(), answers_column="my answers")
+    (paragraph,) = read_paragraphs(table, "table", None, counters := Counters(), answers_column="my answers")
     assert ([paragraph.text[start:end] for start, end in paragraph.answers], paragraph.position) == (
         ["mill", "1950"],
         1,
     )
-    assert tally.counts == {"answers": {"found": 2, "not_in_text": 1}, "paragraphs": {"no_answer": 1}}
-    (example,) = tally.examples["answers/not_in_text"]
+    assert counters.counts == {"answers": {"found": 2, "not_in_text": 1}, "paragraphs": {"no_answer": 1}}
+    (example,) = counters.examples["answers/not_in_text"]
     assert example.removeprefix(f"{table}, ") in ("row 1: 'barn'", "line 1: 'barn'", "line 2: 'barn'")
 
 
 def test_a_table_without_the_column_is_refused_with_its_columns(table):
     with pytest.raises(InputError, match=r"My Answers.*--answers-column"):
-        list(read_paragraphs(table, "table", None, Tally(), answers_column="labels"))
+        list(read_paragraphs(table, "table", None, Counters(), answers_column="labels"))

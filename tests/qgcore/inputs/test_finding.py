@@ -5,16 +5,16 @@ import sys
 
 import pytest
 
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs.finding import find_inputs
 from qgcore.inputs.reading import Reading, read_split
 from qgcore.inputs.splits import split_inputs
-from qgcore.tally import Tally
 
 
 def documents(pattern):
     splits = split_inputs(find_inputs([str(pattern)], "/out"), None)
-    return [paragraph.document_id for split in splits for paragraph in read_split(split, Reading(), Tally(), print)]
+    return [paragraph.document_id for split in splits for paragraph in read_split(split, Reading(), Counters(), print)]
 
 
 @pytest.mark.parametrize("pattern", ["", "*"])

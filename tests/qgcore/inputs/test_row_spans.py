@@ -6,12 +6,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs import row_spans, rows
 from qgcore.inputs.finding import find_inputs
 from qgcore.inputs.reading import Reading, read_split
 from qgcore.inputs.splits import split_inputs
-from qgcore.tally import Tally
 
 
 @pytest.fixture
@@ -20,8 +20,8 @@ def read(monkeypatch):
 
     def read_in_spans(url, span_bytes, column=None):
         monkeypatch.setattr(row_spans, "SPAN_BYTES", span_bytes)
-        splits, tally = split_inputs(find_inputs([str(url)], "/out"), column), Tally()
-        return splits, [p for split in splits for p in read_split(split, Reading(column), tally, print)], tally
+        splits, counters = split_inputs(find_inputs([str(url)], "/out"), column), Counters()
+        return splits, [p for split in splits for p in read_split(split, Reading(column), counters, print)], counters
 
     return read_in_spans
 
@@ -69,20 +69,20 @@ def test_spans_give_the_paragraphs_of_a_straight_read(tmp_path, monkeypatch, rea
             positions[document] += 1
 
     monkeypatch.setattr(rows, "_BATCH_ROWS", rng.randint(1, 9))
-    monkeypatch.setattr("qgcore.tally.MAX_EXAMPLES", 1000)
-    (_,), whole, whole_tally = read(path, 1 << 20, "body")
+    monkeypatch.setattr("qgcore.counters.MAX_EXAMPLES", 1000)
+    (_,), whole, whole_counters = read(path, 1 << 20, "body")
     assert [(p.text, p.document_id, p.position) for p in whole] == expected
     for span_bytes in (1, rng.randint(50, 1500)):
-        splits, paragraphs, tally = read(path, span_bytes, "body")
+        splits, paragraphs, counters = read(path, span_bytes, "body")
         assert len(splits) > 1
         assert sum(split.size for split in splits) == path.stat().st_size
-        assert (paragraphs, tally.to_json()) == (whole, whole_tally.to_json())
+        assert (paragraphs, counters.to_json()) == (whole, whole_counters.to_json())
 
 
 def test_having_no_usable_row_is_a_verdict_on_the_whole_file(write_jsonl, read):
     bad = [{"body": "One."}] * 20
-    splits, paragraphs, tally = read(write_jsonl([*bad, {"text": "Two."}]), 50)
-    assert (len(splits) > 1, len(paragraphs), tally.counts["paragraphs"]["bad_row"]) == (True, 1, 20)
+    splits, paragraphs, counters = read(write_jsonl([*bad, {"text": "Two."}]), 50)
+    assert (len(splits) > 1, len(paragraphs), counters.counts["paragraphs"]["bad_row"]) == (True, 1, 20)
     with pytest.raises(InputError, match=r"has no usable row \(line 20"):
         read(write_jsonl(bad), 50)
 

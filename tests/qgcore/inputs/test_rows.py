@@ -4,13 +4,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs import rows
-from qgcore.tally import Tally
 
 
-def read_paragraphs(url, tally, column=None):
-    return rows.read_paragraphs(url, "name", column, tally)
+def read_paragraphs(url, counters, column=None):
+    return rows.read_paragraphs(url, "name", column, counters)
 
 
 def test_rows_as_people_save_them_read_alike(tmp_path):
@@ -20,23 +20,23 @@ def test_rows_as_people_save_them_read_alike(tmp_path):
     (tmp_path / "b.jsonl").write_bytes(
         b'\xef\xbb\xbf{"Text": "One.", "TITLE": "A", "id": "7"}\r\n\r\n{"context": "Two.", "title": "A", "id": 7}\r\n'
     )
-    clean, saved = (list(read_paragraphs(str(tmp_path / name), Tally())) for name in ("a.jsonl", "b.jsonl"))
+    clean, saved = (list(read_paragraphs(str(tmp_path / name), Counters())) for name in ("a.jsonl", "b.jsonl"))
     assert clean == saved
     assert [(p.document_id, p.position) for p in clean] == [("7", 0), ("7", 1)]
 
 
 def test_a_bad_row_is_counted_with_its_line(tmp_path):
-    path, tally = tmp_path / "a.jsonl", Tally()
+    path, counters = tmp_path / "a.jsonl", Counters()
     path.write_text('{"text": "One."}\n{"text": \n[1]\n{"title": "A"}\n{"text": "\\ud800"}\n' + "[" * 2000 + "]" * 2000)
-    assert [p.text for p in read_paragraphs(str(path), tally)] == ["One."]
-    assert [example.split(", ")[1][:6] for example in tally.examples["paragraphs/bad_row"]] == [
+    assert [p.text for p in read_paragraphs(str(path), counters)] == ["One."]
+    assert [example.split(", ")[1][:6] for example in counters.examples["paragraphs/bad_row"]] == [
         f"line {number}" for number in (2, 3, 4, 5, 6)
     ]
 
 
 def test_a_file_with_no_usable_row_is_refused(write_jsonl):
     with pytest.raises(InputError, match="line 1: no text in a text or context field"):
-        list(read_paragraphs(str(write_jsonl([{"body": "One."}])), Tally()))
+        list(read_paragraphs(str(write_jsonl([{"body": "One."}])), Counters()))
 
 
 def test_every_kind_of_table_gives_the_same_paragraphs(tmp_path):
@@ -47,29 +47,29 @@ def test_every_kind_of_table_gives_the_same_paragraphs(tmp_path):
     (tmp_path / "squad.json").write_text(json.dumps({"data": [{"title": "A", "paragraphs": table}]}))
     pq.write_table(pa.Table.from_pylist(table), tmp_path / "a.parquet")
     for path in tmp_path.iterdir():
-        found = [(p.text, p.document_id, p.position) for p in read_paragraphs(str(path), Tally())]
+        found = [(p.text, p.document_id, p.position) for p in read_paragraphs(str(path), Counters())]
         assert found == [("One, two.", "A", 0), ('Say "three".', "A", 1)], path
 
 
 def test_the_text_column_can_be_named_and_a_bare_row_is_known_by_its_line(tmp_path):
     (tmp_path / "a.csv").write_text("text,Body Text\nno,One.\nno,\nno,Two.\n")
-    tally = Tally()
-    found = list(read_paragraphs(str(tmp_path / "a.csv"), tally, "body-text"))
+    counters = Counters()
+    found = list(read_paragraphs(str(tmp_path / "a.csv"), counters, "body-text"))
     assert [(p.text, p.document_id) for p in found] == [("One.", "name:2"), ("Two.", "name:4")]
-    assert "line 3: no text in a body_text field" in tally.examples["paragraphs/bad_row"][0]
+    assert "line 3: no text in a body_text field" in counters.examples["paragraphs/bad_row"][0]
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.jsonl", ""), ("a.csv", "id,text\n"), ("a.json", "[]")])
 def test_a_table_with_no_rows_is_counted_by_name(tmp_path, name, text):
     (tmp_path / name).write_text(text)
-    assert list(read_paragraphs(str(tmp_path / name), tally := Tally())) == []
-    assert tally.examples["pages/empty"] == [str(tmp_path / name)]
+    assert list(read_paragraphs(str(tmp_path / name), counters := Counters())) == []
+    assert counters.examples["pages/empty"] == [str(tmp_path / name)]
 
 
 def test_a_json_list_named_as_json_lines_is_told_its_name(tmp_path):
     (tmp_path / "a.jsonl").write_text(json.dumps([{"text": "One."}], indent=1))
     with pytest.raises(InputError, match=r"name a JSON list \.json"):
-        list(read_paragraphs(str(tmp_path / "a.jsonl"), Tally()))
+        list(read_paragraphs(str(tmp_path / "a.jsonl"), Counters()))
 
 
 def test_ids_and_titles_as_beir_pandas_and_mongodb_write_them(write_jsonl):
@@ -80,7 +80,7 @@ def test_ids_and_titles_as_beir_pandas_and_mongodb_write_them(write_jsonl):
         {"id": 2.0, "title": ["Mill", "Weir"]},
         {"_id": {"$oid": "5f"}},
     ]
-    found = read_paragraphs(str(write_jsonl(row | {"text": "One."} for row in table)), Tally())
+    found = read_paragraphs(str(write_jsonl(row | {"text": "One."} for row in table)), Counters())
     assert [(p.document_id, p.title, p.url) for p in found] == [
         ("d0", "Valley", None),
         ("name:2", "", None),
@@ -97,4 +97,4 @@ def test_a_table_without_a_text_column_lists_its_columns(tmp_path, name):
     (tmp_path / "a.json").write_text(json.dumps([row]))
     pq.write_table(pa.Table.from_pylist([row]), tmp_path / "a.parquet")
     with pytest.raises(InputError, match=r"'Key', 'Body'.*--text-column"):
-        list(read_paragraphs(str(tmp_path / name), Tally()))
+        list(read_paragraphs(str(tmp_path / name), Counters()))

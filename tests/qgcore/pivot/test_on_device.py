@@ -18,7 +18,7 @@ from qgcore.pivot.model.windows import cut, stack, stack_spans
 from qgcore.pivot.settings import VARIANTS, Decoding, ModelShape
 from qgcore.pivot.train.examples import build_examples
 from qgcore.pivot.train.losses import losses
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.storage import hub
 
 CUDA = torch.device("cuda", 0)

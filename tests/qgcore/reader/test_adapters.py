@@ -5,7 +5,7 @@ import torch
 
 from qgcore.reader import fitting
 from qgcore.reader.adapters import add_adapters, merge_adapters
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.storage import hub
 
 CPU = Hardware(torch.device("cpu"), torch.float32)

@@ -11,7 +11,7 @@ from qgcore.reader.model import Reader
 from qgcore.reader.prediction import Prediction, load_reader, predict
 from qgcore.reader.settings import Windowing
 from qgcore.reader.spans import read_spans
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import tune_for_inference
 from qgcore.storage import hub
 

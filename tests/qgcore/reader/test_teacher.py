@@ -11,7 +11,7 @@ from qgcore.reader.examples import Example
 from qgcore.reader.labels import Labelled, cross_entropy, labelled
 from qgcore.reader.prediction import load_reader, predict
 from qgcore.reader.teacher import soft_labels
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.storage import hub
 
 CPU = Hardware(torch.device("cpu"), torch.float32)

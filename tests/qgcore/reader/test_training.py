@@ -8,7 +8,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from qgcore.reader import fitting
 from qgcore.reader.prediction import load_reader, predict
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.storage import hub
 
 CPU = Hardware(torch.device("cpu"), torch.float32)

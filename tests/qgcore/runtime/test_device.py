@@ -3,7 +3,7 @@ import torch
 
 from qgcore.errors import InputError
 from qgcore.runtime import onednn
-from qgcore.runtime.device import choose
+from qgcore.runtime.devices import choose
 
 ZEN_4 = "avx2 avx512_bf16 sse4a"
 

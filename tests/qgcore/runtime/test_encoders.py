@@ -3,7 +3,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from qgcore.runtime import fast_encoder, onednn
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import tune_for_inference, tune_for_training
 
 CPU = Hardware(torch.device("cpu"), torch.float32)

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from qgcore.runtime import onednn
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.runtime.onednn import ACTIVATIONS
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 import torch
 
-from qgcore.runtime import gpus
+from qgcore.runtime import devices
 
 
 @pytest.mark.parametrize(
@@ -15,18 +15,18 @@ from qgcore.runtime import gpus
 )
 def test_each_gpu_gets_the_workers_that_its_memory_and_the_cores_allow(fake_gpus, count, gigabytes, cores, workers):
     fake_gpus(count, gigabytes)
-    assert gpus.usual_workers(cores) == workers
+    assert devices.usual_workers(cores) == workers
 
 
 def test_workers_take_the_gpus_in_turn_and_divide_their_memory(fake_gpus):
     fake_gpus(2)
-    assert gpus.shares(3) == (("0", 0.45), ("1", 0.9), ("0", 0.45))
+    assert devices.shares(3) == (("0", 0.45), ("1", 0.9), ("0", 0.45))
 
 
 def test_workers_keep_to_the_gpus_that_the_user_made_visible(fake_gpus, monkeypatch):
     fake_gpus(2)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, GPU-8932f937,-1,2")  # CUDA stops at an index that it lacks
-    assert [share.gpu for share in gpus.shares(4)] == ["5", "GPU-8932f937"] * 2
+    assert [share.gpu for share in devices.shares(4)] == ["5", "GPU-8932f937"] * 2
 
 
 def test_a_worker_sees_only_its_gpu_by_the_time_that_cuda_starts(monkeypatch):
@@ -37,7 +37,7 @@ def test_a_worker_sees_only_its_gpu_by_the_time_that_cuda_starts(monkeypatch):
         "set_per_process_memory_fraction",
         lambda cap: seen.append((os.environ["CUDA_VISIBLE_DEVICES"], cap)),
     )
-    gpus.keep_to(gpus.Share("1", 0.3))
+    devices.keep_to(devices.Share("1", 0.3))
     assert seen == [("1", 0.3)]
 
 
@@ -64,7 +64,7 @@ def test_threads_spread_over_the_gpus_and_share_a_copy_on_each(fake_gpus, monkey
     fake_gpus(3)
     monkeypatch.setattr(torch.cuda, "device", chosen)
     current, loaded, all_started = threading.local(), [], threading.Barrier(6)
-    models = gpus.OnEachGpu(load, device)
+    models = devices.OnEachGpu(load, device)
     with ThreadPoolExecutor(6) as pool:
         assert sorted(pool.map(work, range(6)), key=str) == expected
     assert len(loaded) == len(set(expected))

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from qgcore.runtime import onednn
-from qgcore.runtime.device import Hardware, choose
+from qgcore.runtime.devices import Hardware, choose
 from qgcore.runtime.fast_linear import fast_linear
 
 pytestmark = pytest.mark.usefixtures("fresh_trials")

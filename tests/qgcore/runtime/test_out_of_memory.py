@@ -14,7 +14,7 @@ from qgcore.gate import search
 from qgcore.gate.settings import GateSettings
 from qgcore.pivot.backbones import paper, tokenizer
 from qgcore.runtime import onednn
-from qgcore.runtime.device import within_memory
+from qgcore.runtime.devices import retry_on_oom
 from qgcore.runtime.encoders import load_encoder
 from qgcore.storage import hub
 
@@ -65,6 +65,6 @@ def test_a_batch_is_halved_on_a_cpu_too_and_one_item_that_does_not_fit_is_an_err
     def work(batch):
         return len(torch.empty(1 << 60 if len(batch) > 2 or 9 in batch else len(batch), dtype=torch.uint8))
 
-    assert [size for _, size in within_memory(work, [range(8)])] == [2, 2, 2, 2]
+    assert [size for _, size in retry_on_oom(work, [range(8)])] == [2, 2, 2, 2]
     with pytest.raises(RuntimeError, match="allocate memory"):
-        list(within_memory(work, [range(10)]))
+        list(retry_on_oom(work, [range(10)]))

@@ -74,7 +74,7 @@ def test_a_walk_follows_links_once_and_keeps_a_broken_one_in_view(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "look", [files.exists, files.is_folder, files.names_in, files.walk, files.expand, files.remove]
+    "look", [files.exists, files.is_folder, files.list_names, files.walk, files.expand, files.remove]
 )
 def test_a_failing_store_is_never_an_empty_one(look, monkeypatch):
     def fail(*_, **__):

@@ -13,7 +13,7 @@ from qgcore.storage.retries import best_effort, retried
 def test_many_requests_are_under_way_together_and_come_back_in_order():
     together = threading.Barrier(parallel.AT_ONCE, timeout=60)
     numbers = range(4 * parallel.AT_ONCE)
-    assert parallel.each(lambda number: (together.wait(), number)[1], numbers) == list(numbers)
+    assert parallel.thread_map(lambda number: (together.wait(), number)[1], numbers) == list(numbers)
 
 
 def test_the_first_error_is_raised():
@@ -22,7 +22,7 @@ def test_the_first_error_is_raised():
             raise StoreError(f"request {number}")
 
     with pytest.raises(StoreError, match="request 40"):
-        parallel.each(request, range(100))
+        parallel.thread_map(request, range(100))
 
 
 def test_requests_that_only_inform_are_still_tried_once():
@@ -33,7 +33,7 @@ def test_requests_that_only_inform_are_still_tried_once():
         raise OSError("502 Bad Gateway")
 
     with best_effort():
-        parallel.each(lambda number: retried("url", lambda: request(number)), range(100))
+        parallel.thread_map(lambda number: retried("url", lambda: request(number)), range(100))
     assert tried.count(0) == 1
 
 

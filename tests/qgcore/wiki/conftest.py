@@ -1,6 +1,6 @@
 import pytest
 
-from qgcore.tally import Tally
+from qgcore.counters import Counters
 from qgcore.wiki.articles import read_paragraphs
 from qgcore.wiki.dump.splits import SPLIT_BYTES, plan_splits
 from qgcore.wiki.wikitext.cleaner import clean
@@ -16,7 +16,7 @@ def read():
     """A dump's paragraphs and counts."""
 
     def read_dump(url, split_bytes=SPLIT_BYTES):
-        tally = Tally()
-        return [p for split in plan_splits(str(url), split_bytes) for p in read_paragraphs(split, tally)], tally
+        counters = Counters()
+        return [p for split in plan_splits(str(url), split_bytes) for p in read_paragraphs(split, counters)], counters
 
     return read_dump

@@ -1,19 +1,19 @@
 import pytest
 
+from qgcore.counters import Counters
 from qgcore.inputs.documents.paragraphs import read_paragraphs
-from qgcore.tally import Tally
 
 
 @pytest.fixture
-def tally():
-    return Tally()
+def counters():
+    return Counters()
 
 
 @pytest.fixture
-def read(tmp_path, tally):
+def read(tmp_path, counters):
     def read_file(name, content, passage_words=0):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_paragraphs(str(tmp_path / name), name, tally, passage_words))
+        return list(read_paragraphs(str(tmp_path / name), name, counters, passage_words))
 
     return read_file
 

@@ -55,9 +55,9 @@ def test_each_format_gives_the_same_paragraphs(read, name):
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.md", "a.rst", "a.html"])
-def test_an_empty_document_is_counted_by_name(read, tally, name):
+def test_an_empty_document_is_counted_by_name(read, counters, name):
     assert read(name, "") == []
-    assert tally.examples["pages/empty"][0].endswith(name)
+    assert counters.examples["pages/empty"][0].endswith(name)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_document_past_its_limit_is_refused(read, monkeypatch):
             read(name, FORMS[name])
 
 
-def test_sphinxs_directives_and_roles_give_their_text(texts_of, tally):
+def test_sphinxs_directives_and_roles_give_their_text(texts_of, counters):
     source = """
 Call :func:`~mill.wheel.turn` as :ref:`the guide <guide>` and :pep:`8` say, or see `elsewhere`_.
 
@@ -121,4 +121,4 @@ It is at release |release| now. The rest stays. [#]_
         "Wheel: Turns under the weir.",
         "It runs on a boat too.",
     ]
-    assert tally.counts["paragraphs"] == {"hole": 1}
+    assert counters.counts["paragraphs"] == {"hole": 1}

@@ -65,14 +65,14 @@ def test_each_part_of_a_long_list_repeats_its_lead_in(texts_of):
         ("The turn function moves the wheel once, like this:", " The turn function moves the wheel once."),
     ],
 )
-def test_a_lead_in_to_code_goes_with_it_unless_it_states_something(texts_of, tally, lead_in, left):
+def test_a_lead_in_to_code_goes_with_it_unless_it_states_something(texts_of, counters, lead_in, left):
     assert texts_of("a.md", f"{SAID} {lead_in}{CODE}which turns it. It is loud.", 120) == [f"{SAID}{left}\nIt is loud."]
-    assert (tally.counts["left_out"], tally.counts["paragraphs"]) == ({"code": 1}, {"fragment": 1 if left else 2})
+    assert (counters.counts["left_out"], counters.counts["paragraphs"]) == ({"code": 1}, {"fragment": 1 if left else 2})
 
 
-def test_a_menu_of_links_is_counted_and_left_out(texts_of, tally):
+def test_a_menu_of_links_is_counted_and_left_out(texts_of, counters):
     assert texts_of("a.md", f"{SAID}\n\n- [How to open the upper gate](a)\n- [Hours](b)", 120) == [SAID]
-    assert tally.counts["paragraphs"] == {"too_short": 2}
+    assert counters.counts["paragraphs"] == {"too_short": 2}
 
 
 def test_with_no_target_each_block_is_a_paragraph(texts_of):

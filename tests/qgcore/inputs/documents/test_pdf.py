@@ -22,7 +22,7 @@ def pdf_file(*pages):
     return f"%PDF-1.4\n{body}trailer <</Root 1 0 R>>\n%%EOF".encode()
 
 
-def test_lines_become_paragraphs_less_what_only_a_page_needs(read, tally):
+def test_lines_become_paragraphs_less_what_only_a_page_needs(read, counters):
     first = [
         (760, "Canal Times, 1"),
         (720, "The Upper Lock", "bold", 18),
@@ -53,7 +53,7 @@ def test_lines_become_paragraphs_less_what_only_a_page_needs(read, tally):
         ],
         ["The Upper Lock: Visiting", "Visitors may bring: dogs; small boats."],
     ]
-    assert tally.counts["left_out"] == {"page_without_text": 1, "table": 1, "code": 1}
+    assert counters.counts["left_out"] == {"page_without_text": 1, "table": 1, "code": 1}
 
 
 def test_pages_of_one_line_each_are_no_running_heads(texts_of):

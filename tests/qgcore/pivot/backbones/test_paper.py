@@ -12,7 +12,7 @@ from qgcore.pivot.settings import PRESETS, Decoding, ModelShape
 from qgcore.pivot.train import fitting
 from qgcore.pivot.train.examples import Example
 from qgcore.pivot.train.losses import losses
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 
 SMALL = "--preset", "paper", "--layers", 1, "--width", 64, "--vocabulary", 400, "--device", "cpu"
 

@@ -14,7 +14,7 @@ from qgcore.pivot.model.roles import assign_roles
 from qgcore.pivot.model.windows import EOS, PAD, cut, stack, stack_spans
 from qgcore.pivot.settings import Decoding
 from qgcore.runtime import onednn
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.storage import hub
 
 CPU = Hardware(torch.device("cpu"), torch.float32)

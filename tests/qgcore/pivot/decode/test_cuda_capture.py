@@ -11,7 +11,7 @@ from qgcore.pivot.decode.beam_search import Search
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.settings import Decoding
 from qgcore.runtime import cuda_graphs
-from qgcore.runtime.device import choose
+from qgcore.runtime.devices import choose
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")]
 

@@ -6,7 +6,7 @@ from qgcore.pivot.decode.beam_search import STAGE_ENDS
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.decode.sampling import sample
 from qgcore.pivot.settings import Decoding
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from qgcore.pivot.decode.scoring import score_questions
 from qgcore.pivot.model.teacher_forcing import stack_targets
 from qgcore.pivot.model.windows import EOS, cut, stack, stack_spans
 from qgcore.pivot.settings import Decoding
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 TEXT = "The mill was built in 1902 — by the town. It closed in May."

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from qgcore.datasets.squad import Question
-from qgcore.evaluation.generator_outputs import TextSpan, with_induced_pivots
 from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.evaluation.generator_outputs import TextSpan, with_induced_pivots
 from qgcore.pivot.model.backbone import Backbone
 from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot
-from qgcore.pivot.model.layers import Sizes
+from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.network import Network
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.roles import INSIDE
@@ -128,7 +128,7 @@ def copying_model(tokenizer, words):
     Its states hold the token's word in the first 16 places, and the word that was copied in the next 16.
     """
     start, marked, one_hot = 32, 33, torch.eye(16)
-    sizes = Sizes(tokenizer.get_vocab_size(), 64, 1, 16, feed_forward=1, encoder_layers=1, decoder_layers=1)
+    sizes = TransformerConfig(tokenizer.get_vocab_size(), 64, 1, 16, feed_forward=1, encoder_layers=1, decoder_layers=1)
     weights = {
         name: torch.full(place.shape, float(name.endswith("norm.weight")))
         for name, place in Network(sizes, rank=0, adapted_encoder_layers=0).named_parameters()

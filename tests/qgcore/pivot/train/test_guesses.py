@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from qgcore.datasets.squad import Question
-from qgcore.evaluation.generator_outputs import TextSpan, covering, word_pivot_probabilities
 from qgcore.pivot.backbones.pretrained import load_backbone
+from qgcore.pivot.evaluation.generator_outputs import TextSpan, covering, word_pivot_probabilities
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import stack, stack_spans
 from qgcore.pivot.settings import ModelShape

@@ -10,7 +10,7 @@ from qgcore.pivot.model.roles import assign_roles
 from qgcore.pivot.settings import ModelShape
 from qgcore.pivot.train.examples import Example, build_examples
 from qgcore.pivot.train.losses import losses, question_loss, span_loss, token_loss
-from qgcore.runtime.device import Hardware
+from qgcore.runtime.devices import Hardware
 from qgcore.storage import hub
 
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import pytest
 
+from qgcore.counters import Counters
 from qgcore.storage import files
-from qgcore.tally import Tally
 from qgcore.wiki.articles import read_paragraphs
 from qgcore.wiki.dump import bz2_blocks
 from qgcore.wiki.dump.bz2_blocks import BLOCK_MARK, END_MARK, from_block
@@ -52,11 +52,11 @@ def test_any_ranges_of_any_blocks_give_the_paragraphs_of_a_straight_read(read, w
     assert bits_of(packed).count(f"{mark:048b}") > real_marks
 
     (dump := plain.with_suffix(".bz2")).write_bytes(packed)
-    paragraphs, tally = read(plain)
+    paragraphs, counters = read(plain)
     assert len(paragraphs) == 30
     for split_bytes in (rng.randint(100, 300), rng.randint(300, len(packed) // 2), len(packed)):
         found, counted = read(dump, split_bytes)
-        assert (found, counted.counts) == (paragraphs, tally.counts)
+        assert (found, counted.counts) == (paragraphs, counters.counts)
 
 
 def test_a_range_that_begins_just_before_a_chance_mark_starts_at_the_next_real_one():
@@ -74,7 +74,7 @@ def test_one_stream_as_bzip2_writes_it_is_shared_among_splits(read, write_dump, 
     plain = write_dump({f"{title} {copy}": text for copy in range(20) for title, text in articles.items()})
     url = f"{plain.parent if place == 'disk' else request.getfixturevalue(place)}/export.xml.bz2"
     files.write_bytes(url, packed := bz2.compress(plain.read_bytes(), 1))
-    shares = [list(read_paragraphs(split, Tally())) for split in plan_splits(url, len(packed) // 3 + 1)]
+    shares = [list(read_paragraphs(split, Counters())) for split in plan_splits(url, len(packed) // 3 + 1)]
     assert len(shares) == 3
     assert all(shares)
     assert [paragraph for share in shares for paragraph in share] == read(plain)[0]

@@ -62,9 +62,9 @@ def test_a_bad_page_is_counted_with_its_title_and_costs_only_itself(read, write_
     clean = articles_module.clean
     monkeypatch.setattr(articles_module, "clean", lambda text, site: 1 / 0 if text == "boom" else clean(text, site))
     bad = {"Huge": "x" * (MAX_PAGE_CHARACTERS + 1), "Deep": "{{" * 500, "Odd": "boom"}
-    paragraphs, tally = read(write_dump({**bad, "Good": "Fine words."}))
+    paragraphs, counters = read(write_dump({**bad, "Good": "Fine words."}))
     assert [paragraph.title for paragraph in paragraphs] == ["Good"]
-    assert tally.examples == {"pages/too_large": ["Huge"], "pages/too_deep": ["Deep"], "pages/failed": ["Odd"]}
+    assert counters.examples == {"pages/too_large": ["Huge"], "pages/too_deep": ["Deep"], "pages/failed": ["Odd"]}
 
 
 def test_entity_expansion_is_refused(read, tmp_path):
@@ -89,7 +89,7 @@ def test_entity_expansion_is_refused(read, tmp_path):
     ],
 )
 def test_real_dumps_give_their_articles(read, real_data, name, count):
-    paragraphs, tally = read(real_data / "wiki" / "dumps" / name)
-    assert tally.counts["pages"]["article"] == count
-    assert not {"failed", "too_deep", "too_large", "malformed"} & set(tally.counts["pages"])
+    paragraphs, counters = read(real_data / "wiki" / "dumps" / name)
+    assert counters.counts["pages"]["article"] == count
+    assert not {"failed", "too_deep", "too_large", "malformed"} & set(counters.counts["pages"])
     assert not [p.text for p in paragraphs if "thumb|" in p.text or "Категория:" in p.text or "Κατηγορία:" in p.text]

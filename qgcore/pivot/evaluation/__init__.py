@@ -1,0 +1,1 @@
+"""Scoring a generator on gold questions, and collecting ratings of its questions."""

@@ -1,0 +1,1 @@
+"""The report, data card and README of a corpus."""

@@ -1,0 +1,32 @@
+"""Filling a page's template. Every value is escaped, so users' text stays text."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from qgcore.storage import files
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def write_page(url: str, template: str, **values: Any) -> None:
+    files.write_bytes(url, render(template, **values))
+
+
+def render(template: str, **values: Any) -> bytes:
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([_TEMPLATES, Path(template).parent]),
+        autoescape=jinja2.select_autoescape(),
+        finalize=_as_markdown_text if template.endswith(".md") else None,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.filters["number"] = "{:,}".format
+    return pages.get_template(Path(template).name).render(**values).encode(errors="replace")
+
+
+def _as_markdown_text(value: Any) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~#!]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))
