@@ -1,5 +1,6 @@
 """The speed and memory of `pivotqa extract`, beside wikiextractor and `strip_code`, and on two workers."""
 
+import argparse
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +17,11 @@ from qgcore.wiki.dump.splits import plan_splits
 
 _ROUNDS = 3  # the two close rivals take turns, and the best of each counts: on a shared host, bz2's speed swings
 _STREAM_TIMES = 10  # the one stream has this many times the copies, since an export's files are of gigabytes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dump", help="the dump to repeat")
+    parser.add_argument("--times", type=int, default=10, help="how many copies of it to time")
 
 
 def run(dump: str, times: int = 10) -> dict[str, Any]:

@@ -13,10 +13,12 @@ FORMAT_VERSION = 1
 CRITERIA = ("fluency", "answerable", "significance")
 
 
-def write_sheet(predictions: Sequence[str], sheet: str, key: str, sample: int) -> dict[str, Any]:
+def write_sheet(
+    predictions: Sequence[str], sheet: str, key: str, sample: int, *, overwrite: bool = False
+) -> dict[str, Any]:
     """Each system's question for the same `sample` ids, shuffled. Only the key says whose a question is."""
     require_at_least(1, sample=sample)
-    if taken := [url for url in (sheet, key) if files.exists(url)]:
+    if taken := [url for url in (sheet, key) if files.exists(url) and not overwrite]:
         raise InputError(f"{taken[0]}: exists, and may belong to ratings already given; choose another name")
     systems = {url: _first_questions(url) for url in predictions}
     shared = sorted(set.intersection(*map(set, systems.values())))

@@ -25,7 +25,13 @@ from qgcore.storage import files, formats, hub
 
 
 def train_generator(
-    gold: str, output: str, settings: TrainSettings, exclude: Sequence[str] = (), device_name: str = "auto"
+    gold: str,
+    output: str,
+    settings: TrainSettings,
+    exclude: Sequence[str] = (),
+    device_name: str = "auto",
+    *,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Train, write the model's folder, and return what was done. The same call resumes a killed run."""
     hardware = devices.choose(device_name)
