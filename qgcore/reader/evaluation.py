@@ -9,7 +9,7 @@ from qgcore.metrics.answers import score
 from qgcore.reader.abstention import choose_threshold, read_held_out
 from qgcore.reader.prediction import answer_all, load_reader
 from qgcore.runtime import devices
-from qgcore.storage import files, hub
+from qgcore.storage import files, hub, outputs
 
 
 def evaluate_reader(
@@ -19,6 +19,9 @@ def evaluate_reader(
     predictions: str | None = None,
     device_name: str = "auto",
     held_out: str | None = None,
+    *,
+    overwrite: bool = False,
+    allow_overlap: bool = False,
 ) -> dict[str, Any]:
     """Exact match and F1 on `gold`, or on a fixed sample of it. The reader may abstain only if `gold` calls for it."""
     require_at_least(1, limit=limit)
@@ -37,6 +40,6 @@ def evaluate_reader(
         reader.no_answer_threshold = choose_threshold(reader, choosing)
     answers = answer_all(reader, questions, version2)
     if predictions:
-        files.write_json(predictions, answers)
+        outputs.write_output(predictions, [files.json_bytes(answers)], overwrite=overwrite)
     threshold = {"no_answer_threshold": reader.no_answer_threshold} if reader.no_answer_threshold and version2 else {}
     return score(questions, answers, version2=version2) | threshold

@@ -6,12 +6,12 @@ from typing import Any
 from qgcore.errors import InputError
 from qgcore.progress import log
 from qgcore.reader.abstention import choose_threshold, read_held_out
-from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
+from qgcore.reader.checkpoints import Checkpoints
 from qgcore.reader.examples import Examples, read_generated, read_gold
 from qgcore.reader.fitting import fit, load_for_training
-from qgcore.reader.model import METADATA, read_metadata
 from qgcore.reader.settings import ReaderSettings
 from qgcore.runtime import devices
+from qgcore.runtime.model_folder import READER, ModelFolder
 from qgcore.storage import files, formats, hub
 
 
@@ -22,25 +22,26 @@ def train_reader(
     synthetic: str | None,
     device_name: str = "auto",
     held_out: str | None = None,
+    *,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Train and save a reader. The same call resumes an interrupted run, or finds it finished."""
-    ours = any(files.exists(f"{output}/{name}") for name in (METADATA, CHECKPOINT))
-    if files.exists(f"{output}/config.json") and not ours:
-        raise InputError(f"{output}: holds a model that pivotqa did not write; choose another output folder")
     stages, choosing = _stages(settings, gold, synthetic), read_held_out(held_out) if held_out else []
     hardware, source = devices.choose(device_name), hub.pin(settings.model)
     run = asdict(settings) | {"model": source.revision}
     run |= {f"{name}_data": examples.digest() for name, (examples, _) in stages.items()}
     if settings.teacher:
         run["teacher"] = hub.pin(settings.teacher).revision
-    fingerprint, stored = formats.digest([run, choosing]), read_metadata(output).get("training", {})
-    if stored.get("fingerprint") == fingerprint and files.exists(f"{output}/model.safetensors"):
+    inputs = [settings.model, settings.teacher, gold, synthetic, held_out]
+    fingerprint = formats.digest([run, choosing])
+    folder = ModelFolder(output, READER, run, inputs=inputs, overwrite=overwrite, fingerprint=fingerprint)
+    if folder.finished is not None:
         log.info("%s: is already trained", output)
-        remove_checkpoints(output)  # a kill may have come just before that
-        return {"reader": files.absolute(output), **stored}
+        return {"reader": files.absolute(output), **folder.finished}
 
-    checkpoints, reader = Checkpoints(output, run), load_for_training(source, hardware, settings.seed)
-    files.require_writable(output)
+    reader = load_for_training(source, hardware, settings.seed)
+    folder.start()
+    checkpoints = Checkpoints(output, run)
     fitted = {
         name: fit(reader, f"{name} data", [part], settings, hardware, checkpoints) for name, part in stages.items()
     }
@@ -55,8 +56,8 @@ def train_reader(
         reader.network.eval()
         reader.no_answer_threshold = choose_threshold(reader, choosing)
         summary["no_answer_threshold"] = reader.no_answer_threshold
-    reader.save(output, summary)
-    remove_checkpoints(output)
+    reader.save(folder.staging, summary)
+    folder.publish()
     return {"reader": files.absolute(output), **summary}
 
 

@@ -88,7 +88,6 @@ def test_a_reader_killed_while_it_is_saved_shows_no_metadata_and_is_not_trained_
     train, stop_at, tmp_path, monkeypatch, name
 ):
     train("whole")
-    train("broken", "--seed", 1)  # an older reader, which is replaced
 
     def stopping(write):
         def stop(url, data):
