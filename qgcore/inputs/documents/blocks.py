@@ -1,26 +1,45 @@
-"""What the reader of every format gives: a document's blocks, in order."""
+"""The block: a heading, a paragraph or a left-out part of a document, as the reader of every format yields it."""
 
 from typing import NamedTuple
 
 NAMES = ("title", "heading")
-# A link is a list's item that is nothing but a link. A term is defined by the block after it.
+# A link is a list item that is nothing but a link. A term is defined by the block after it.
 TEXTS = ("prose", "item", "link", "term")
-LEFT_OUT = ("code", "table", "figure", "formula", "page_without_text")
+# Prose can lead into these, as in "To install it, run:", and such a sentence is left out with them.
+EXHIBITS = ("code", "table", "figure", "formula", "caption")
+# These stand outside the flow of the prose, so the text around them is read as if they were not there.
+ASIDES = (
+    "hidden",
+    "running_head",
+    "page_number",
+    "line_number",
+    "stamp",
+    "contents",
+    "bibliography",
+    "footnote",
+    "page_without_text",
+)
+LEFT_OUT = EXHIBITS + ASIDES
 
-HOLE = "\ufffc"  # stands for words that the file does not hold, such as a variable's value
+HOLE = "\ufffc"  # stands for words that cannot be read, such as a variable's value; their sentence is left out
 
-_STOPS = tuple(".!?…。！？")
-_CLOSERS = "\"'”’)]」』"
+_SENTENCE_ENDS = tuple(".!?…。！？")
+_CLOSING_MARKS = "\"'”’)]」』"
 
 
 class Block(NamedTuple):
-    kind: str
-    text: str = ""  # on one line
+    """One part of a document, in reading order."""
+
+    kind: str  # one of NAMES, TEXTS or LEFT_OUT
+    text: str = ""  # on one line; a left-out block needs none
+    page: int | None = None  # where it starts, from 1, if the format has pages
 
 
 def is_finished(text: str) -> bool:
-    return text.rstrip(_CLOSERS).endswith(_STOPS)
+    """Tell whether the text ends as a sentence does."""
+    return text.rstrip(_CLOSING_MARKS).endswith(_SENTENCE_ENDS)
 
 
 def ends_paragraph(text: str) -> bool:
+    """Tell whether the text ends as a sentence or a lead-in does."""
     return is_finished(text) or text.endswith(":")

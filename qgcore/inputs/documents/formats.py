@@ -9,7 +9,7 @@ from qgcore.inputs.documents.blocks import Block
 from qgcore.storage import files, text_files
 from qgcore.storage.input_files import open_unpacked
 
-VERSION = 2  # raise it whenever a document would give other passages
+VERSION = 3  # raise it whenever a document would give other passages
 
 MAX_CHARACTERS = 50_000_000
 MAX_BYTES = 500_000_000  # of a format that holds pictures too
@@ -45,7 +45,7 @@ def read_blocks(url: str, encoding: str | None) -> list[Block]:
     reader = import_module(f"{__package__}.{form.reader}")
     content = _bytes(url, form.most_bytes) if form.most_bytes else _text(url, encoding)
     try:
-        return reader.read_blocks(content)
+        return list(reader.read_blocks(content))
     except PivotQAError as error:
         raise InputError(f"{url}: {error}") from error
     except Exception as error:  # each library has errors of its own

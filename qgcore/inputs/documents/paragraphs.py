@@ -1,82 +1,145 @@
-"""A document as a corpus's paragraphs, each with its title and section."""
+"""Turn a document's blocks into a corpus's paragraphs, and summarise how the document was read."""
 
 import posixpath
 import re
 import textwrap
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 from qgcore.counters import Counters
 from qgcore.inputs.documents import formats, merging
-from qgcore.inputs.documents.blocks import HOLE, LEFT_OUT, NAMES, TEXTS, Block
+from qgcore.inputs.documents.blocks import ASIDES, EXHIBITS, HOLE, LEFT_OUT, NAMES, TEXTS, Block
 from qgcore.paragraph import Paragraph
 from qgcore.text import MAX_NAME_CHARACTERS, count_words, sentences
 
-_LONGEST_NAME = (MAX_NAME_CHARACTERS - len(": ")) // 2
-_LONGEST_HEADING = 15  # words
+_MAX_NAME_LENGTH = (MAX_NAME_CHARACTERS - len(": ")) // 2
+_MAX_HEADING_WORDS = 15
+_MAX_SUMMARY_HEADINGS = 100
 _SECTION_NUMBER = re.compile(r"^(?:\d{1,2}\.)+ ")
+
+
+class DocumentSummary(NamedTuple):
+    """How one file was read, so that a user can check it. `_asdict()` gives plain JSON values."""
+
+    document_id: str
+    title: str
+    headings: list[str]  # the first hundred, in order
+    passages: int  # before any are dropped as too short, duplicate or excluded
+    words: int  # in those passages
+    left_out: dict[str, int]  # by reason: the kinds of left-out blocks, "hole", "fragment" and "too_short"
+    pages_without_text: list[int]
+
+
+class Document(NamedTuple):
+    """The paragraphs of one file, with its summary."""
+
+    paragraphs: list[Paragraph]
+    summary: DocumentSummary
+
+
+def read_document(
+    url: str, document_id: str, counters: Counters, passage_words: int = 0, encoding: str | None = None
+) -> Document:
+    """Read a whole document, and count what it leaves out. A file that is refused adds nothing to the counts.
+
+    The title is the one that the document states, or a heading that opens it, or else the file's name. With
+    `passage_words`, each section's blocks are merged to about that size, under a line with the title and the heading.
+    """
+    file_counters = Counters()
+    raw_blocks = list(formats.read_blocks(url, encoding))
+    blocks = list(_clean_blocks(raw_blocks, file_counters))
+    stated_title = _stated_title(blocks)
+    title = stated_title or posixpath.basename(document_id).partition(".")[0]
+
+    paragraphs: list[Paragraph] = []
+    for heading, section_blocks in _split_sections(blocks):
+        section = "" if heading.casefold() == title.casefold() else heading
+        if passage_words:
+            name_line = _name_line(stated_title, section)
+            passages = merging.merge(section_blocks, passage_words, file_counters)
+        else:
+            name_line = ""
+            passages = [block for block in section_blocks if block.kind in TEXTS]
+        for passage in passages:
+            paragraphs.append(Paragraph(title, name_line + passage.text, section, len(paragraphs), document_id))
+
+    summary = DocumentSummary(
+        document_id=document_id,
+        title=title,
+        headings=[block.text for block in blocks if block.kind == "heading"][:_MAX_SUMMARY_HEADINGS],
+        passages=len(paragraphs),
+        words=sum(count_words(paragraph.text) for paragraph in paragraphs),
+        left_out=dict((file_counters.counts["left_out"] + file_counters.counts["paragraphs"]).most_common()),
+        pages_without_text=[block.page for block in raw_blocks if block.kind == "page_without_text" and block.page],
+    )
+    counters.merge(file_counters.to_json())
+    if paragraphs:
+        counters.add("pages", "document")
+    else:
+        counters.add("pages", "empty", example=url)
+    if summary.pages_without_text:
+        pages = ", ".join(map(str, summary.pages_without_text))
+        counters.add("left_out", "page_without_text", 0, example=f"{document_id}: page {pages}")
+    return Document(paragraphs, summary)
 
 
 def read_paragraphs(
     url: str, name: str, counters: Counters, passage_words: int = 0, encoding: str | None = None
 ) -> Iterator[Paragraph]:
-    """`name` is the document's id. Its title is the one it states, or a heading that opens it, or the file's name.
-
-    With `passage_words`, a section's blocks are merged up to about that size, under a line that names them.
-    """
-    blocks = list(_counted(formats.read_blocks(url, encoding), counters))
-    first = next((block for block in blocks if block.kind not in LEFT_OUT), Block("prose"))
-    stated = first.text if first.kind in NAMES else ""
-    title, position = stated or posixpath.basename(name).partition(".")[0], 0
-    for heading, own in _sections(blocks):
-        section = "" if heading.casefold() == title.casefold() else heading
-        if passage_words:
-            opening = _name_line(stated, section)
-            texts = [opening + passage for passage in merging.merge(own, passage_words, counters)]
-        else:
-            texts = [block.text for block in own if block.kind in TEXTS]
-        for text in texts:
-            yield Paragraph(title, text, section, position, name)
-            position += 1
-    counters.add("pages", "document" if position else "empty", example=None if position else url)
+    yield from read_document(url, name, counters, passage_words, encoding).paragraphs
 
 
 def body(paragraph: Paragraph) -> str:
-    """Its text, less the line that names it."""
-    named = paragraph.text.removeprefix(_name_line(paragraph.title, paragraph.section))
-    return named.removeprefix(_name_line("", paragraph.section))
+    """Return a passage's text without the first line that names its title and heading."""
+    text = paragraph.text.removeprefix(_name_line(paragraph.title, paragraph.section))
+    return text.removeprefix(_name_line("", paragraph.section))
 
 
 def _name_line(title: str, section: str) -> str:
-    """A title that is only the file's name, such as "index", names nothing, and is given as ""."""
-    names = [textwrap.shorten(name, _LONGEST_NAME, placeholder="…") for name in (title, section) if name]
+    """Make the line that opens a passage. A title that is only the file's name, such as "index", is given as ""."""
+    names = [textwrap.shorten(name, _MAX_NAME_LENGTH, placeholder="…") for name in (title, section) if name]
     return f"{': '.join(names)}\n" if names else ""
 
 
-def _counted(blocks: list[Block], counters: Counters) -> Iterator[Block]:
-    """Less the sentences that would lack words."""
-    for block, after in pairwise([*blocks, Block("heading")]):
+def _clean_blocks(blocks: list[Block], counters: Counters) -> Iterator[Block]:
+    """Count the left-out blocks, drop the asides, tidy the headings, and drop the sentences that have holes."""
+    for block in blocks:
         if block.kind in LEFT_OUT:
             counters.add("left_out", block.kind)
+
+    flow = (block for block in blocks if block.kind not in ASIDES)
+    for block, following in pairwise(chain(flow, [Block("heading")])):
+        if block.kind in EXHIBITS:
             yield block
             continue
-        if block.kind == "heading" and _is_set_as_heading(block.text, after):
-            block = Block("prose", block.text)
-        if block.kind in NAMES:
-            text = _SECTION_NUMBER.sub("", " ".join(block.text.replace(HOLE, "").split())).rstrip(":")
-        elif HOLE in (text := block.text):
+        kind = "prose" if _is_prose_in_heading_type(block, following) else block.kind
+        text = block.text
+        if kind in NAMES:
+            text = _SECTION_NUMBER.sub("", " ".join(text.replace(HOLE, "").split())).rstrip(":")
+        elif HOLE in text:
             text = " ".join(sentence for sentence in sentences(text) if HOLE not in sentence)
             counters.add("paragraphs", "hole")
         if text:
-            yield Block(block.kind, text)
+            yield Block(kind, text, block.page)
 
 
-def _is_set_as_heading(text: str, after: Block) -> bool:
-    """Whether it is a summary or a quotation, in a heading's type."""
-    return text.rstrip('"”').endswith(".") and (after.kind == "heading" or count_words(text) > _LONGEST_HEADING)
+def _is_prose_in_heading_type(block: Block, following: Block) -> bool:
+    """Tell whether a heading is really a summary or a quotation."""
+    if block.kind != "heading" or not block.text.rstrip('"”').endswith("."):
+        return False
+    return following.kind == "heading" or count_words(block.text) > _MAX_HEADING_WORDS
 
 
-def _sections(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
+def _stated_title(blocks: Iterable[Block]) -> str:
+    for block in blocks:
+        if block.kind not in EXHIBITS:
+            return block.text if block.kind in NAMES else ""
+    return ""
+
+
+def _split_sections(blocks: list[Block]) -> list[tuple[str, list[Block]]]:
+    """Group the blocks under their nearest heading."""
     sections: list[tuple[str, list[Block]]] = [("", [])]
     for block in blocks:
         if block.kind in NAMES:

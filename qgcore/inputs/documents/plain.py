@@ -22,7 +22,7 @@ def read_blocks(text: str) -> list[Block]:
 
 def _settled(run: list[Block], is_last: bool) -> Iterator[Block]:
     """Of short lines in a row, one or two before prose are headings. More are a list, perhaps under a heading."""
-    for at, (_, text) in enumerate(run):
+    for at, (_, text, _) in enumerate(run):
         is_heading = len(run) == 1 or ((at == 0 or len(run) == 2) and _looks_like_heading(text))
         has_text_under_it = not is_last or (at == 0 and len(run) > 2)
         yield Block("heading" if is_heading and has_text_under_it else "item" if len(run) > 2 else "prose", text)

@@ -24,7 +24,7 @@ def read_blocks(data: bytes) -> list[Block]:
     options = Extractor(output_format="html", comments=False)
     options.min_extracted_size = 0  # or the whole page would stand in for a short main text
     main = elements.read_blocks(elements.parse(trafilatura.extract(tree, options=options) or ""))
-    parts = [Block(kind, part.strip()) for kind, text in main for part in text.split(_BLANK_LINE)]
+    parts = [Block(kind, part.strip()) for kind, text, _ in main for part in text.split(_BLANK_LINE)]
     return [Block("title", title), *parts]
 
 

@@ -1,0 +1,43 @@
+import pytest
+
+from qgcore.inputs.documents import formats
+from qgcore.inputs.documents.blocks import ASIDES, HOLE, Block
+from qgcore.inputs.documents.paragraphs import read_document
+
+SAID = "The lock was rebuilt in stone after the great flood."  # of 10 words
+
+
+@pytest.fixture
+def read_blocks(monkeypatch, counters):
+    def read(*blocks, passage_words=20):
+        monkeypatch.setattr(formats, "read_blocks", lambda *_: iter(blocks))
+        return read_document("/docs/a.pdf", "a.pdf", counters, passage_words)
+
+    return read
+
+
+@pytest.mark.parametrize("kind", ASIDES)
+def test_an_aside_is_counted_and_does_not_part_a_list_from_its_lead_in(read_blocks, counters, kind):
+    document = read_blocks(Block("prose", "The mill ground:"), Block(kind), Block("item", "rye"))
+    assert [paragraph.text for paragraph in document.paragraphs] == ["The mill ground: rye."]
+    assert counters.counts["left_out"] == {kind: 1}
+
+
+def test_the_summary_says_what_was_read_and_left_out(read_blocks, counters):
+    document = read_blocks(
+        Block("page_without_text", page=1),
+        Block("title", "Locks", 2),
+        Block("heading", "Hours", 2),
+        Block("prose", f"{SAID} It is {HOLE} wide.", 2),
+        Block("page_without_text", page=3),
+    )
+    assert document.summary._asdict() == {
+        "document_id": "a.pdf",
+        "title": "Locks",
+        "headings": ["Hours"],
+        "passages": 1,
+        "words": 12,
+        "left_out": {"page_without_text": 2, "hole": 1},
+        "pages_without_text": [1, 3],
+    }
+    assert counters.examples["left_out/page_without_text"] == ["a.pdf: page 1, 3"]
