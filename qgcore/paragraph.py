@@ -18,3 +18,4 @@ class Paragraph(NamedTuple):
     revision_id: int | None = None
     url: str | None = None
     answers: tuple[Span, ...] = ()  # the user's own. They are stored with their questions, and not in this row
+    page: int | None = None  # from 1: the page of a PDF on which it starts

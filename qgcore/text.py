@@ -36,6 +36,14 @@ def count_words(text: str, *, single_spaced: bool = False) -> int:
     return count + sum(sum(map(len, script.findall(text))) // width for script, width in _UNSPACED.items())
 
 
+def space_out(text: str) -> str:
+    """Put spaces around each character of the scripts that have none between words."""
+    if not text.isascii():
+        for script in _UNSPACED:
+            text = script.sub(lambda run: f" {' '.join(run[0])} ", text)
+    return text
+
+
 def word_spans(text: str) -> list[tuple[int, int]]:
     return [match.span() for match in _WORD.finditer(text)]
 

@@ -19,7 +19,7 @@ from fsspec.utils import infer_compression
 
 from qgcore.errors import InputError, StoreError
 from qgcore.storage import local, trees, web
-from qgcore.storage.locations import FileSystem, absolute, is_local, locate
+from qgcore.storage.locations import FileSystem, absolute, is_local, locate, split_query
 from qgcore.storage.locations import suffix as suffix
 from qgcore.storage.remote_file import RemoteFile
 from qgcore.storage.retries import retried
@@ -83,8 +83,9 @@ def checksum(url: str) -> str | None:
 def listing(folder: str) -> dict[str, Info]:
     """What a folder holds, by name and in order; nothing if there is no such folder."""
     try:
-        if web.is_web(path := folder):
-            entries = web.ls(folder)
+        if web.is_web(folder):
+            path, query = split_query(folder)
+            entries = web.ls(path, query)
         else:
             fs, path = locate(folder)
             entries = local.ls(path) if is_local(fs) else retried(folder, lambda: fs.ls(path, detail=True))
@@ -109,11 +110,12 @@ def expand(pattern: str) -> list[str]:
     """The files or folders that a path or glob names, in order."""
     if exists(url := absolute(pattern)):
         return [url]
+    url, query = split_query(url)
     if not has_magic(url):
         raise InputError(f"{pattern}: no such file or folder; check the path")
-    if not (matches := trees.matches(listing, url)):
+    if not (matches := trees.matches(lambda folder: listing(folder + query), url)):
         raise InputError(f"{pattern}: the pattern matches no file; check the folder and the pattern")
-    return matches
+    return [match + query for match in matches]
 
 
 # Reading

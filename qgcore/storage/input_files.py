@@ -11,6 +11,7 @@ import fsspec
 
 from qgcore.errors import InputError, PivotQAError, is_out_of_memory
 from qgcore.storage import files
+from qgcore.storage.locations import compression
 
 _BLOCK_BYTES = 1 << 20
 _READ_BYTES = 1 << 16
@@ -35,10 +36,6 @@ def open_stored(url: str, block_size: int = _BLOCK_BYTES) -> IO[bytes]:
 def with_seeking(file: IO[bytes]) -> IO[bytes]:
     """For a format that is read from its end, from a server that only sends whole files."""
     return file if file.seekable() else io.BytesIO(file.read())
-
-
-def compression(url: str) -> str | None:
-    return fsspec.utils.infer_compression(url)
 
 
 @contextmanager

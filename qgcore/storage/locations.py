@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
-from fsspec.utils import compressions
+from fsspec.utils import compressions, infer_compression
 
 from qgcore.errors import InputError
 from qgcore.storage import web
@@ -15,6 +15,32 @@ FileSystem: TypeAlias = fsspec.AbstractFileSystem
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}
 _PROTOCOL = re.compile(r"([A-Za-z][\w+.-]+)://")
+_LOGIN = re.compile(r"(?<=://)(?:[^/?\s]*|[^/\s:@]+:(?!\d*/)[^\s@]*)@")  # a password may hold a slash
+# A question mark is also a glob's wildcard, as in "part-?.json".
+_QUERY = re.compile(r"\?(?:[^\s=?/]+=.*|[\w%&-]+)$")
+_QUERY_IN_TEXT = re.compile(r"""\?(?:[^\s=?/]+=[^\s"<>]*?|[\w%&-]+)(?=[:;,.')\]]*(?:[\s"<>]|$))""")
+
+
+def redact(text: str) -> str:
+    """Remove the login and the query, which may hold a signature, from every URL within a text."""
+    before, separator, rest = text.partition("://")
+    return before + _QUERY_IN_TEXT.sub("", _LOGIN.sub("", separator + rest))
+
+
+def split_query(url: str) -> tuple[str, str]:
+    """Split a web address before its query. The query keeps its question mark, and is empty for any other path."""
+    query = _QUERY.search(url) if web.is_web(url) else None
+    return (url[: query.start()], query[0]) if query else (url, "")
+
+
+def base_name(url: str) -> str:
+    """Return the last part of a path or URL, without its query."""
+    return redact(split_query(url)[0]).rstrip("/").rpartition("/")[2] if "://" in url else os.path.basename(url)
+
+
+def compression(url: str) -> str | None:
+    """Return fsspec's name for the compression that a file's name announces."""
+    return infer_compression(split_query(url)[0])
 
 
 def locate(url: str) -> tuple[FileSystem, str]:
@@ -48,7 +74,7 @@ def absolute(url: str) -> str:
 
 def suffix(url: str) -> str:
     """The ending that tells the format, in lower case: ".json" for "dev.JSON.xz"."""
-    stem, ending = os.path.splitext(url.lower())
+    stem, ending = os.path.splitext(split_query(url)[0].lower())
     return os.path.splitext(stem)[1] if ending[1:] in compressions else ending
 
 

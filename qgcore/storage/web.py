@@ -40,10 +40,10 @@ def info(url: str) -> dict[str, Any]:
     return {"name": url, "type": "file", "size": found.size, "ETag": found.version}
 
 
-def ls(folder: str) -> list[dict[str, Any]]:
+def ls(folder: str, query: str) -> list[dict[str, Any]]:
     """In fsspec's form, the files and folders within it that its index page links to."""
     folder = folder.rstrip("/") + "/"
-    with open_file(folder) as file:
+    with open_file(folder + query) as file:
         links = [urljoin(folder, html.unescape(link)) for link in _LINK.findall(file.read().decode(errors="replace"))]
     names = [link.removeprefix(folder) for link in links if link.startswith(folder)]
     return [
