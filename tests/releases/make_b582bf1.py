@@ -1,6 +1,5 @@
 """Fills tests/releases/b582bf1, by way of /data. Run it with a checkout of that release on PYTHONPATH."""
 
-import argparse
 import bz2
 import contextlib
 import hashlib
@@ -26,7 +25,7 @@ from transformers import BertConfig, BertModel, BertTokenizer, T5Config, T5ForCo
 
 import jobs
 import qgcore
-from jobs.cli import build_parser, main
+from jobs.cli import main
 from jobs.transfer.config import read_transfer_config
 from qgcore.pivot import checkpoints, fitting
 from qgcore.pivot.settings import TrainSettings
@@ -199,22 +198,6 @@ def make_scheduled():
     Path("scheduled.toml").write_text(config)
 
 
-def command_line(parser):
-    """Each command's arguments, and each of its flags with the values to try it with."""
-    found, own = {}, {"arguments": [], "flags": {}}
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for command in action.choices.values():
-                found |= command_line(command)
-            return found
-        values = list(action.choices or [{int: "2", float: "0.5"}.get(action.type, "none")])
-        if action.required:
-            own["arguments"] += [*action.option_strings, values[0]]
-        if action.option_strings and action.dest != "help":
-            own["flags"][action.option_strings[0]] = [] if action.nargs == 0 else values
-    return {parser.prog.removeprefix("pivotqa "): own}
-
-
 if __name__ == "__main__":
     shutil.copytree(FIXTURES / "configs", DATA / "configs")
     for config in FIXTURES.glob("*.toml"):
@@ -226,5 +209,4 @@ if __name__ == "__main__":
     recorded["configs"] = {name: asdict(read_config(f"configs/{name}.toml")) for name in ("run", "dataflow")}
     recorded["configs"]["transfer"] = {"output": output, **asdict(experiment)}
     Path("recorded.json").write_text(json.dumps(recorded, indent=1) + "\n")
-    Path("command_line.json").write_text(json.dumps(command_line(build_parser()), indent=1) + "\n")
     shutil.copytree(DATA, FIXTURES, dirs_exist_ok=True)

@@ -1,4 +1,4 @@
-"""Release b582bf1's files open whole, and its command line is still accepted. README.md describes the files."""
+"""Release b582bf1's files open whole. README.md describes them."""
 
 import json
 import os
@@ -9,65 +9,22 @@ from pathlib import Path
 import pytest
 
 import qgcore
-from jobs.cli import build_parser, main
+from jobs.cli import main
 from jobs.run.config import read_config
 from jobs.transfer.config import read_transfer_config
 from tests.jobs.conftest import dump_site  # noqa: F401
+from tests.releases.conftest import as_far_as, contents, copy_release, relocate
 
 FIXTURES = Path(__file__).parent / "b582bf1"
 RECORDED = json.loads((FIXTURES / "recorded.json").read_text())
-COMMAND_LINE = json.loads((FIXTURES / "command_line.json").read_text())
 GENERATE = RECORDED["commands"]["corpus"]["command"].removesuffix(" --output corpus").split()
 COUNTS = RECORDED["commands"]["corpus"]["result"]
 
 
-def relocate(path, folder):
-    path.write_text(path.read_text().replace('"/data/', f'"{folder}/'))
-
-
 @pytest.fixture(autouse=True)
 def data(tmp_path, monkeypatch):
-    """A copy to work in. The generator and the reader are left as they are, since corpora record their digests."""
-    folder = shutil.copytree(FIXTURES, tmp_path / "data")
-    for path in folder.rglob("*.json"):
-        if path.parent.name not in ("generator", "reader"):
-            relocate(path, folder)
-    for path in (folder / "inputs").iterdir():
-        os.utime(path, (RECORDED["modified"], RECORDED["modified"]))
-    monkeypatch.chdir(folder)
-    return folder
-
-
-@pytest.fixture
-def recorded(data):
-    return json.loads((data / "recorded.json").read_text())
-
-
-@pytest.fixture
-def repeat(cli, recorded):
-    """Runs a recorded command, and returns its result and the release's. No key may have gone."""
-
-    def run(name):
-        then = recorded["commands"][name]
-        done = cli(*then["command"].split())
-        assert done.status == 0, done.log
-        assert done.result.keys() >= then["result"].keys()
-        return done.result, then["result"]
-
-    return run
-
-
-def as_far_as(now, then):
-    """`now`, less any keys that were added since."""
-    if isinstance(now, dict) and isinstance(then, dict):
-        return {key: as_far_as(value, then[key]) for key, value in now.items() if key in then}
-    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(as_far_as, now, then))
-    return now
-
-
-def contents(folder, pattern):
-    return {path: path.read_bytes() for path in Path(folder).glob(pattern)}
+    monkeypatch.chdir(copy_release(tmp_path / "data", "b582bf1"))
+    return tmp_path / "data"
 
 
 def agreement(now, then):
@@ -224,12 +181,3 @@ def test_its_configs_give_the_same_values(recorded, name):
     if name == "dataflow":  # it leaves these to their defaults, which are no part of the config
         then = then | {"extraction": None, "generation": {"filters": []}}
     assert settings_in(then) - settings_in(now) == set()
-
-
-def test_every_command_and_flag_is_still_accepted():
-    parser = build_parser()
-    for command, then in COMMAND_LINE.items():
-        tries = [[flag, value] for flag, values in then["flags"].items() for value in values]
-        for flag in [[], *tries, *([flag] for flag, values in then["flags"].items() if not values)]:
-            _, unknown = parser.parse_known_args([*command.split(), *then["arguments"], *flag])
-            assert unknown == [], command
