@@ -136,7 +136,7 @@ def _with_answers(
         )
         yield row._replace(paragraph=row.paragraph._replace(answers=spans))
     if row and is_whole and not has_column:
-        raise InputError(f"{url}: has no column {key}, among {tables.listed(row.cells)}; {_NAME_THE_ANSWERS}")
+        raise InputError(f"{url}: has no column {key}, among {tables.format_names(row.cells)}; {_NAME_THE_ANSWERS}")
 
 
 def read_strictly(url: str, other_columns: Sequence[str]) -> Iterator[Paragraph]:
@@ -165,7 +165,7 @@ def paragraph_of(row: Any, document: str, columns: Sequence[str] = _TEXT_COLUMNS
     text = _first(named, columns)
     if not isinstance(text, str) or not (text := text.strip()):
         has_column = any(tables.column_key(str(key)) in columns for key in row)
-        others = "" if has_column or not row else f", among {tables.listed(row)}"
+        others = "" if has_column or not row else f", among {tables.format_names(row)}"
         raise InputError(f"{_NO_TEXT} in a {' or '.join(columns)} field{others}")
     try:
         title, link = _as_text(named.get("title", "")), _as_text(named.get("url", ""))
@@ -214,14 +214,24 @@ def _rows(
     kind = files.suffix(url)
     if kind in text_files.JSON_LINES:
         start, end = (span.start, span.end) if span else (0, None)
-        with text_files.open_text(url, start, end, encoding) as file:
-            yield from text_files.parse_json_lines(((next(numbers), line) for line in file), report)
+        rows = text_files.parse_json_lines(
+            (next(numbers), line) for line in text_files.read_lines(url, start, end, encoding)
+        )
+        yield from _reported(rows, report)
     elif kind == ".parquet":
         yield from ((next(numbers), row) for row in _parquet_rows(url, wanted, span, remedy))
     elif kind == ".json":
         yield from ((next(numbers), row) for row in _json_rows(url, encoding))
     else:
-        yield from tables.read_table(url, wanted, report, encoding, remedy)
+        yield from _reported(tables.read_rows(url, wanted, encoding, remedy), report)
+
+
+def _reported(rows: Iterator[tuple[int, Any]], report: Report) -> Iterator[tuple[int, Any]]:
+    for number, row in rows:
+        if isinstance(row, text_files.BadRow):
+            report(number, row.cause)
+        else:
+            yield number, row
 
 
 def _parquet_rows(
@@ -231,7 +241,9 @@ def _parquet_rows(
         names = file.schema_arrow.names
     for columns in wanted:
         if not any(tables.column_key(name) in columns for name in names):
-            raise InputError(f"{url}: has no column {' or '.join(columns)}, among {tables.listed(names)}; {remedy}")
+            raise InputError(
+                f"{url}: has no column {' or '.join(columns)}, among {tables.format_names(names)}; {remedy}"
+            )
     own = [name for name in names if tables.column_key(name) in (*chain(*wanted), *_ID_COLUMNS, "title", "url")]
     return parquet.read_rows(url, own, range(span.start, span.end) if span else None)
 

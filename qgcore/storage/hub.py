@@ -39,6 +39,7 @@ class ModelRef:
 
 
 def is_folder(name: str) -> bool:
+    """Tell whether a model's name is a folder's, and not a hub repository's."""
     return "://" in name or name.startswith((".", "/", "~")) or files.is_folder(name)
 
 
@@ -53,24 +54,25 @@ def pin(name: str, usual_revision: str | None = None) -> ModelRef:
             with files.open_bytes(url) as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())  # type: ignore[call-overload]
         return ModelRef(files.absolute(name), digest.hexdigest()[:40])
-    repository, _, named = name.partition("@")
-    revision = named or usual_revision or DEFAULT_REVISIONS.get(repository)
+    repository, _, named_revision = name.partition("@")
+    revision = named_revision or usual_revision or DEFAULT_REVISIONS.get(repository)
     config = _ask_hub(name, lambda: hf.hf_hub_download(repository, "config.json", revision=revision))
     return ModelRef(repository, config.parent.name)
 
 
 def pin_folder(name: str, folder: str) -> ModelRef:
-    """One of pivotqa's own models. A shipped one keeps that name, since each worker has it in a place of its own."""
+    """Pin a model that pivotqa trained. A shipped one keeps that name, since each worker has it in another place."""
     pinned = pin(files.absolute(folder))
     return ModelRef(name, pinned.revision) if name != folder else pinned
 
 
 def fetch(model: ModelRef) -> Path:
-    """A local folder with the model's files, downloaded once."""
+    """Return a local folder with the model's files, which are downloaded once."""
     if "://" in model.name:
         folder = cache_folder() / model.revision
         for url in _model_files(model.name):
-            if not (copy := folder / os.path.basename(url)).exists():
+            copy = folder / os.path.basename(url)
+            if not copy.exists():
                 files.write_bytes(str(copy), files.read_bytes(url))
     elif is_folder(model.name):
         folder = Path(model.name)
@@ -82,7 +84,7 @@ def fetch(model: ModelRef) -> Path:
 
 
 def cache_folder() -> Path:
-    """For what pivotqa downloads from elsewhere than the hub."""
+    """Return the folder for what pivotqa downloads from elsewhere than the hub."""
     return Path(constants.HF_HOME, "pivotqa")
 
 
@@ -107,7 +109,7 @@ def _snapshot(model: ModelRef) -> str:
 
 
 def _ask_hub(name: str, request: Callable[[], str]) -> Path:
-    """Only the hub's own "no" is bad input."""
+    """Make a request of the hub. Only its own "no" is bad input, and any other failure is retried."""
 
     def attempt() -> str:
         try:

@@ -13,13 +13,16 @@ from qgcore.errors import InputError, PivotQAError, is_out_of_memory
 from qgcore.storage import files
 from qgcore.storage.locations import compression
 
-_BLOCK_BYTES = 1 << 20
+# Prose unpacks to under 10 times its stored size, and questions that each repeat a long context to under 150 times.
+MAX_PACKING_RATIO = 250
+UNCHECKED_BYTES = 32_000_000  # any file may unpack to this much
+
 _READ_BYTES = 1 << 16
 _BAD_PATH = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG, errno.ENXIO)
 
 
-def open_stored(url: str, block_size: int = _BLOCK_BYTES) -> IO[bytes]:
-    """The bytes as they are stored."""
+def open_stored(url: str, block_size: int = files.BLOCK_BYTES) -> IO[bytes]:
+    """Open a file's bytes as they are stored."""
     try:
         return files.open_bytes(url, block_size)
     except (FileNotFoundError, NotADirectoryError) as error:
@@ -33,14 +36,9 @@ def open_stored(url: str, block_size: int = _BLOCK_BYTES) -> IO[bytes]:
         raise InputError(f"{url}: cannot be opened ({error.strerror}); give a readable file") from error
 
 
-def with_seeking(file: IO[bytes]) -> IO[bytes]:
-    """For a format that is read from its end, from a server that only sends whole files."""
-    return file if file.seekable() else io.BytesIO(file.read())
-
-
 @contextmanager
 def open_unpacked(url: str, start: int = 0, end: int | None = None) -> Iterator[IO[bytes]]:
-    """The bytes, unpacked if the name says so. Only a plain file can be read by range."""
+    """Open a file's bytes, unpacked if its name says so. Only a plain file can be read by range."""
     with open_stored(url) as stored:
         if start:
             stored.seek(start)
@@ -48,14 +46,32 @@ def open_unpacked(url: str, start: int = 0, end: int | None = None) -> Iterator[
             yield file
 
 
+def with_seeking(file: IO[bytes]) -> IO[bytes]:
+    """Make a file seekable, for a format that is read from its end and a server that only sends whole files."""
+    return file if file.seekable() else io.BytesIO(file.read())
+
+
+def require_plausible_size(url: str, unpacked_bytes: int, stored_bytes: int) -> None:
+    """Refuse a small file that unpacks to so much that it could exhaust the machine."""
+    if unpacked_bytes > max(UNCHECKED_BYTES, MAX_PACKING_RATIO * stored_bytes):
+        raise InputError(
+            f"{url}: unpacks to over {UNCHECKED_BYTES:,} bytes and over {MAX_PACKING_RATIO} times its size, "
+            "which is the limit; check its content, and give it as an uncompressed text file if it is meant"
+        )
+
+
 class _Unpacker(io.RawIOBase):
-    """Gives at most `limit` bytes."""
+    """The unpacked content of a stored file, up to `limit` bytes."""
 
     def __init__(self, url: str, stored: IO[bytes], limit: int | None) -> None:
-        self._url, self._stored, self._left, self._codec = url, stored, limit, compression(url)
+        self._url = url
+        self._stored = stored
+        self._limit = limit
+        self._unpacked_bytes = 0
+        self._codec = compression(url)
         with self._naming_damage():
             if self._codec == "zip":
-                self._content = _only_member(url, zipfile.ZipFile(with_seeking(stored)))
+                self._content = _open_only_member(url, zipfile.ZipFile(with_seeking(stored)))
             else:
                 self._content = fsspec.compression.compr[self._codec](stored, mode="rb")
 
@@ -63,19 +79,23 @@ class _Unpacker(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        count = min(len(buffer), files.BLOCK_BYTES)
+        if self._limit is not None:
+            count = min(count, self._limit - self._unpacked_bytes)
         with self._naming_damage():
-            data = self._content.read(len(buffer) if self._left is None else min(len(buffer), self._left))
+            data = self._content.read(count)
             # These two take a corrupt stream after a good one for the end of the file.
             if not data and self._codec in ("bz2", "xz") and self._stored.read(1):
                 raise OSError("a later compressed stream is corrupt")
-        if self._left is not None:
-            self._left -= len(data)
+        self._unpacked_bytes += len(data)
+        if self._codec:
+            require_plausible_size(self._url, self._unpacked_bytes, self._stored.tell())
         buffer[: len(data)] = data
         return len(data)
 
     @contextmanager
     def _naming_damage(self) -> Iterator[None]:
-        """Each codec has errors of its own."""
+        """Turn the errors of any codec into one that names the file."""
         try:
             yield
         except Exception as error:
@@ -85,11 +105,15 @@ class _Unpacker(io.RawIOBase):
             raise InputError(f"{self._url}: cannot be read ({error}); check that it is whole") from error
 
 
-def _only_member(url: str, archive: zipfile.ZipFile) -> IO[bytes]:
-    """Folders, and the hidden files that macOS adds, do not count."""
-    names = [
-        name for name in archive.namelist() if not name.endswith("/") and "/." not in f"/{name.removeprefix('./')}"
+def _open_only_member(url: str, archive: zipfile.ZipFile) -> IO[bytes]:
+    """Open the one file of an archive. Folders, and the hidden files that macOS adds, do not count."""
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.filename.endswith("/") and "/." not in f"/{member.filename.removeprefix('./')}"
     ]
-    if len(names) != 1:
-        raise InputError(f"{url}: holds {len(names)} files, and not one; unpack it, and give the files")
-    return archive.open(names[0])
+    if len(members) != 1:
+        raise InputError(f"{url}: holds {len(members)} files, and not one; unpack it, and give the files")
+    if members[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # zipfile unpacks others unbounded
+        raise InputError(f"{url}: is not packed with Deflate, as zip files usually are; unpack it, and give the file")
+    return archive.open(members[0])

@@ -17,35 +17,36 @@ _BAD_PATH = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 def info(path: str) -> dict[str, Any]:
-    """In fsspec's form."""
+    """Describe a file or folder as fsspec would."""
     try:
         with _naming_a_bad_path(path):
-            found = os.stat(path)
+            status = os.stat(path)
     except FileNotFoundError as error:
         if os.path.islink(path):
-            raise InputError(f"{path}: is a link to a file that is gone; mend the link, or remove it") from error
+            raise InputError(f"{path}: is a link to a file that is gone; fix the link, or remove it") from error
         raise
-    kind = "directory" if stat.S_ISDIR(found.st_mode) else "file"
-    return {"name": path, "type": kind, "size": found.st_size, "mtime": found.st_mtime}
+    kind = "directory" if stat.S_ISDIR(status.st_mode) else "file"
+    return {"name": path, "type": kind, "size": status.st_size, "mtime": status.st_mtime}
 
 
 def ls(path: str) -> list[dict[str, Any]]:
-    """A broken link is listed as a file, so that whoever reads it names it."""
+    """List a folder. A broken link is listed as a file, so that whoever reads it names it."""
     entries = []
     with _naming_a_bad_path(path):
         names = os.listdir(path)
-    for name in (os.path.join(path, name) for name in names):
+    for name in names:
+        child = os.path.join(path, name)
         try:
-            entries.append(info(name))
+            entries.append(info(child))
         except InputError:
-            entries.append({"name": name, "type": "file", "size": 0})
+            entries.append({"name": child, "type": "file", "size": 0})
         except FileNotFoundError:  # another worker has just moved it
             continue
     return entries
 
 
 def remove_folder(path: str) -> None:
-    """Another launch of the same job may be removing it too, or adding to it."""
+    """Delete a folder. Another launch of the same job may be removing it too, or adding to it."""
     try:
         shutil.rmtree(path)
     except OSError as error:
@@ -55,7 +56,7 @@ def remove_folder(path: str) -> None:
 
 @contextmanager
 def draft(path: str, chunks: Iterable[bytes], codec: str | None = None) -> Iterator[str]:
-    """A hidden file beside `path` that holds the chunks, for the caller to rename or link."""
+    """Write the chunks to a hidden file beside `path`, for the caller to rename or link."""
     folder = os.path.dirname(path)
     hidden = os.path.join(folder, f".draft-{uuid.uuid4().hex}")
     try:

@@ -1,4 +1,4 @@
-"""What a path or URL says by itself: its file system, its full name and its format."""
+"""What a path or URL says by itself: its file system, its full name, its format and its secrets."""
 
 import os
 import re
@@ -9,16 +9,19 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import compressions, infer_compression
 
 from qgcore.errors import InputError
-from qgcore.storage import web
 
 FileSystem: TypeAlias = fsspec.AbstractFileSystem
 
-_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}
+_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}  # the package's extra that each protocol needs
 _PROTOCOL = re.compile(r"([A-Za-z][\w+.-]+)://")
 _LOGIN = re.compile(r"(?<=://)(?:[^/?\s]*|[^/\s:@]+:(?!\d*/)[^\s@]*)@")  # a password may hold a slash
 # A question mark is also a glob's wildcard, as in "part-?.json".
 _QUERY = re.compile(r"\?(?:[^\s=?/]+=.*|[\w%&-]+)$")
 _QUERY_IN_TEXT = re.compile(r"""\?(?:[^\s=?/]+=[^\s"<>]*?|[\w%&-]+)(?=[:;,.')\]]*(?:[\s"<>]|$))""")
+_SECRET_PARAMETER = re.compile(
+    r"[?&](?:[\w-]{0,30}(?:signature|token|credential|secret|password|api_?key)[\w-]{0,30}|sig|key|auth|hmac)=",
+    re.IGNORECASE,
+)
 
 
 def redact(text: str) -> str:
@@ -27,37 +30,37 @@ def redact(text: str) -> str:
     return before + _QUERY_IN_TEXT.sub("", _LOGIN.sub("", separator + rest))
 
 
-def split_query(url: str) -> tuple[str, str]:
-    """Split a web address before its query. The query keeps its question mark, and is empty for any other path."""
-    query = _QUERY.search(url) if web.is_web(url) else None
-    return (url[: query.start()], query[0]) if query else (url, "")
+def redact_link(link: str) -> str:
+    """Remove the secrets from a link in the user's data. A query such as `?curid=12` names the page, and stays."""
+    if "://" not in link:
+        return link
+    return redact(link) if _SECRET_PARAMETER.search(link) else _LOGIN.sub("", link)
 
 
-def base_name(url: str) -> str:
-    """Return the last part of a path or URL, without its query."""
-    return redact(split_query(url)[0]).rstrip("/").rpartition("/")[2] if "://" in url else os.path.basename(url)
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
 
 
-def compression(url: str) -> str | None:
-    """Return fsspec's name for the compression that a file's name announces."""
-    return infer_compression(split_query(url)[0])
+def is_local(fs: FileSystem) -> bool:
+    return isinstance(fs, LocalFileSystem)
 
 
 def locate(url: str) -> tuple[FileSystem, str]:
-    """The file system and the path within it. Call it where the file is used: cloud clients do not survive a fork.
+    """Return the file system of a URL and the path within it. fsspec's `url_to_fs` would split a name at "::".
 
-    fsspec's `url_to_fs` would split a name at "::".
+    Call it where the file is used, since cloud clients do not survive a fork.
     """
-    protocol = found[1] if (found := _PROTOCOL.match(url)) else "file"
+    match = _PROTOCOL.match(url)
+    protocol = match[1] if match else "file"
     if protocol in ("file", "local"):
         return LocalFileSystem(), LocalFileSystem._strip_protocol(url)
     try:
-        kind = fsspec.get_filesystem_class(protocol)
+        fs_class = fsspec.get_filesystem_class(protocol)
         # A cached listing would hide other workers' files.
-        fs = kind(**kind._get_kwargs_from_urls(url), use_listings_cache=False)
+        fs = fs_class(**fs_class._get_kwargs_from_urls(url), use_listings_cache=False)
     except (ImportError, ValueError) as error:
         remedy = f"install pivotqa with its '{_EXTRAS[protocol]}' extra" if protocol in _EXTRAS else "check the URL"
-        raise InputError(f"{url}: {error}; {remedy}") from error
+        raise InputError(f"{redact(url)}: {error}; {remedy}") from error
     path = fs._strip_protocol(url)
     if protocol in _EXTRAS:  # a folder typed with a last slash must not become another key
         path = "/".join(filter(None, path.split("/")))
@@ -65,18 +68,30 @@ def locate(url: str) -> tuple[FileSystem, str]:
 
 
 def absolute(url: str) -> str:
-    """A name for `url` that holds in any working directory."""
-    if web.is_web(url):
+    """Return a name for a file that holds in any working directory."""
+    if is_web(url):
         return url
     fs, path = locate(url)
     return path if is_local(fs) else fs.unstrip_protocol(path)
 
 
+def split_query(url: str) -> tuple[str, str]:
+    """Split a web address before its query. The query keeps its question mark, and is empty for any other path."""
+    query = _QUERY.search(url) if is_web(url) else None
+    return (url[: query.start()], query[0]) if query else (url, "")
+
+
+def base_name(url: str) -> str:
+    """Return the last part of a path or URL, without any secret."""
+    return os.path.basename(redact(split_query(url)[0]))
+
+
 def suffix(url: str) -> str:
-    """The ending that tells the format, in lower case: ".json" for "dev.JSON.xz"."""
+    """Return the ending that tells a file's format, in lower case: ".json" for "dev.JSON.xz"."""
     stem, ending = os.path.splitext(split_query(url)[0].lower())
     return os.path.splitext(stem)[1] if ending[1:] in compressions else ending
 
 
-def is_local(fs: FileSystem) -> bool:
-    return isinstance(fs, LocalFileSystem)
+def compression(url: str) -> str | None:
+    """Return fsspec's name for the compression that a file's name announces."""
+    return infer_compression(split_query(url)[0])

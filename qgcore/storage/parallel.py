@@ -11,12 +11,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 AT_ONCE = 16  # about 500 requests a second, which is half of the writes that a new bucket on GCS takes
-_FEW = 32
+_MAX_SERIAL_ITEMS = 32
 
 
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """The results, in order. The first error in that order is raised, and work that has not begun is dropped."""
-    if len(items := list(items)) <= _FEW:
+    """Map in threads, keeping the order. The first error is raised, and work that has not begun is dropped."""
+    items = list(items)
+    if len(items) <= _MAX_SERIAL_ITEMS:
         return list(map(work, items))
     context = copy_context()  # it says whether requests are retried
     with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -24,7 +25,7 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 
 
 def remove_folder(url: str) -> None:
-    """A store has no request that deletes a folder."""
+    """Delete a folder, many files at a time, since a store has no request that deletes one."""
     if "://" in url:
         thread_map(files.remove_file, files.walk(url, hidden=True))
     files.remove(url)

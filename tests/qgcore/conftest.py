@@ -7,13 +7,28 @@ import pytest
 
 @pytest.fixture
 def server():
+    yield from serve()
+
+
+@pytest.fixture
+def other_server():
+    yield from serve()
+
+
+def serve():
     """Serves `pages`, or else `body`, after one reply for each of the `faults`: a status, "drop" or "cut"."""
     state = SimpleNamespace(body=bytes(range(256)) * 400, faults=[], ranges=True, headers={"ETag": '"1"'}, asked=[])
     state.pages = {}
+    state.redirects = {}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.asked.append(self.headers)
+            if self.path in state.redirects:
+                self.send_response(302)
+                self.send_header("Location", state.redirects[self.path])
+                self.end_headers()
+                return
             if (fault := state.faults.pop(0) if state.faults else None) == "drop":
                 return
             wanted = state.ranges and self.headers["Range"]

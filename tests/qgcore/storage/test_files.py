@@ -96,3 +96,20 @@ def test_a_create_that_was_lost_in_other_words_gives_the_winners_bytes(monkeypat
 
     monkeypatch.setattr(MemoryFileSystem, "pipe_file", lose)
     assert files.write_once("memory://race/commit", b"ours") == b"theirs"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "taken", "hidden"),
+    [
+        ("**/*.md", ["a.md", "x/b.md"], [".c.md", ".trash", "x/.git"]),
+        ("*/*.md", ["x/b.md"], [".trash"]),
+        (".*.md", [".c.md"], []),
+        (".trash/*.md", [".trash/d.md"], []),
+        ("**/.git/*", ["x/.git/e.md"], [".trash"]),
+    ],
+)
+def test_a_pattern_takes_hidden_files_only_if_it_names_them(tmp_path, pattern, taken, hidden):
+    for name in ("a.md", "x/b.md", ".c.md", ".trash/d.md", "x/.git/e.md"):
+        files.write_bytes(f"{tmp_path}/{name}", b"")
+    matches = files.search_pattern(f"{tmp_path}/{pattern}")
+    assert [[url.removeprefix(f"{tmp_path}/") for url in urls] for urls in matches] == [taken, hidden]

@@ -9,8 +9,8 @@ import fsspec
 import pytest
 
 from qgcore.errors import InputError, StoreError
-from qgcore.storage import files, text_files
-from qgcore.storage.remote_file import RemoteFile
+from qgcore.storage import files, json_stream, text_files
+from qgcore.storage.web import RemoteFile
 
 TEXT = random.Random(0).randbytes(30_000).hex("\n", 30)
 
@@ -103,3 +103,32 @@ def test_json_past_the_parsers_limits_is_refused_by_name(tmp_path, text, cause):
         text_files.read_json(str(tmp_path / "a"))
     with pytest.raises(InputError, match=f"a: line 1 .*{cause}"):
         list(text_files.read_json_lines(str(tmp_path / "a")))
+
+
+@pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zip"])
+def test_a_file_that_unpacks_to_far_more_than_its_size_is_refused(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr("qgcore.storage.input_files.UNCHECKED_BYTES", 1000)
+    path = tmp_path / f"a.txt.{ending}"
+
+    def write(text):
+        files.write_chunks(
+            str(path), [zipped({"a.txt": text}) if ending == "zip" else text.encode()], pack=ending != "zip"
+        )
+
+    write(TEXT)
+    assert read(path) == TEXT
+    write("a" * 1_000_000)
+    with pytest.raises(InputError, match=f"{path.name}: unpacks to over"):
+        read(path)
+
+
+def test_a_line_or_json_value_past_its_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_files, "MAX_ROW_CHARACTERS", 100)
+    monkeypatch.setattr(text_files, "MAX_JSON_CHARACTERS", 100)
+    url = str(tmp_path / "a")
+    files.write_json_lines(url, [["a" * 200]])
+    with pytest.raises(InputError, match="a: has a row of over 100 characters"):
+        list(text_files.read_json_lines(url))
+    for read_json in (text_files.read_json, lambda url: list(json_stream.read_items(url, "data"))):
+        with pytest.raises(InputError, match="a: has a JSON value of over 100 characters"):
+            read_json(url)

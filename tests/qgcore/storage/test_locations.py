@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from qgcore.storage import files, text_files
-from qgcore.storage.locations import base_name, compression, redact, suffix
+from qgcore.storage.locations import base_name, compression, redact, redact_link, suffix
 
 
 @pytest.mark.parametrize(
@@ -35,3 +35,14 @@ def test_a_signed_pattern_gives_signed_files(server):
     server.faults = [404]
     (url,) = files.expand(f"{server.url}/d/?.json.*?sig=1")
     assert text_files.read_json(url) == [1]
+
+
+@pytest.mark.parametrize(
+    ("link", "kept"),
+    [
+        ("https://me:pw@host/wiki?curid=12", "https://host/wiki?curid=12"),
+        ("https://host/a.pdf?X-Amz-Date=1&X-Amz-Signature=ab", "https://host/a.pdf"),
+    ],
+)
+def test_a_link_in_a_row_keeps_a_query_that_is_no_secret(link, kept):
+    assert redact_link(link) == kept

@@ -6,8 +6,8 @@ import pytest
 
 from qgcore.errors import StoreError
 from qgcore.storage import files, parallel, parquet
-from qgcore.storage.remote_file import RemoteFile
 from qgcore.storage.retries import best_effort, retried
+from qgcore.storage.web import RemoteFile
 
 
 def test_many_requests_are_under_way_together_and_come_back_in_order():

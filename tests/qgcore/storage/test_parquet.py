@@ -1,6 +1,7 @@
 import random
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from qgcore.errors import InputError, StoreError
@@ -29,3 +30,13 @@ def test_a_file_is_read_from_any_server_whose_failure_is_no_damage(server, range
     server.faults = ["cut", *[503] * 50]
     with pytest.raises(StoreError):
         list(parquet.read_rows(server.url))
+
+
+@pytest.mark.parametrize(
+    "texts", [["a" * 2_000_000], ["a" * 50_000] * 100, [None] * 200_000], ids=["one value", "repeated value", "nulls"]
+)
+def test_a_small_file_of_huge_content_is_refused(tmp_path, monkeypatch, texts):
+    monkeypatch.setattr("qgcore.storage.input_files.UNCHECKED_BYTES", 1_000_000)
+    pq.write_table(pa.table({"text": pa.array(texts, pa.string())}), tmp_path / "a.parquet", compression="zstd")
+    with pytest.raises(InputError, match=r"a\.parquet: unpacks to over"):
+        list(parquet.read_rows(str(tmp_path / "a.parquet")))

@@ -55,7 +55,7 @@ def test_between_tabs_a_quote_within_one_line_is_text(tmp_path):
 def test_a_stray_quote_is_refused_even_where_bad_rows_are_counted(tmp_path, row):
     (tmp_path / "a.csv").write_text(f'id,text\n1,First.\n{row}\n3,"Third."\n'.replace(",", row[1]))
     with pytest.raises(InputError, match=r"a\.csv: line 3: its quotes do not pair up"):
-        list(tables.read_table(str(tmp_path / "a.csv"), [["text"]], lambda *_: None))
+        list(tables.read_rows(str(tmp_path / "a.csv"), [["text"]]))
 
 
 def test_a_quote_that_a_row_leaves_open_between_tabs_swallows_no_row(tmp_path):
@@ -67,3 +67,34 @@ def test_a_quote_that_a_row_leaves_open_between_tabs_swallows_no_row(tmp_path):
 def test_a_first_line_past_the_limit_of_a_cell_is_no_header(tmp_path):
     with pytest.raises(InputError, match="no header row"):
         read(tmp_path, "x" * 5_000_000)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,text,The mill was built in 1871.\n2,note,It shut.\n",
+        "a,note,Hello\nb,Text,Goodbye\n",
+        "\n1,text,Hello\n\n2,text,Goodbye\n",
+        'a,note,"First line\ncontext\nlast line"\n',
+        'a,note,"one; text; two"\n',
+    ],
+)
+def test_a_row_of_data_is_never_the_header(tmp_path, rows):
+    with pytest.raises(InputError, match=r"no header row .* 'id', 'type', 'body'"):
+        read(tmp_path, "My chat\nid,type,body\n" + rows)
+
+
+def test_a_table_without_a_header_has_none(tmp_path):
+    with pytest.raises(InputError, match="no header row"):
+        read(tmp_path, "1,text,The mill was built in 1871.\n2,text,It shut in the spring.\n")
+
+
+@pytest.mark.parametrize("notes", ["Author:,Ann\n", "Exported,2024-05-01\n", "Author,Ann\nTeam,Docs\n\n", "Mills,\n"])
+def test_notes_above_the_header_are_no_table(tmp_path, notes):
+    assert [row for _, row in read(tmp_path, notes + "id,text\n1,One.\n")] == [{"id": "1", "text": "One."}]
+
+
+def test_a_row_of_many_lines_has_the_limit_of_a_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("qgcore.storage.text_files.MAX_ROW_CHARACTERS", 100)
+    with pytest.raises(InputError, match="has a row of over 100"):
+        read(tmp_path, "text\n" + '"a\n",' * 100)
