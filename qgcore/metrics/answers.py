@@ -1,4 +1,4 @@
-"""How far two answers agree, by SQuAD's rules."""
+"""Exact match and F1 of answers: by SQuAD's rules, or by MLQA's where the text has no spaces between words."""
 
 import re
 import string
@@ -6,66 +6,92 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import regex
+
 from qgcore.datasets.squad import Question, has_unanswerable, read_test_set
 from qgcore.errors import InputError
+from qgcore.metrics.language import is_unspaced, split_unspaced
 from qgcore.progress import log
 from qgcore.storage import text_files
 
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+MEASURES = ("exact_match", "f1")
 
-
+_NO_ASCII_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ANY_PUNCTUATION = regex.compile(r"\p{P}")
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 
 
 def answer_tokens(text: str) -> list[str]:
-    return _ARTICLES.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
+    """Split an answer as SQuAD's scorer does: in lower case, without punctuation or articles."""
+    return _ARTICLES.sub(" ", text.lower().translate(_NO_ASCII_PUNCTUATION)).split()
+
+
+def _character_tokens(text: str) -> list[str]:
+    """Split an answer as MLQA's scorer splits Chinese: into characters, apart from words in other scripts."""
+    return split_unspaced(_ANY_PUNCTUATION.sub("", text.lower().translate(_NO_ASCII_PUNCTUATION)))
 
 
 def token_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
+    """Compute the F1 of two bags of tokens, from 0 to 1."""
     shared = (Counter(predicted) & Counter(gold)).total()
     return 2 * shared / (len(predicted) + len(gold)) if shared else 0.0
 
 
 def agreement(answer: str, other: str) -> float:
-    """Their F1. Equal texts agree even if they hold no word."""
+    """Compute the F1 of two answers. Equal texts agree even if they hold no word."""
     return 1.0 if answer == other else token_f1(answer_tokens(other), answer_tokens(answer))
 
 
-MEASURES = ("exact_match", "f1")
+def score_answer(question: Question, prediction: str, *, version2: bool) -> tuple[float, float]:
+    """Compute one prediction's exact match and F1, from 0 to 1. Under SQuAD 2.0's rules, "" means "no answer"."""
+    tokenize = _character_tokens if is_unspaced(question.context) else answer_tokens
+    predicted = tokenize(prediction)
+    golds = [tokenize(answer.text) for answer in question.answers]
+    if version2:
+        golds = [gold for gold in golds if gold] or [[]]
+        if predicted in golds:
+            return 1.0, 1.0
+    return float(predicted in golds), max(token_f1(predicted, gold) for gold in golds)
 
 
 def question_scores(
     questions: Sequence[Question], predictions: Mapping[str, str], *, version2: bool
 ) -> list[tuple[float, float]]:
-    """Each one's MEASURES, from 0 to 1; with no prediction, 0. Under 2.0's rules, "" says "no answer"."""
+    """Compute each question's exact match and F1, from 0 to 1. A question without a prediction scores 0."""
+    return [
+        score_answer(question, predictions[question.id], version2=version2) if question.id in predictions else (0, 0)
+        for question in questions
+    ]
 
-    def measured(question: Question) -> tuple[float, float]:
-        predicted = answer_tokens(predictions[question.id])
-        golds = [answer_tokens(answer.text) for answer in question.answers]
-        if version2:
-            golds = [gold for gold in golds if gold] or [[]]
-        exact = predicted in golds
-        return float(exact), 1.0 if version2 and exact else max(token_f1(predicted, gold) for gold in golds)
 
-    return [measured(question) if question.id in predictions else (0.0, 0.0) for question in questions]
+def scoring_notes(questions: Sequence[Question]) -> dict[str, int]:
+    """Count, for a result, the questions that are scored by characters. If there are none, the result says nothing."""
+    count = sum(is_unspaced(question.context) for question in questions)
+    return {"scored_by_characters": count} if count else {}
 
 
 def score(questions: Sequence[Question], predictions: Mapping[str, str], *, version2: bool) -> dict[str, Any]:
-    """Percentages over all questions, and under 2.0's rules over the answerable and the unanswerable apart."""
+    """Score predictions in percent. Under SQuAD 2.0's rules, answerable and unanswerable questions also score apart."""
 
-    def means(some: Sequence[Question]) -> dict[str, Any]:
-        columns = zip(MEASURES, zip(*question_scores(some, predictions, version2=version2), strict=True), strict=True)
-        return {name: 100 * sum(column) / len(some) for name, column in columns} | {"questions": len(some)}
+    def means(group: Sequence[Question]) -> dict[str, Any]:
+        exact, f1 = zip(*question_scores(group, predictions, version2=version2), strict=True)
+        return {"exact_match": 100 * sum(exact) / len(group), "f1": 100 * sum(f1) / len(group), "questions": len(group)}
 
-    result = means(questions) | {"missing": sum(q.id not in predictions for q in questions)}
-    for name, has_answer in (("answerable", True), ("unanswerable", False)):
-        if version2 and (some := [q for q in questions if bool(q.answers) == has_answer]):
-            result[name] = means(some)
-    return result
+    result = means(questions)
+    result["missing"] = sum(question.id not in predictions for question in questions)
+    if version2:
+        groups = {
+            "answerable": [question for question in questions if question.answers],
+            "unanswerable": [question for question in questions if not question.answers],
+        }
+        result |= {name: means(group) for name, group in groups.items() if group}
+    return result | scoring_notes(questions)
 
 
 def score_files(gold: str, predictions: str) -> dict[str, Any]:
-    questions, answers = read_test_set(gold), text_files.read_json(predictions)
+    """Score a JSON file of answers, keyed by question id, against a file of gold questions."""
+    questions = read_test_set(gold)
+    answers = text_files.read_json(predictions)
     if not isinstance(answers, dict) or not all(isinstance(text, str) for text in answers.values()):
         raise InputError(f'{predictions}: is not a predictions file; give a JSON object {{"question id": "answer"}}')
     result = score(questions, answers, version2=has_unanswerable(questions))

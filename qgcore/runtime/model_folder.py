@@ -10,7 +10,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from qgcore.errors import InputError
-from qgcore.storage import files, formats, outputs, text_files
+from qgcore.storage import files, formats, hub, outputs, text_files
+from qgcore.storage.locations import base_name
 
 _STAGING = ".new-model"
 _STAGED_NAMES = ".names.json"  # written once the staged model is complete
@@ -47,10 +48,10 @@ READER = ModelKind(
     metadata="reader.json",
     checkpoint="reader.checkpoint",
     weights="model.safetensors",
-    other_files=("config.json", "tokenizer.json", "tokenizer_config.json", "reader.fingerprints"),
+    other_files=("config.json", "tokenizer.json", "tokenizer_config.json", "training-text.json"),
 )
 GENERATOR = ModelKind("generator", "pivot.json", "training.checkpoint", "weights.safetensors", ("tokenizer.json",))
-GATE = ModelKind("gate", "gate.json", None, "weights.safetensors", ("terms.json",))
+GATE = ModelKind("gate", "gate.json", None, "weights.safetensors", ("terms.json", "gate-encoder"))
 _KINDS = (READER, GENERATOR, GATE)
 
 
@@ -94,8 +95,8 @@ class ModelFolder:
         self.finished = self._finished_training(names)  # the stored summary, if the folder holds this very model
         if self.finished is not None:
             return
-        replaced = [f"{url}/{name}" for name in sorted(kind.file_names)]
-        outputs.require_distinct(sources, {*replaced, *_pivotqa_files(url)})
+        for name in kind.file_names.union(_pivotqa_names(url)):
+            outputs.require_distinct(sources, [f"{url}/{name}"])
         self._refuse_other_work(names, overwrite=overwrite)
 
     def start(self) -> None:
@@ -108,10 +109,13 @@ class ModelFolder:
 
     def publish(self) -> None:
         """Put the complete model in `staging` in the place of whatever pivotqa wrote before, checkpoints included."""
-        new = sorted(files.list_names(self.staging), key=_is_loaded_first)
-        kept = {f"{self.url}/{name}" for name in new}
-        old = [url.removeprefix(f"{self.url}/") for url in _pivotqa_files(self.url) if url not in kept]
-        files.write_json(f"{self.staging}/{_STAGED_NAMES}", {"new": new, "old": old})
+        new = _files_below(self.staging)
+        old = set(_pivotqa_names(self.url))
+        for subfolder in {name.partition("/")[0] for name in new if "/" in name}:
+            old.discard(subfolder)  # a repeated swap would remove the new files along with it
+            old |= {f"{subfolder}/{name}" for name in _files_below(f"{self.url}/{subfolder}")}
+        names = {"new": sorted(new, key=_arrival_order), "old": sorted(old - new)}
+        files.write_json(f"{self.staging}/{_STAGED_NAMES}", names)
         self._swap()
 
     def _swap(self) -> None:
@@ -119,7 +123,7 @@ class ModelFolder:
         names = text_files.read_json(f"{self.staging}/{_STAGED_NAMES}")
         waiting = [name for name in names["new"] if files.exists(f"{self.staging}/{name}")]
         old = {name for name in names["old"] if outputs.is_inside(f"{self.url}/{name}", self.url)}
-        for name in sorted({*waiting, *old}, key=_is_loaded_first, reverse=True):
+        for name in sorted({*waiting, *old}, key=_arrival_order, reverse=True):
             files.remove(f"{self.url}/{name}")
         for name in waiting:
             files.move_once(f"{self.staging}/{name}", f"{self.url}/{name}")
@@ -168,6 +172,11 @@ class ModelFolder:
             raise outputs.already_exists(self.url, f"{state} {kinds[0].name} from another training run")
 
 
+def public_name(model: str) -> str:
+    """Name a model in saved metadata, which may be published: a folder by its last part, without path or secret."""
+    return base_name(files.absolute(model)) if hub.is_folder(model) else model
+
+
 def _kinds_among(names: set[str]) -> list[ModelKind]:
     return [kind for kind in _KINDS if kind.metadata in names or kind.checkpoint in names]
 
@@ -180,13 +189,17 @@ def _is_model_file(name: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in _MODEL_PATTERNS)
 
 
-def _is_loaded_first(name: str) -> tuple[bool, bool]:
+def _arrival_order(name: str) -> tuple[bool, bool]:
     """Rank a file. Those that make a folder look whole sort last, so that they leave first and arrive last."""
     markers = {"manifest.json", *(kind.metadata for kind in _KINDS)}
     return name in markers, name == "config.json"
 
 
-def _pivotqa_files(folder: str) -> list[str]:
+def _files_below(folder: str) -> set[str]:
+    return {url.removeprefix(f"{files.absolute(folder)}/") for url in files.walk(folder)}
+
+
+def _pivotqa_names(folder: str) -> list[str]:
     """List what pivotqa's commands wrote in a folder."""
     names = set(files.listing(folder))
     written = {name for kind in _kinds_among(names) for name in kind.file_names} & names
@@ -196,4 +209,4 @@ def _pivotqa_files(folder: str) -> list[str]:
             shards = files.list_names(f"{folder}/{table}")
             only_shards = shards and all(name.endswith(".parquet") for name in shards)
             written |= {table} if only_shards else {f"{table}/{name}" for name in shards if name.endswith(".parquet")}
-    return [f"{folder}/{name}" for name in sorted(written)]
+    return sorted(written)

@@ -15,19 +15,19 @@ def answer(tiny_reader, tiny_gate):
 
 
 def test_an_answer_comes_with_its_place(answer, texts):
-    found = answer(QUERY, texts[:3])
-    assert found["passage"] == texts[found["passage_index"]]
-    assert found["answer"] == found["passage"][found["answer_start"] :][: len(found["answer"])] != ""
-    assert answer(QUERY, texts[2::-1])["answer"] == found["answer"]
+    result = answer(QUERY, texts[:3])
+    assert result["passage"] == texts[result["passage_index"]]
+    assert result["answer"] == result["passage"][result["answer_start"] :][: len(result["answer"])] != ""
+    assert answer(QUERY, texts[2::-1])["answer"] == result["answer"]
 
 
 def test_no_answer_comes_with_its_reason(answer, texts):
-    found = [
+    result = [
         answer("when was its mill built", texts[:1]),
         answer(QUERY, [" "]),
         answer(QUERY, texts[0], min_confidence=1),
     ]
-    assert [(one["answer"], one["reason"]) for one in found] == [
+    assert [(item["answer"], item["reason"]) for item in result] == [
         (None, "unanswerable_query"),
         (None, "no_passages"),
         (None, "low_confidence"),
@@ -44,10 +44,11 @@ def test_the_command_gives_what_python_does(cli, answer, texts, tmp_path, name, 
 
 
 def test_records_are_answered_and_scored_in_bulk(cli, answer, texts, write_jsonl, tiny_reader, tiny_gate, tmp_path):
-    said, passages = answer(QUERY, texts[:1])["answer"], [{"passage_text": texts[0], "is_selected": 1}]
+    said = answer(QUERY, texts[:1])["answer"]
+    passages = [{"passage_text": texts[0], "is_selected": 1}]
     records = write_jsonl(
-        {"query_id": at, "query": query, "passages": passages, "answers": [gold]}
-        for at, (query, gold) in enumerate(
+        {"query_id": index, "query": query, "passages": passages, "answers": [gold]}
+        for index, (query, gold) in enumerate(
             [(QUERY, said), (QUERY, "zzz"), ("when was its mill built", "No Answer Present.")]
         )
     )
@@ -77,7 +78,7 @@ def test_a_selection_mark_saved_as_text_keeps_its_meaning(write_jsonl):
 @pytest.mark.hub
 def test_the_default_reader_abstains_where_the_passage_has_no_answer():
     passage = "The Eiffel Tower was completed in 1889. It was built by the firm of Gustave Eiffel."
-    found = [
+    result = [
         qgcore.answer(f"When was the Eiffel Tower {verb}?", passage, gate="none") for verb in ("completed", "sold")
     ]
-    assert [(one["answer"], one["reason"]) for one in found] == [("1889", None), (None, "no_answer")]
+    assert [(item["answer"], item["reason"]) for item in result] == [("1889", None), (None, "no_answer")]

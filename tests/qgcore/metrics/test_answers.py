@@ -6,8 +6,8 @@ from qgcore.datasets.squad import Answer, Question
 from qgcore.metrics.answers import score
 
 
-def question(*answers):
-    return Question("q", "", "", "", tuple(Answer(text, 0) for text in answers))
+def question(*answers, context=""):
+    return Question("q", "", context, "", tuple(Answer(text, 0) for text in answers))
 
 
 @pytest.mark.parametrize(
@@ -53,3 +53,22 @@ def test_gold_questions_that_share_an_id_are_refused(cli, write_jsonl, tmp_path)
     row = {"id": "a", "context": "x", "question": "?", "answers": {"text": ["x"], "answer_start": [0]}}
     (tmp_path / "p.json").write_text('{"a": "x"}')
     assert "2 questions have the id 'a'" in cli("score", write_jsonl([row, row]), tmp_path / "p.json").error
+
+
+@pytest.mark.parametrize(
+    ("context", "gold", "predicted", "exact", "f1"),
+    [
+        ("磨坊由当地的村民建造。", "当地的村民", "村民", 0, 400 / 7),
+        ("磨坊由当地的村民建造。", "村民", "“村民”。", 100, 100),
+        ("磨坊由 Orvale 公司于1902年建造。", "Orvale 公司", "orvale", 0, 50),
+        ("水車はむらびとが建てた。", "むらびと", "むら", 0, 200 / 3),
+    ],
+)
+def test_text_without_spaces_is_scored_by_characters_and_the_result_says_so(context, gold, predicted, exact, f1):
+    result = score([question(gold, context=context)], {"q": predicted}, version2=False)
+    assert (result["exact_match"], result["f1"], result["scored_by_characters"]) == pytest.approx((exact, f1, 1))
+
+
+def test_english_that_quotes_chinese_keeps_squads_rules():
+    quoting = question("大元通制", context="The code of laws was called 大元通制 at the time.")
+    assert score([quoting], {"q": "大元"}, version2=False) == {"exact_match": 0, "f1": 0, "questions": 1, "missing": 0}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qgcore.metrics.bootstrap import Bootstrap
+from qgcore.metrics.bootstrap import Bootstrap, across_seeds
 
 SCORES = np.random.default_rng(0).normal(size=(400, 1))
 
@@ -26,3 +26,8 @@ def test_a_gain_is_paired_by_question_and_by_seed():
     gain = Bootstrap(range(400)).gain({seed: scores + 1 for seed, scores in control.items()}, control)
     np.testing.assert_allclose(gain, [[1, 1, 1]])
     assert width(Bootstrap(range(400)).mean(control)) > 5
+
+
+def test_seeds_combine_into_mean_and_sample_deviation():
+    results = [{"du": {"bleu": value, "meteor": None}} for value in (10, 12, 14)]
+    assert across_seeds(results) == {"mean": {"du": {"bleu": 12}}, "deviation": {"du": {"bleu": 2}}}

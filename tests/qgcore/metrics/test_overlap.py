@@ -6,7 +6,7 @@ from shutil import which
 
 import pytest
 
-from qgcore.metrics import meteor, overlap
+from qgcore.metrics import overlap
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_questions_are_tokenized_as_in_dus_files():
 
 def test_meteor_is_skipped_with_a_message_where_there_is_no_java(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(meteor, "_command", meteor._command.__wrapped__)
+    monkeypatch.setattr(overlap, "_meteor_command", overlap._meteor_command.__wrapped__)
     (tmp_path / "lines.txt").write_bytes(b"who built the mill ?\r\n\r\n")
     run = cli("model", "score", tmp_path / "lines.txt", tmp_path / "lines.txt")
     assert (run.result["one_reference"]["meteor"], run.result["one_reference"]["rouge_l"]) == (None, 100)
@@ -52,10 +52,10 @@ def test_files_of_different_lengths_are_refused(cli, tmp_path):
 def test_meteors_program_gets_as_many_references_for_each_line_and_its_score_is_reported(tmp_path, monkeypatch):
     """A stand-in for the Java program notes what it is given."""
     program = (
-        "import json, sys; _, note, own, gold, *options = sys.argv;"
-        "json.dump([open(own).read(), open(gold).read(), options], open(note, 'w')); print(0.25)"
+        "import json, sys; _, note, hypotheses, gold, *options = sys.argv;"
+        "json.dump([open(hypotheses).read(), open(gold).read(), options], open(note, 'w')); print(0.25)"
     )
-    monkeypatch.setattr(meteor, "_command", lambda: [sys.executable, "-c", program, tmp_path / "note.json"])
+    monkeypatch.setattr(overlap, "_meteor_command", lambda: [sys.executable, "-c", program, tmp_path / "note.json"])
     scores = overlap.overlap_scores(["a", "b", "c"], ["x", "y", "z"], ["first", "first", "second"])
     assert scores["one_reference"]["meteor"] == scores["du_protocol"]["meteor"] == 25
     given = json.loads((tmp_path / "note.json").read_text())
@@ -64,10 +64,12 @@ def test_meteors_program_gets_as_many_references_for_each_line_and_its_score_is_
 
 @pytest.fixture
 def dus_scores(cli, real_data):
-    own, gold, sources = (real_data / f"squad/oracle/du-{n}.txt.xz" for n in ("hypotheses", "references", "sentences"))
+    hypotheses, gold, sources = (
+        real_data / f"squad/oracle/du-{n}.txt.xz" for n in ("hypotheses", "references", "sentences")
+    )
 
     def score(measure):
-        result = cli("model", "score", own, gold, "--sources", sources).result
+        result = cli("model", "score", hypotheses, gold, "--sources", sources).result
         return [result[protocol][measure] for protocol in ("one_reference", "du_protocol")]
 
     return score
@@ -81,3 +83,18 @@ def test_dus_published_output_gets_its_known_scores(dus_scores, no_meteor, measu
 @pytest.mark.skipif(not (find_spec("pycocoevalcap") and which("java")), reason="it needs Java and the 'meteor' extra")
 def test_dus_published_output_gets_its_known_meteor(dus_scores):
     assert dus_scores("meteor") == pytest.approx([13.73, 16.27], abs=5e-3)
+
+
+def test_pivot_scores_are_means_over_questions():
+    text = "The old mill closed in 1902."
+    answer = overlap.mark_words(text, (0, 28), [(4, 12)])
+    wide = overlap.mark_words(text, (0, 28), [(8, 22)])
+    assert answer == [False, True, True, False, False, False]
+    scores = overlap.pivot_scores([wide, [False] * 6], [answer, answer])
+    assert scores == pytest.approx({"precision": 100 / 3 / 2, "recall": 50 / 2, "f1": 40 / 2})
+
+
+def test_a_random_pivot_has_half_the_answer_and_its_share_for_precision():
+    answers = [[True] + [False] * 9] * 2000
+    scores = overlap.pivot_scores(overlap.random_pivots(answers), answers)
+    assert (scores["precision"], scores["recall"]) == (pytest.approx(10, abs=1), pytest.approx(50, abs=3))
