@@ -26,7 +26,8 @@ FILTERS = "--filters given_away,round_trip,unsure,quality,duplicate --reader ./r
 GENERATE = f"generate inputs/dump.xml {MODELS} {FILTERS} --sample 9 --shard-size 3"
 RESCORE = "--filters given_away,quality --reader ./trained --min-quality 0 --workers 1 --device cpu"
 DOCUMENTS = {
-    "lock.md": "# Locks\n\nThe upper lock was rebuilt in stone in 1902.\n\nBoats paid a toll of one penny until 1920.\n",
+    "lock.md": "# Locks\n\nThe upper lock was rebuilt in stone in 1902.\n\n"
+    "Boats paid a toll of one penny until 1920.\n",
     "weir.txt": "The weir was raised by two feet in 1910.\n\nIts gates were hung by the Quill family.\n",
     "wheel.png": "",
 }

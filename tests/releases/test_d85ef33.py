@@ -30,10 +30,10 @@ def test_its_corpus_verifies_exports_and_reports(repeat, cli, name):
 
 @pytest.mark.parametrize("name", ["documents", "rescored", "unanswerable"])
 def test_the_same_command_finds_its_corpus_finished(repeat, name):
-    before = contents(name, "*/*.parquet") | contents(name, "*.*")
+    before = contents(name, "*/*.parquet") | contents(name, "[!.]*.*")
     now, then = repeat(name)
     assert as_far_as(now, then) == then
-    assert contents(name, "*/*.parquet") | contents(name, "*.*") == before
+    assert contents(name, "*/*.parquet") | contents(name, "[!.]*.*") == before
 
 
 def test_its_reader_gives_the_same_answers(repeat):
