@@ -1,1 +1,1 @@
-__all__: list[str] = []
+"""The commands, and the configs, experiments and deployment that they drive."""

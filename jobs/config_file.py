@@ -1,108 +1,70 @@
-"""Reading a TOML config file: pydantic checks its keys and their types, and its paths are relative to it."""
+"""Reading a TOML config. Each table is checked against its settings, and paths are relative to the file."""
 
-import difflib
 import posixpath
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import MISSING, dataclass, fields
-from typing import Annotated, Any, get_origin, get_type_hints
-
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, create_model
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 
 from qgcore.errors import InputError
+from qgcore.settings import Parameter, RuntimeSettings, Setting, parameters_of, validate
 from qgcore.storage import files, formats, text_files
 
-FORMAT_VERSION = 1
-SHARED_KEYS = {"format_version": int, "output": str, "device": str}
+Table = TypeVar("Table")
 
-_STRICT = ConfigDict(strict=True, extra="forbid")
-_WANTED = {  # by pydantic's type of error
-    "int_type": "a whole number",
-    "float_type": "a number",
-    "string_type": "a string",
-    "bool_type": "true or false",
-    "dict_type": "a table",
-}
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedKeys(RuntimeSettings):
+    """The top-level keys of every config."""
+
+    output: Annotated[str, Setting("The folder to write.", role="output")]
+    format_version: Annotated[int, Setting("The version of the config's format.")] = FORMAT_VERSION
 
 
 @dataclass(frozen=True)
-class Place:
-    """The folder of a config file."""
+class ConfigFile:
+    """A parsed config, which has not yet been checked."""
 
     folder: str
+    content: dict[str, Any]
+
+    def values(self, table: Mapping[str, Any], parameters: Mapping[str, Parameter], name: str = "") -> dict[str, Any]:
+        """Check the table of that name, and return its values with paths and model folders made absolute."""
+        values = validate(table, parameters, f"{name}." if name else "")
+        for key, value in values.items():
+            role = parameters[key].setting.role
+            if role:
+                resolve = self._model if role == "model" else self.path
+                values[key] = tuple(map(resolve, value)) if parameters[key].is_list else resolve(value)
+        return values
+
+    def table(self, table: Mapping[str, Any], table_class: type[Table], name: str = "") -> Table:
+        """Check a table that one dataclass declares, and build that class from it."""
+        return table_class(**self.values(table, parameters_of(table_class), name))
 
     def path(self, name: str) -> str:
+        """Resolve a path that the config gives."""
         return name if "://" in name or name.startswith("~") else posixpath.join(self.folder, name)
 
-    def model(self, name: str) -> str:
-        """A model's name is a hub id, unless it is a folder beside the file."""
+    def _model(self, name: str) -> str:
+        """A model's name is an id on the hub, unless a folder of that name lies beside the config."""
         return self.path(name) if name.startswith(".") or files.exists(self.path(name)) else name
 
 
 @contextmanager
-def reading(url: str) -> Iterator[tuple[dict[str, Any], Place]]:
-    """An error within names the file."""
+def open_config(url: str) -> Iterator[ConfigFile]:
+    """Parse a config. An InputError that is raised within the block is given the file's name."""
     with text_files.open_text(url) as file:
         text = file.read()
     try:
-        stored = tomllib.loads(text)
+        content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{url}: is not valid TOML ({error}); mend that line") from error
-    formats.check_version(
-        {"format_version": 1} | stored, FORMAT_VERSION, url
-    )  # a file that names no version is of the first
+        raise InputError(f"{url}: is not valid TOML ({error}); correct that line") from error
+    formats.check_version({"format_version": 1} | content, FORMAT_VERSION, url)  # with no version, it is of the first
     try:
-        yield stored, Place(posixpath.dirname(files.absolute(url)))
+        yield ConfigFile(posixpath.dirname(files.absolute(url)), content)
     except InputError as error:
         raise InputError(f"{url}: {error}") from error
-
-
-def checked(
-    table: dict[str, Any], prefix: str, known: dict[str, Any], required: tuple[str, ...] = ()
-) -> dict[str, Any]:
-    """The table's own keys, with values of the `known` types. A message puts `prefix` before a key."""
-    described: dict[str, Any] = {  # by alias, since a key need be no Python name
-        f"key_{at}": (_as_written(kind), Field(... if key in required else None, alias=key))
-        for at, (key, kind) in enumerate(known.items())
-    }
-    try:
-        values = create_model("Table", __config__=_STRICT, **described).model_validate(table)
-    except ValidationError as error:
-        raise InputError(prefix + _first_fault(error, prefix, known)) from error
-    found = dict(zip(known, vars(values).values(), strict=True))
-    return {key: found[key] for key in table}
-
-
-def as_dataclass(table: dict[str, Any], name: str, kind: Any) -> Any:
-    required = tuple(field.name for field in fields(kind) if field.default is MISSING)
-    return kind(**checked(table, f"{name}.", get_type_hints(kind, include_extras=True), required))
-
-
-def some(table: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in table.items() if key in keys}
-
-
-def _as_written(kind: Any) -> Any:
-    """A tuple is written as a list, or as its one value."""
-    if get_origin(kind) is not tuple:
-        return kind
-    return Annotated[kind, BeforeValidator(lambda value: tuple(value) if isinstance(value, list) else (value,))]
-
-
-def _first_fault(error: ValidationError, prefix: str, known: dict[str, Any]) -> str:
-    """An unknown key comes first, since a misspelt one is also missing."""
-    faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    key, value = str(faults[0]["loc"][0]), faults[0]["input"]
-    if faults[0]["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(key.lower(), known, n=1)
-        remedy = f"did you mean {prefix}{close[0]}?" if close else f"the keys here are {', '.join(known)}"
-        return f"{key} is not a setting; {remedy}"
-    if faults[0]["type"] == "missing":
-        return f"{key} is missing; add it"
-    wanted = [  # a union has a fault for each of its types
-        _WANTED.get(fault["type"]) or fault["msg"].removeprefix("Input should be ")
-        for fault in faults
-        if fault["loc"][0] == key
-    ]
-    return f"{key} is {value!r}; give {' or '.join(dict.fromkeys(wanted))}"

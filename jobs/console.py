@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from huggingface_hub import constants as hub_constants
 
 from qgcore.progress import log
+from qgcore.storage.locations import redact
 
 if TYPE_CHECKING:
     from jobs.progress_bar import ProgressBar
@@ -99,4 +100,4 @@ def clear_progress() -> None:
 
 def printable(text: str) -> str:
     """One line, in which a user's text cannot steer the terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)
+    return "".join(char if char.isprintable() else " " for char in redact(text))

@@ -1,121 +1,205 @@
-"""Pairs and direct answers from Python, without Beam. This file loads without torch."""
+"""Pairs and direct answers from Python, without Beam. torch loads only when a model runs."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 from qgcore.datasets.queries import query_of
 from qgcore.errors import InputError
-from qgcore.gate.settings import MIN_CONFIDENCE
+from qgcore.gate.settings import AnswerSettings
 from qgcore.pairs.filters import table
 from qgcore.pairs.generation import Generation, pin_models
-from qgcore.pairs.settings import GenerateSettings, filters_named
+from qgcore.pairs.settings import GenerateSettings
 from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, Paragraph
-from qgcore.reader.settings import DEFAULT_VERIFIER
-from qgcore.storage.hub import SHIPPED_NAME
+from qgcore.settings import parameters_of, select, validate
 
 if TYPE_CHECKING:
     from qgcore.pairs.maker import PairMaker
 
 GivenParagraph = str | Mapping[str, Any]
 
-_DEFAULTS = GenerateSettings()
 
+@dataclass(frozen=True, kw_only=True)
+class Generator(GenerateSettings):
+    """The question generator and its filters, for paragraphs that are in memory.
 
-class Generator:
-    """The question generator and its filters. The arguments are `pivotqa generate`'s flags of the same names."""
+    It takes the settings of `pivotqa generate` that say how questions are written and which pairs are kept. The models
+    load at the first call, and stay loaded.
 
-    def __init__(
-        self,
-        *,
-        model: str = _DEFAULTS.model,
-        per_paragraph: int = _DEFAULTS.per_paragraph,
-        beams: int | None = None,
-        filters: Sequence[str] = _DEFAULTS.filters,
-        reader: str | None = None,
-        min_quality: float | None = None,
-        min_round_trip: float | None = None,
-        min_question_score: float | None = None,
-        device: str = _DEFAULTS.device,
-    ) -> None:
-        given = {
-            "model": model,
-            "per_paragraph": per_paragraph,
-            "beams": beams,
-            "filters": filters_named(filters if isinstance(filters, str) else ",".join(filters)),
-            "reader": reader,
-            "min_quality": min_quality,
-            "min_round_trip": min_round_trip,
-            "min_question_score": min_question_score,
-            "device": device,
-        }
-        self._generation = pin_models(GenerateSettings.from_flat(given))
-        self._maker: PairMaker | None = None
+    Example:
+        >>> generator = pivotqa.Generator(per_paragraph=2, min_quality=0.9)
+        >>> generator.pairs(["The Eiffel Tower was completed in 1889."])[0]["question"]
+    """
+
+    def __post_init__(self) -> None:
+        parameters = parameters_of(GenerateSettings)
+        for name, value in validate({name: getattr(self, name) for name in parameters}, parameters).items():
+            object.__setattr__(self, name, value)
+        super().__post_init__()
+        _ = self.generation  # so that a wrong model is refused now
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_generation": self._generation, "_maker": None}  # a worker loads the models for itself
+        return {name: value for name, value in vars(self).items() if name != "_makers"}  # a worker loads its own
 
-    def pairs(self, paragraphs: Iterable[GivenParagraph]) -> list[dict[str, Any]]:
-        """The kept pairs, as rows of a corpus. A paragraph is a text, or has `text` and maybe `title`, `id` and `url`.
+    @cached_property
+    def generation(self) -> Generation:
+        """The writer, scorers and filters, with each model fixed at one revision."""
+        return pin_models(select(GenerateSettings, self))
 
-        Where it has neither id nor title, `document_id` is its index. A blank one gives no pair.
+    def pairs(self, paragraphs: Iterable[GivenParagraph], *, include_rejected: bool = False) -> list[dict[str, Any]]:
+        """Generate question-answer pairs.
+
+        Args:
+            paragraphs: Each is a text, or a dict with `text` and optionally `title`, `id`, `url` and `answers`. With
+                `answers` (a text, a list of texts, or SQuAD's form), one question is asked about each of them.
+                A blank paragraph gives no pair.
+            include_rejected: Also return the rejected pairs, each with its `reason`.
+
+        Returns:
+            Rows of a corpus, in the paragraphs' order. `document_id` is the paragraph's id, title or else index.
         """
-        if isinstance(paragraphs, str | Mapping):
-            raise InputError("paragraphs is one paragraph; give a list of them")
+        if isinstance(paragraphs, str | os.PathLike | Mapping):
+            raise InputError("paragraphs is no list; give a list of texts, or give a file to `pivotqa.generate`")
         checked = checked_paragraphs((str(index), given) for index, given in enumerate(paragraphs))
+        rows: dict[int, list[dict[str, Any]]] = {}
+        for has_answers in (False, True):  # each kind has a writer of its own
+            group = {
+                index: paragraph for index, paragraph in enumerate(checked) if bool(paragraph.answers) == has_answers
+            }
+            if group:
+                rows.update(zip(group, judged_rows(self._maker(has_answers), list(group.values())), strict=True))
+        return [row for index in sorted(rows) for row in rows[index] if include_rejected or "reason" not in row]
+
+    @cached_property
+    def _makers(self) -> dict[bool, "PairMaker"]:
+        return {}
+
+    def _maker(self, has_answers: bool) -> "PairMaker":
         from qgcore.pairs.maker import PairMaker
 
-        self._maker = self._maker or PairMaker(self._generation)
-        return kept_rows(self._maker, checked)
+        if has_answers not in self._makers:
+            settings = replace(select(GenerateSettings, self), given_answers=has_answers)
+            self._makers[has_answers] = PairMaker(pin_models(settings) if has_answers else self.generation)
+        return self._makers[has_answers]
+
+
+class DirectAnswer(TypedDict):
+    """The result of `answer`. It has an `answer`, or else the `reason` why there is none."""
+
+    query: str
+    answer: str | None
+    reason: str | None
+    gate_score: float | None
+    confidence: float | None
+    passage: str | None
+    passage_index: int | None
+    answer_start: int | None
 
 
 def answer(
     query: str,
     passages: Sequence[str],
     *,
-    reader: str = DEFAULT_VERIFIER,
-    gate: str = SHIPPED_NAME,
-    min_confidence: float = MIN_CONFIDENCE,
-    device: str = _DEFAULTS.device,
-) -> dict[str, Any]:
-    """What `pivotqa answer` gives: `answer` with its `passage` and `confidence`, or None and the `reason`.
+    reader: str = AnswerSettings.reader,
+    gate: str = AnswerSettings.gate,
+    min_confidence: float = AnswerSettings.min_confidence,
+    device: str = AnswerSettings.device,
+) -> DirectAnswer:
+    """Answer a query with a span of one of the passages, unless the gate or the reader finds that there is none.
 
     The models stay loaded for the next call.
+
+    Args:
+        query: The question, as a user typed it.
+        passages: The texts to search, best first.
+        reader: A trained reader on the hub, or its folder.
+        gate: A folder of `gate train`, `shipped`, or `none`.
+        min_confidence: Give no answer below this confidence.
+        device: `auto`, `cpu` or `cuda`.
+
+    Example:
+        >>> pivotqa.answer("When was the Eiffel Tower completed?", ["It was completed in 1889."])["answer"]
     """
-    listed = [passages] if isinstance(passages, str) else list(passages)
-    asked = query_of({"query": query, "passages": listed}, "answer")
-    return _answerer(reader, gate, device).answers([asked], min_confidence)[0]
+    given = {"reader": reader, "gate": gate, "min_confidence": min_confidence, "device": device}
+    settings = AnswerSettings(**validate(given, parameters_of(AnswerSettings)))
+    asked = query_of(
+        {"query": query, "passages": [passages] if isinstance(passages, str) else list(passages)}, "answer"
+    )
+    answerer = _load_answerer(settings.reader, settings.gate, settings.device)
+    return cast(DirectAnswer, answerer.answers([asked], settings.min_confidence)[0])
 
 
 @lru_cache(maxsize=1)
-def _answerer(reader: str, gate: str, device: str) -> Any:
+def _load_answerer(reader: str, gate: str, device: str) -> Any:
     from qgcore.gate.answering import Answerer
 
     return Answerer(reader, gate, device)
 
 
+def checked_paragraphs(paragraphs: Iterable[tuple[str, GivenParagraph]]) -> list[Paragraph]:
+    """Validate the paragraphs, and skip blank ones. Each comes with the id to use if it has none."""
+    return [
+        _check_paragraph(given, fallback_id)
+        for fallback_id, given in paragraphs
+        if not isinstance(given, str) or given.strip()
+    ]
+
+
+def judged_rows(maker: "PairMaker", paragraphs: Sequence[Paragraph]) -> list[list[dict[str, Any]]]:
+    """Generate each paragraph's rows. The rejected ones have a `reason`."""
+    selection = maker.generation.selection
+    candidates = maker.candidates(paragraphs)
+    if selection.unanswerable:
+        maker.add_unanswerable(candidates)
+    score_names = list(table.score_meanings())
+    return [[candidate.to_row(score_names) for candidate in selection.judge(group)] for group in candidates]
+
+
 def generation_of(generator: Generator) -> Generation:
-    return generator._generation
-
-
-def checked_paragraphs(named: Iterable[tuple[str, GivenParagraph]]) -> list[Paragraph]:
-    """Less blank ones. Each comes with what stands in for its document's id."""
-    return [_paragraph(name, given) for name, given in named if not isinstance(given, str) or given.strip()]
+    return generator.generation
 
 
 def kept_rows(maker: "PairMaker", paragraphs: Sequence[Paragraph]) -> list[dict[str, Any]]:
-    selection, scores = maker.generation.selection, list(table.score_meanings())
-    judged = (one for candidates in maker.candidates(paragraphs) for one in selection.judge(candidates))
-    return [candidate.to_row(scores) for candidate in judged if not candidate.reason]
+    """Generate the rows of the pairs that pass the filters."""
+    return [row for rows in judged_rows(maker, paragraphs) for row in rows if "reason" not in row]
 
 
-def _paragraph(name: str, given: GivenParagraph) -> Paragraph:
+def _check_paragraph(given: GivenParagraph, fallback_id: str) -> Paragraph:
     from qgcore.inputs.rows import paragraph_of  # it imports Arrow
 
+    name = f"paragraph {fallback_id}"
+    row = dict(given) if isinstance(given, Mapping) else {"text": given}
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_path(given)):
+        raise InputError(f"{name}: {str(given)!r} is a path, and not a text; give files to `pivotqa.generate`")
     try:
-        paragraph = paragraph_of(dict(given) if isinstance(given, Mapping) else {"text": given}, name)
+        paragraph = paragraph_of(row, fallback_id)
     except InputError as error:
-        raise InputError(f"paragraph {name}: {error}; give a string, or a dict with a text") from error
+        raise InputError(f"{name}: {error}; give a string, or a dict with a text") from error
     if len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS:
-        raise InputError(f"paragraph {name}: has over {MAX_PARAGRAPH_CHARACTERS:,} characters; split it")
-    return paragraph
+        raise InputError(f"{name}: has over {MAX_PARAGRAPH_CHARACTERS:,} characters; split it")
+    if row.get("answers") is None:
+        return paragraph
+    return paragraph._replace(answers=_answer_spans(row, name))
+
+
+def _is_path(text: str) -> bool:
+    """Tell a file's name or URL from a paragraph, whether the file exists or not."""
+    is_file_name = re.fullmatch(r"\S+\.[A-Za-z]\w{1,7}|\w+://\S+|\S*/", text.strip(), re.ASCII) and text.isascii()
+    return bool(is_file_name) or os.path.isfile(text) or ("/" in text and os.path.isdir(text))
+
+
+def _answer_spans(row: dict[str, Any], name: str) -> tuple[tuple[int, int], ...]:
+    """Find each given answer in the text. Nothing counts losses here, so one that has no place is refused."""
+    from qgcore.inputs import answers
+
+    def refuse(outcome: str, text: str) -> None:
+        if outcome not in (answers.FOUND, answers.MENDED):
+            raise InputError(f"{name}: the answer {text[:60]!r} is {outcome.replace('_', ' ')}; give its answer_start")
+
+    spans = answers.answer_spans(row["answers"], row.get("text") or row["context"], refuse)
+    if not spans:
+        raise InputError(f"{name}: its answers are empty; give some, or leave the key out")
+    return tuple(sorted(set(spans)))

@@ -283,7 +283,10 @@ def generate(cli, write_jsonl, texts, tiny_generator, tmp_path):
     source = write_jsonl({"text": text, "title": f"T{index // 2}"} for index, text in enumerate(texts[:12]))
 
     def run(output, *options, source=source):
-        common = ["--model", tiny_generator, "--shard-size", 4, "--beams", 2, "--device", "cpu"]
+        defaults = {"--model": tiny_generator, "--shard-size": 4, "--beams": 2, "--device": "cpu"}
+        if "--temperature" in options:
+            del defaults["--beams"]
+        common = [word for flag, value in defaults.items() if flag not in options for word in (flag, value)]
         return cli("generate", source, "--output", tmp_path / output, *common, *options)
 
     return run

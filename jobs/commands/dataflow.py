@@ -1,78 +1,95 @@
-"""pivotqa dataflow check | template | submit | schedule"""
+"""The commands that check a config for Dataflow, and send it there through gcloud."""
 
 import shlex
 import shutil
 import subprocess
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any
 
-from jobs.options import Args, Commands, Result
+from jobs.command import command
+from jobs.commands.experiments import ConfigFile
+from jobs.deployment import gcloud
+from jobs.deployment.paths import require_reachable
+from jobs.run.config import RunConfig, read_config
+from jobs.run.dataflow import Dataflow
 from qgcore.errors import InputError, PivotQAError
+from qgcore.settings import Setting
 from qgcore.storage import files
 
-if TYPE_CHECKING:
-    from jobs.run.config import RunConfig
-    from jobs.run.dataflow import Dataflow
 
-_ACTIONS = {
-    "template": "write the Flex Template for the config's image",
-    "submit": "launch the template once",
-    "schedule": "create the Cloud Scheduler job that launches it",
-}
+@dataclass(frozen=True)
+class CheckArguments:
+    config: ConfigFile
 
 
-def register(commands: Commands) -> None:
-    example = "pivotqa dataflow check run.toml\npivotqa dataflow template run.toml\npivotqa dataflow submit run.toml"
-    group = commands.group("dataflow", "build a corpus on Google Cloud Dataflow, through gcloud", example)
-    summary = "try the paths, buckets, input and models before anything is paid for"
-    parser = group.add("check", summary, check, "pivotqa dataflow check run.toml")
-    parser.add_argument("config", metavar="CONFIG.toml", help="see docs/dataflow.md")
-    for action, summary in _ACTIONS.items():
-        parser = group.add(action, summary, send, f"pivotqa dataflow {action} run.toml --dry-run")
-        parser.set_defaults(action=action)
-        parser.add_argument("config", metavar="CONFIG.toml", help="see docs/dataflow.md")
-        parser.add_argument("--dry-run", action="store_true", help="print the commands, and send nothing")
-    parser.add_argument("--update", action="store_true", help="change the job that is already there")
+@dataclass(frozen=True)
+class SendArguments:
+    config: ConfigFile
+    _: KW_ONLY
+    dry_run: Annotated[bool, Setting("Print the gcloud commands, and send nothing.")] = False
 
 
-def check(args: Args) -> Result:
-    config, cloud = _read(args.config)
+@dataclass(frozen=True, kw_only=True)
+class ScheduleArguments(SendArguments):
+    update: Annotated[bool, Setting("Change the Cloud Scheduler job that is already there.")] = False
+
+
+@command("dataflow check", CheckArguments, "pivotqa dataflow check run.toml")
+def check(arguments: CheckArguments) -> dict[str, Any]:
+    """Try the paths, buckets, input and models before anything is paid for."""
+    config, cloud = _read_config(arguments.config)
     from jobs.deployment.check import check
 
     return check(config, cloud)
 
 
-def send(args: Args) -> Result:
-    from jobs.deployment import gcloud
-
-    (config, cloud), url = _read(args.config), files.absolute(args.config)
-    if args.action == "schedule":
-        if config.schedule is None:
-            raise InputError(f"{url}: has no [schedule] table, so every launch would find its corpus done; add one")
-        commands = gcloud.schedule(cloud, url, update=args.update)
-    else:
-        commands = gcloud.submit(cloud, url) if args.action == "submit" else gcloud.template(cloud)
-    if not args.dry_run:
-        if not (program := shutil.which("gcloud")):
-            raise InputError("gcloud is not on the PATH; install the Google Cloud CLI, or pass --dry-run")
-        for command in commands:
-            if (done := subprocess.run([program, *command[1:]], stdout=subprocess.PIPE, text=True)).returncode:
-                raise PivotQAError(f"`{shlex.join(command[:4])}` failed; its own message is above")
-            sys.stderr.write(done.stdout)
-    numbered = {str(number): shlex.join(command) for number, command in enumerate(commands, 1)}
-    return {"would_send" if args.dry_run else "sent": numbered}
+@command("dataflow template", SendArguments, "pivotqa dataflow template run.toml --dry-run")
+def template(arguments: SendArguments) -> dict[str, Any]:
+    """Write the Flex Template for the config's image."""
+    _, cloud = _read_config(arguments.config)
+    return _send(gcloud.template(cloud), dry_run=arguments.dry_run)
 
 
-def _read(url: str) -> tuple["RunConfig", "Dataflow"]:
-    from jobs.deployment.gcloud import settings_of
-    from jobs.deployment.paths import require_reachable
-    from jobs.run.config import read_config
+@command("dataflow submit", SendArguments, "pivotqa dataflow submit run.toml --dry-run")
+def submit(arguments: SendArguments) -> dict[str, Any]:
+    """Launch the template once."""
+    _, cloud = _read_config(arguments.config)
+    return _send(gcloud.submit(cloud, files.absolute(arguments.config)), dry_run=arguments.dry_run)
 
+
+@command("dataflow schedule", ScheduleArguments, "pivotqa dataflow schedule run.toml --dry-run")
+def schedule(arguments: ScheduleArguments) -> dict[str, Any]:
+    """Create the Cloud Scheduler job that launches the template."""
+    config, cloud = _read_config(arguments.config)
+    url = files.absolute(arguments.config)
+    if config.schedule is None:
+        raise InputError(f"{url}: has no [schedule] table, so every launch would find its corpus done; add one")
+    return _send(gcloud.schedule(cloud, url, update=arguments.update), dry_run=arguments.dry_run)
+
+
+def _read_config(url: str) -> tuple[RunConfig, Dataflow]:
     config = read_config(url)
-    cloud = settings_of(config, url)
+    cloud = gcloud.settings_of(config, url)
     require_reachable(config, url)
     if cloud.options:
         from pipelines.options import parse_beam_args
 
         parse_beam_args(cloud.options)  # Beam itself would ignore a misspelt one
     return config, cloud
+
+
+def _send(commands: Sequence[list[str]], *, dry_run: bool) -> dict[str, Any]:
+    numbered = {str(number): shlex.join(command) for number, command in enumerate(commands, 1)}
+    if dry_run:
+        return {"would_send": numbered}
+    program = shutil.which("gcloud")
+    if not program:
+        raise InputError("gcloud is not on the PATH; install the Google Cloud CLI, or pass --dry-run")
+    for words in commands:
+        finished = subprocess.run([program, *words[1:]], stdout=subprocess.PIPE, text=True)
+        if finished.returncode:
+            raise PivotQAError(f"`{shlex.join(words[:4])}` failed; its own message is above")
+        sys.stderr.write(finished.stdout)
+    return {"sent": numbered}

@@ -1,85 +1,161 @@
-"""pivotqa gate train | eval | predict"""
+"""The commands of the answerability gate, and of the direct answers that it guards."""
 
-from dataclasses import fields, replace
+import os
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any
 
-from jobs import options
-from jobs.options import Args, Commands, Result
+from jobs.command import command
+from jobs.commands.corpus import OutputFolder
+from jobs.formatting import format_scores
+from qgcore.datasets import marco
 from qgcore.datasets.queries import read_labels, read_queries
 from qgcore.errors import InputError
-from qgcore.gate.metadata import PAIRS_NAME
-from qgcore.gate.settings import CLASSIFIERS, FEATURES, PRESETS, GateSettings
+from qgcore.gate.settings import PRESETS, AnswerSettings, GateSettings
+from qgcore.progress import Progress
+from qgcore.settings import Overwrite, RuntimeSettings, Setting, select
+from qgcore.storage import files, outputs
 from qgcore.storage.hub import SHIPPED_NAME
 
-
-def register(commands: Commands) -> None:
-    example = "pivotqa gate predict queries.txt"
-    group = commands.group("gate", "tell which queries can be answered as they stand", example)
-    example = "pivotqa gate train labels.csv --precision 0.9 --output my-gate"
-    trainer = group.add("train", "fit a gate to labelled queries", train, example)
-    example = "pivotqa gate eval test.csv --model my-gate --picture confusion.png"
-    judge = group.add("eval", "score a gate on labelled queries, beside the majority baseline", evaluate, example)
-    example = "pivotqa gate predict queries.txt"
-    user = group.add("predict", "print a JSON line for each query: query, score, answerable", predict, example)
-    user.add_argument("file", metavar="FILE", help="a query a line; or CSV, TSV or JSON Lines with a `query` column")
-    for parser in (trainer, judge):
-        parser.add_argument("labels", metavar="LABELS", help="CSV, TSV or JSON Lines with `query` and `answerable`")
-        text = "queries for labels that give only a query_id; in training, also the corpus for TF-IDF"
-        parser.add_argument("--queries", metavar="FILE", help=text)
-    for parser in (judge, user):
-        text = f"`{PAIRS_NAME}`, or a folder written by `gate train` (default: %(default)s)"
-        parser.add_argument("--model", default=SHIPPED_NAME, metavar="M", help=text)
-    judge.add_argument("--picture", metavar="FILE.png", help="draw the confusion matrix here")
-
-    options.add_output(trainer)
-    flags = trainer.section("the classifier")
-    flags.add_argument("--preset", choices=PRESETS, default="default", help="the other flags change it")
-    flags.add_argument("--classifier", choices=CLASSIFIERS, help=f"default: {GateSettings.classifier}")
-    flags.add_argument("--features", choices=FEATURES, help=f"default: {GateSettings.features}")
-    flags.add_argument("--encoder", metavar="M", help=f"a BERT-style model (default: {GateSettings.encoder})")
-    flags.add_argument("--vectors", metavar="FILE", help="GloVe or word2vec text (default: the encoder's)")
-    flags.add_argument("--trials", type=int, metavar="N", help=f"of the search (default: {GateSettings.trials})")
-    aims = flags.add_mutually_exclusive_group()
-    aims.add_argument("--precision", type=float, metavar="X", help="choose the threshold for this (default: use 0.5)")
-    text = "or to stop this share of the unanswerable; 0 uses 0.5 (default: 0; paper presets: a third)"
-    aims.add_argument("--caught", type=float, metavar="X", help=text)
-    flags.add_argument("--seed", type=int, metavar="S", help=f"default: {GateSettings.seed}")
-    for parser in (trainer, judge, user):
-        options.add_device(parser)
+Labels = Annotated[str, Setting("CSV, TSV or JSON Lines with `query` and `answerable`.", "LABELS", role="input")]
+Queries = Annotated[
+    str | None,
+    Setting(
+        "The queries of labels that give only a query_id. Training also takes its TF-IDF from them.",
+        "FILE",
+        role="input",
+    ),
+]
+TrainedGate = Annotated[str, Setting("`shipped`, `shipped-pairs`, or a folder of `gate train`.", "M", role="model")]
 
 
-def train(args: Args) -> Result:
-    given = {field.name: value for field in fields(GateSettings) if (value := vars(args).get(field.name)) is not None}
-    settings = replace(PRESETS[args.preset], **given)
-    from qgcore.gate.training import train_gate
+@dataclass(frozen=True)
+class TrainGateArguments(RuntimeSettings, GateSettings):
+    labels: Labels
+    _: KW_ONLY
+    output: OutputFolder
+    queries: Queries = None
+    preset: Annotated[str, Setting("A set of defaults for the other settings.", choices=tuple(PRESETS))] = "default"
+    overwrite: Overwrite = False
+    given: frozenset[str] = frozenset()
 
-    return train_gate(args.labels, args.output, settings, args.queries, args.device)
+
+@command(
+    "gate train", TrainGateArguments, "pivotqa gate train labels.csv --precision 0.9 --output my-gate", presets=PRESETS
+)
+def train_gate(arguments: TrainGateArguments) -> dict[str, Any]:
+    """Fit a gate to labelled queries."""
+    if arguments.given >= {"precision", "caught"}:
+        raise InputError("--precision and --caught each choose the threshold; give only one")
+    from qgcore.gate import training
+
+    settings = select(GateSettings, arguments)
+    return training.train_gate(
+        arguments.labels, arguments.output, settings, arguments.queries, arguments.device, overwrite=arguments.overwrite
+    )
 
 
-def evaluate(args: Args) -> Result:
-    if args.picture and not args.picture.lower().endswith(".png"):
-        raise InputError(f"{args.picture}: the picture is a PNG; end its name with .png")
-    rows = read_labels(args.labels, read_queries(args.queries) if args.queries else ())
+@dataclass(frozen=True)
+class EvaluateGateArguments(RuntimeSettings):
+    labels: Labels
+    _: KW_ONLY
+    queries: Queries = None
+    model: TrainedGate = SHIPPED_NAME
+    picture: Annotated[str | None, Setting("Draw the confusion matrix here.", "FILE.png", role="output")] = None
+    overwrite: Overwrite = False
+
+
+@command("gate eval", EvaluateGateArguments, "pivotqa gate eval test.csv --model my-gate --picture confusion.png")
+def evaluate_gate(arguments: EvaluateGateArguments) -> dict[str, Any]:
+    """Score a gate on labelled queries, beside the majority baseline."""
+    if arguments.picture and not arguments.picture.lower().endswith(".png"):
+        raise InputError(f"{arguments.picture}: the picture is a PNG; end its name with .png")
+    rows = read_labels(arguments.labels, read_queries(arguments.queries) if arguments.queries else ())
     import numpy as np
 
     from qgcore.gate.model import Gate
     from qgcore.metrics.classification import classification_scores
     from qgcore.runtime import devices
 
-    gate = Gate(args.model, devices.choose(args.device))
+    gate = Gate(arguments.model, devices.choose(arguments.device))
     queries, answerable, groups = zip(*rows, strict=True)
-    result = classification_scores(np.array(answerable), np.array(gate.scores(queries)), gate.about.threshold, groups)
-    if args.picture:
-        from jobs.reports.confusion import write_confusion
+    result = classification_scores(np.array(answerable), np.array(gate.scores(queries)), gate.threshold, groups)
+    if arguments.picture:
+        from jobs.reports import confusion_png
 
-        write_confusion(args.picture, result["confusion"])
-    return {"threshold": gate.about.threshold, **result}
+        outputs.write_output(arguments.picture, [confusion_png(result["confusion"])], overwrite=arguments.overwrite)
+    return {"threshold": gate.threshold, **result}
 
 
-def predict(args: Args) -> list[Result]:
-    queries = read_queries(args.file)
+@dataclass(frozen=True)
+class PredictArguments(RuntimeSettings):
+    file: Annotated[str, Setting("A query on each line, or a table with a `query` column.", role="input")]
+    _: KW_ONLY
+    model: TrainedGate = SHIPPED_NAME
+
+
+@command("gate predict", PredictArguments, "pivotqa gate predict queries.txt")
+def predict(arguments: PredictArguments) -> list[dict[str, Any]]:
+    """Print a JSON line for each query, with its score and whether it is answerable."""
+    queries = read_queries(arguments.file)
     from qgcore.gate.model import Gate
     from qgcore.runtime import devices
 
-    gate = Gate(args.model, devices.choose(args.device))
-    scored = zip(queries, gate.scores(queries), strict=True)
-    return [{"query": q.text, "score": score, "answerable": score >= gate.about.threshold} for q, score in scored]
+    gate = Gate(arguments.model, devices.choose(arguments.device))
+    return [
+        {"query": query.text, "score": score, "answerable": score >= gate.threshold}
+        for query, score in zip(queries, gate.scores(queries), strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class AnswerArguments(RuntimeSettings, AnswerSettings):
+    query: Annotated[str | None, Setting("The query to answer.")] = None
+    _: KW_ONLY
+    passages: Annotated[str | None, Setting("A document, or a table with a `text` column.", "FILE", role="input")] = (
+        None
+    )
+    records: Annotated[
+        str | None, Setting("MS MARCO QnA records, instead of a query and passages.", "FILE", role="input")
+    ] = None
+    predictions: Annotated[
+        str | None, Setting("Write the records' answers here, as JSON Lines.", "FILE", role="output")
+    ] = None
+    overwrite: Overwrite = False
+
+
+@command(
+    "answer",
+    AnswerArguments,
+    'pivotqa answer "Who built the Eiffel Tower?" --passages passages.txt',
+    format=format_scores,
+)
+def answer(arguments: AnswerArguments) -> dict[str, Any]:
+    """Give a query's direct answer from passages, or the reason why there is none."""
+    if arguments.records and arguments.query is None and not arguments.passages:
+        return _answer_records(arguments.records, arguments)
+    if arguments.query is None or not arguments.passages or arguments.records or arguments.predictions:
+        raise InputError("give QUERY and --passages, or else --records; see `pivotqa answer --help`")
+    from qgcore import api
+    from qgcore.inputs.passages import read_passages
+
+    return dict(
+        api.answer(arguments.query, read_passages(arguments.passages), **vars(select(AnswerSettings, arguments)))
+    )
+
+
+def _answer_records(url: str, arguments: AnswerArguments) -> dict[str, Any]:
+    records = marco.read_records(url)
+    if arguments.predictions:
+        files.require_writable(os.path.dirname(files.absolute(arguments.predictions)))
+    from qgcore.gate.answering import Answerer, summarize_answers
+
+    answerer = Answerer(arguments.reader, arguments.gate, arguments.device)
+    queries = [record.query for record in records]
+    progress = Progress("answering", "queries", len(queries))
+    answers = answerer.answers(queries, arguments.min_confidence, progress)
+    progress.finish()
+    if arguments.predictions:
+        rows = ({"query_id": query.id} | answer for query, answer in zip(queries, answers, strict=True))
+        lines = (files.json_bytes(row, indent=None) for row in rows)
+        outputs.write_output(arguments.predictions, lines, overwrite=arguments.overwrite)
+    return summarize_answers(records, answers)

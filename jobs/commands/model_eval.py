@@ -1,106 +1,144 @@
-"""pivotqa model eval | score"""
+"""The command that scores question generators against gold questions."""
 
 import os
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any
 
-from jobs import options
-from jobs.options import Args, Commands, Result
-from jobs.outline import outline
+from jobs.command import command
+from jobs.commands.reader import Limit, TestSet
+from jobs.formatting import format_percentages
 from qgcore.datasets import splits
-from qgcore.datasets.squad import Question, drop_wrong_offsets, read_test_set
-from qgcore.errors import InputError, require_at_least
+from qgcore.datasets.squad import Answer, Question, drop_wrong_offsets, read_test_set
+from qgcore.errors import InputError
 from qgcore.pivot.metadata import folder_of, read_metadata
-from qgcore.pivot.settings import Decoding
+from qgcore.pivot.settings import Decoding, PerParagraph
 from qgcore.reader.settings import DEFAULT_READER
-from qgcore.storage import files, hub
-from qgcore.storage.hub import SHIPPED_NAME
+from qgcore.settings import Overwrite, RuntimeSettings, Setting, select
+from qgcore.storage import files, hub, outputs
+
+if TYPE_CHECKING:
+    from qgcore.pivot.model.pivot_model import PivotModel
+
+_HEAT_MAP_QUESTIONS = 60
 
 
-def register(group: Commands) -> None:
-    example = "pivotqa model eval dev-v1.1.json --half report --limit 500"
-    parser = group.add(
-        "eval", "judge a generator on gold questions; all scores are in percent", evaluate, example, _show
+@dataclass(frozen=True)
+class EvaluateModelArguments(RuntimeSettings):
+    gold: TestSet
+    _: KW_ONLY
+    model: Annotated[
+        Sequence[str],
+        Setting("`shipped`, `base` or a folder of `model train`; several are averaged.", "M", role="model"),
+    ] = (hub.SHIPPED_NAME,)
+    pivot: Annotated[
+        str,
+        Setting(
+            "What the model is told: the answer, only its sentence, or neither.", choices=("gold", "sentence", "free")
+        ),
+    ] = "gold"
+    half: Annotated[str, Setting("Which half of the articles to score.", choices=splits.HALVES)] = "all"
+    ids: Annotated[str | None, Setting("Score only the questions that this file lists.", "FILE", role="input")] = None
+    limit: Limit = None
+    predictions: Annotated[str | None, Setting("Write the questions here, as JSON Lines.", "FILE", role="output")] = (
+        None
     )
-    parser.add_argument("gold", metavar="GOLD", help="questions in SQuAD's format")
-    text = f"`base`, or a folder written by `model train` (default: {SHIPPED_NAME}); repeat it to combine several seeds"
-    parser.add_argument("--model", action="append", metavar="M", help=text)
-    text = "what the model is told: the answer (the default), only its sentence, or neither"
-    parser.add_argument("--pivot", choices=["gold", "sentence", "free"], default="gold", help=text)
-    flags = parser.section("which questions")
-    flags.add_argument("--half", choices=splits.HALVES, default="all", help="of the articles (default: all)")
-    flags.add_argument("--ids", metavar="FILE", help="score only the questions that it lists")
-    flags.add_argument("--limit", type=int, metavar="N", help="score a fixed sample of N questions")
-    flags = parser.section("files to write")
-    flags.add_argument("--predictions", metavar="FILE", help="write the generated questions here, as JSON Lines")
-    flags.add_argument("--heat-map", metavar="FILE", help="write an HTML page of some paragraphs' pivots")
-    flags = parser.section("decoding and scoring")
-    options.add_setting(flags, Decoding, "beams", int, "B", "1 is greedy")
-    options.add_setting(flags, Decoding, "per_paragraph", int, "K", "free pivots a paragraph")
-    text = "for the round trip, or `none` (default: %(default)s)"
-    flags.add_argument("--reader", default=DEFAULT_READER, metavar="M", help=text)
-    flags.add_argument("--reference", action="store_true", help="decode in float32, over the whole vocabulary")
-    options.add_device(parser)
+    heat_map: Annotated[
+        str | None, Setting("Write an HTML page of some paragraphs' pivots.", "FILE", role="output")
+    ] = None
+    beams: Annotated[int, Setting("The beam width; 1 is greedy.", "B", ge=1)] = Decoding.beams
+    per_paragraph: PerParagraph = Decoding.per_paragraph
+    reader: Annotated[str, Setting("The reader for the round trip, or `none`.", "M", role="model")] = DEFAULT_READER
+    reference: Annotated[bool, Setting("Decode in float32, over the whole vocabulary.")] = False
+    overwrite: Overwrite = False
 
-    example = "pivotqa model score generated.txt gold.txt --sources sentences.txt"
-    parser = group.add("score", "give BLEU, METEOR and ROUGE-L of any generator's questions", score, example, _show)
-    parser.add_argument("hypotheses", metavar="HYPOTHESES", help="a tokenized question a line")
-    parser.add_argument("references", metavar="REFERENCES", help="the gold question for each line")
-    parser.add_argument("--sources", metavar="FILE", help="the sentence of each line, for Du's protocol")
+    def __post_init__(self) -> None:
+        if self.pivot != "free" and self.per_paragraph != Decoding.per_paragraph:
+            raise InputError(
+                "--per-paragraph counts the pivots that the model picks; add --pivot free, or leave it out"
+            )
 
 
-def evaluate(args: Args) -> Result:
-    names, decoding, questions = args.model or [SHIPPED_NAME], options.settings_from(args, Decoding), _questions(args)
-    shapes = {name: read_metadata(folder_of(name)).shape for name in names}
-    for url in filter(None, (args.predictions, args.heat_map)):
-        if len(shapes) > 1:
-            raise InputError(f"{url}: would hold the output of one model only; give one --model")
-        files.require_writable(os.path.dirname(files.absolute(url)))
+@command(
+    "model eval",
+    EvaluateModelArguments,
+    "pivotqa model eval dev-v1.1.json --half report --limit 500",
+    format=format_percentages,
+)
+def evaluate_model(arguments: EvaluateModelArguments) -> dict[str, Any]:
+    """Score a generator's questions and pivots against gold questions."""
     import torch
 
-    from jobs.reports.heat_map import write_heat_map
     from qgcore.metrics.bootstrap import across_seeds
     from qgcore.pivot.checkpoints import load_model
-    from qgcore.pivot.evaluation.evaluator import GeneratorEvaluator, require_fit
+    from qgcore.pivot.evaluation.evaluator import GeneratorEvaluator
     from qgcore.reader.prediction import load_reader
     from qgcore.runtime import devices
 
-    for name, shape in shapes.items():
-        require_fit(name, shape, args.pivot)
-        if args.heat_map and not shape.has_pivot:
+    questions = _choose_questions(arguments)
+    names = list(dict.fromkeys(arguments.model))
+    _check_models_and_outputs(arguments, names)
+    hardware = devices.choose(arguments.device)
+    reader = None if arguments.reader == "none" else load_reader(hub.pin(arguments.reader), hardware)
+    evaluator = GeneratorEvaluator(questions, arguments.pivot, select(Decoding, arguments), reader)
+    scores = {}
+    with outputs.output_files(overwrite=arguments.overwrite) as staged:
+        for name in names:
+            model = load_model(folder_of(name))
+            if arguments.reference:
+                model.common_pieces = torch.arange(model.network.sizes.vocabulary)
+                model.place(replace(hardware, dtype=torch.float32), merge=True)
+            else:
+                model.place(devices.choose(arguments.device, allow_int8=True), merge=True)
+            scores[name], rows = evaluator.evaluate(model)
+            if arguments.predictions:
+                staged.write(arguments.predictions, (files.json_bytes(row, indent=None) for row in rows))
+            if arguments.heat_map:
+                staged.write(arguments.heat_map, [_heat_map(model, questions)])
+    summary = scores[names[0]] if len(names) == 1 else {"models": scores, **across_seeds(list(scores.values()))}
+    return {**summary, "gold": evaluator.gold()}
+
+
+def _choose_questions(arguments: EvaluateModelArguments) -> list[Question]:
+    questions = read_test_set(arguments.gold)
+    listed = set(splits.with_ids(questions, arguments.ids) if arguments.ids else questions)
+    questions = [question for question in splits.half(questions, arguments.half) if question in listed]
+    answerable = [question for question in drop_wrong_offsets(questions, arguments.gold) if question.answers]
+    if not answerable:
+        raise InputError(f"{arguments.ids or arguments.gold}: has no answerable question to score; give some")
+    return splits.whole_paragraphs(answerable, arguments.limit)
+
+
+def _check_models_and_outputs(arguments: EvaluateModelArguments, names: Sequence[str]) -> None:
+    from qgcore.pivot.evaluation.evaluator import require_fit
+
+    for name in names:
+        shape = read_metadata(folder_of(name)).shape
+        require_fit(name, shape, arguments.pivot)
+        if arguments.heat_map and not shape.has_pivot:
             raise InputError(f"{name}: has no pivot to show; leave out --heat-map")
-    hardware, tuned = devices.choose(args.device), devices.choose(args.device, allow_int8=True)
-    for_models = replace(hardware, dtype=torch.float32) if args.reference else tuned
-    reader = None if args.reader == "none" else load_reader(hub.pin(args.reader), hardware)
-    evaluator, results = GeneratorEvaluator(questions, args.pivot, decoding, reader), {}
-    for name in shapes:
-        model = load_model(folder_of(name))
-        if args.reference:
-            model.common_pieces = torch.arange(model.network.sizes.vocabulary)
-        model.place(for_models, merge=True)
-        results[name], rows = evaluator.evaluate(model)
-        if args.predictions:
-            files.write_json_lines(args.predictions, rows)
-        if args.heat_map:
-            write_heat_map(args.heat_map, model, questions)
-    scores = results[names[0]] if len(results) == 1 else {"models": results, **across_seeds(list(results.values()))}
-    return {**scores, "gold": evaluator.gold()}
+    for url in filter(None, (arguments.predictions, arguments.heat_map)):
+        if len(names) > 1:
+            raise InputError(f"{url}: would hold the output of one model only; give one --model")
+        files.require_writable(os.path.dirname(files.absolute(url)))
 
 
-def _show(result: Result) -> str:
-    return f"{outline(result)}\nScores and shares are in percent."
+def _heat_map(model: "PivotModel", questions: Sequence[Question]) -> bytes:
+    """Render the paper's Figure 3, which shades each word by its probability of being in the pivot."""
+    from jobs.reports import render_page
+    from qgcore.pivot.evaluation.generator_outputs import TextSpan, word_pivot_probabilities
 
-
-def _questions(args: Args) -> list[Question]:
-    require_at_least(1, limit=args.limit)
-    questions = read_test_set(args.gold)
-    listed = set(splits.with_ids(questions, args.ids) if args.ids else questions)
-    questions = [question for question in splits.half(questions, args.half) if question in listed]
-    if not (answered := [question for question in drop_wrong_offsets(questions, args.gold) if question.answers]):
-        raise InputError(f"{args.ids or args.gold}: has no answerable question to score; give some")
-    return splits.whole_paragraphs(answered, args.limit)
-
-
-def score(args: Args) -> Result:
-    from qgcore.metrics.overlap import score_lines
-
-    return score_lines(args.hypotheses, args.references, args.sources)
+    answers_by_text: dict[str, list[Answer]] = defaultdict(list)
+    for question in splits.whole_paragraphs(questions, _HEAT_MAP_QUESTIONS):
+        answers_by_text[question.context].append(question.answers[0])
+    paragraphs = []
+    for text, answers in answers_by_text.items():
+        pieces = []  # each is a text, its probability, and whether a gold answer covers it
+        position = 0
+        for (start, end), probability in word_pivot_probabilities(model, TextSpan(text, 0, len(text))):
+            is_gold = any(start < answer.end and answer.start < end for answer in answers)
+            pieces += [(text[position:start], 0.0, False), (text[start:end], probability, is_gold)]
+            position = end
+        paragraphs.append([*pieces, (text[position:], 0.0, False)])
+    return render_page("heat_map.html", paragraphs=paragraphs)

@@ -1,58 +1,115 @@
-"""pivotqa reader train | eval"""
+"""The commands that train and score readers."""
 
-from jobs import options
-from jobs.options import Args, Commands, Result
-from jobs.outline import outline_scores
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, cast
+
+from jobs.command import command
+from jobs.commands.corpus import OutputFolder
+from jobs.formatting import format_scores
+from jobs.results import EvaluationResult, TrainingResult
 from qgcore.reader.settings import ReaderSettings
+from qgcore.settings import Overwrite, RuntimeSettings, Setting, select
 
-_HELD_OUT = "other questions, some unanswerable, on which to choose a no-answer threshold"
+TrainedReader = Annotated[str, Setting("A trained reader on the hub, or its folder.", "READER", role="model")]
+TestSet = Annotated[str, Setting("The questions to score on, in any gold format.", "GOLD", role="input")]
+Limit = Annotated[int | None, Setting("Score a fixed sample of N questions.", ge=1)]
+HeldOut = Annotated[
+    str | None,
+    Setting("Other questions, some unanswerable, on which to choose the no-answer threshold.", "GOLD", role="input"),
+]
+AllowOverlap = Annotated[bool, Setting("Score a test set even if the reader trained on its passages.")]
 
 
-def register(commands: Commands) -> None:
-    example = "pivotqa reader train --synthetic corpus --gold train-v1.1.json --output reader"
-    group = commands.group("reader", "train or evaluate a BERT-style reader", example)
-    parser = group.add(
-        "train", "fine-tune a reader on generated pairs, gold questions, or both in that order", train, example
+@dataclass(frozen=True, kw_only=True)
+class TrainReaderArguments(RuntimeSettings, ReaderSettings):
+    output: OutputFolder
+    gold: Annotated[str | None, Setting("People's questions, in any gold format.", role="input")] = None
+    synthetic: Annotated[str | None, Setting("Generated pairs: a corpus, or a gold file.", "DIR", role="input")] = None
+    held_out: HeldOut = None
+    overwrite: Overwrite = False
+
+
+@command(
+    "reader train",
+    TrainReaderArguments,
+    "pivotqa reader train --synthetic corpus --gold train-v1.1.json --output reader",
+)
+def train_reader(arguments: TrainReaderArguments) -> TrainingResult:
+    """Fine-tune a reader on generated pairs, gold questions, or both in that order.
+
+    The same call resumes an interrupted run, or finds it finished. Plain transformers loads the output folder.
+
+    Returns:
+        The reader's folder, and a summary of each stage of its training.
+
+    Example:
+        >>> pivotqa.train_reader(synthetic="corpus", gold="train-v1.1.json", output="reader")["stages"]
+    """
+    from qgcore.reader import training
+
+    summary = training.train_reader(
+        arguments.output,
+        select(ReaderSettings, arguments),
+        arguments.gold,
+        arguments.synthetic,
+        arguments.device,
+        arguments.held_out,
+        overwrite=arguments.overwrite,
     )
-    options.add_setting(parser, ReaderSettings, "model", str, "M", "a BERT-style model on the hub, or its folder")
-    options.add_output(parser)
-    flags = parser.section("what it learns from")
-    flags.add_argument("--gold", metavar="SQUAD", help="questions in SQuAD's format")
-    options.add_setting(flags, ReaderSettings, "gold_limit", int, "N", "train on a sample of N gold questions")
-    flags.add_argument("--synthetic", metavar="DIR", help="a corpus written by `generate`, or a SQuAD file")
-    options.add_setting(flags, ReaderSettings, "synthetic_limit", int, "N", "train on a sample of N generated pairs")
-    flags.add_argument("--held-out", metavar="SQUAD", help=f"{_HELD_OUT}, which the reader stores")
-    flags = parser.section("training")
-    options.add_setting(flags, ReaderSettings, "epochs", int, "N", "passes over the gold questions")
-    options.add_setting(flags, ReaderSettings, "synthetic_epochs", int, "N", "passes over the generated pairs")
-    options.add_setting(flags, ReaderSettings, "learning_rate", float, "X", "the peak rate")
-    options.add_setting(flags, ReaderSettings, "batch_size", int, "N", "questions a step")
-    options.add_setting(flags, ReaderSettings, "seed", int, "S", "of the samples, the order and the first weights")
-    flags = parser.section("for a reader that is already trained")
-    text = "learn this stronger reader's answers to the generated questions, with its doubts"
-    options.add_setting(flags, ReaderSettings, "teacher", str, "M", text)
-    text = "train low-rank adapters of this rank, such as 16, and merge them; they want a rate of about 5e-4"
-    options.add_setting(flags, ReaderSettings, "rank", int, "R", text)
-    options.add_device(parser)
-
-    example = "pivotqa reader eval reader dev-v1.1.json --predictions answers.json"
-    parser = group.add("eval", "give a reader's exact match and F1, in percent", evaluate, example, outline_scores)
-    parser.add_argument("model", metavar="MODEL", help="a trained reader on the hub, or its folder")
-    parser.add_argument("gold", metavar="GOLD", help="questions in SQuAD's format")
-    parser.add_argument("--limit", type=int, metavar="N", help="score a fixed sample of N questions")
-    parser.add_argument("--predictions", metavar="FILE", help="write the answers here, as JSON")
-    parser.add_argument("--held-out", metavar="SQUAD", help=f"{_HELD_OUT}, in place of the reader's own")
-    options.add_device(parser)
+    return cast(TrainingResult, summary)
 
 
-def train(args: Args) -> Result:
-    settings = options.settings_from(args, ReaderSettings)
-    from qgcore.reader.training import train_reader
+@dataclass(frozen=True)
+class EvaluateReaderArguments(RuntimeSettings):
+    model: TrainedReader
+    gold: TestSet
+    _: KW_ONLY
+    limit: Limit = None
+    predictions: Annotated[str | None, Setting("Write the answers here, as JSON.", "FILE", role="output")] = None
+    held_out: HeldOut = None
+    allow_overlap: AllowOverlap = False
+    overwrite: Overwrite = False
 
-    return train_reader(args.output, settings, args.gold, args.synthetic, args.device, args.held_out)
+
+@command(
+    "reader eval",
+    EvaluateReaderArguments,
+    "pivotqa reader eval reader dev-v1.1.json --predictions answers.json",
+    format=format_scores,
+)
+def evaluate_reader(arguments: EvaluateReaderArguments) -> EvaluationResult:
+    """Give a reader's exact match and F1 on a test set.
+
+    Returns:
+        The scores, in percent.
+
+    Example:
+        >>> pivotqa.evaluate_reader("reader", "dev-v1.1.json", limit=1000)["f1"]
+    """
+    from qgcore.reader import evaluation
+
+    scores = evaluation.evaluate_reader(
+        arguments.model,
+        arguments.gold,
+        arguments.limit,
+        arguments.predictions,
+        arguments.device,
+        arguments.held_out,
+        allow_overlap=arguments.allow_overlap,
+        overwrite=arguments.overwrite,
+    )
+    return cast(EvaluationResult, scores)
 
 
-def evaluate(args: Args) -> Result:
-    from qgcore.reader.evaluation import evaluate_reader
+@dataclass(frozen=True)
+class ScoreArguments:
+    gold: TestSet
+    predictions: Annotated[str, Setting("A JSON object of question ids and answers.", role="input")]
 
-    return evaluate_reader(args.model, args.gold, args.limit, args.predictions, args.device, args.held_out)
+
+@command("score", ScoreArguments, "pivotqa score dev-v1.1.json answers.json", format=format_scores)
+def score(arguments: ScoreArguments) -> dict[str, Any]:
+    """Give the exact match and F1 of a file of predictions."""
+    from qgcore.metrics.answers import score_files
+
+    return score_files(arguments.gold, arguments.predictions)

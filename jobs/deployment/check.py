@@ -22,7 +22,7 @@ from qgcore.errors import InputError, PivotQAError
 from qgcore.pairs.generation import pin_models
 from qgcore.progress import log
 from qgcore.report.corpus import describe
-from qgcore.storage import files, web_requests
+from qgcore.storage import files, web
 from qgcore.storage.retries import best_effort
 
 _NOT_TRIED = "the service account's own roles, the image, the quotas and the workers' network"
@@ -80,7 +80,7 @@ def _try_models(config: RunConfig, cloud: Dataflow) -> str:
 
 def _try_job(config: RunConfig, cloud: Dataflow) -> str:
     """The mirror or the inputs, the previous corpus, the output folder's present content, and the graph."""
-    os.environ.pop(web_requests.CONTACT, None)  # the launcher has only the config's
+    os.environ.pop(web.CONTACT, None)  # the launcher has only the config's
     job = job_of(config)
     splits = read_in_place(job).splits()
     require_claimable(job)

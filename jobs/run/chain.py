@@ -4,28 +4,36 @@ from dataclasses import replace
 from typing import Any
 
 from jobs.run.config import BUILT, RunConfig
+from jobs.run.corpus import build_with_report
 from jobs.run.schedule import job_of
 from qgcore.build.settings import LaunchSettings
 from qgcore.corpus.manifest import REPORT
 
+_SHOWN_COUNTS = ("pages", "paragraphs", "reuse", "pairs")
+
 
 def run_chain(config: RunConfig, launch: LaunchSettings) -> dict[str, Any]:
-    """Every file and model is checked before any work starts. Finished stages are not done again."""
-    job, inputs = job_of(config, overwrite=launch.overwrite), None
-    if experiment := config.experiment:
-        from jobs.transfer.inputs import ExperimentInputs  # torch loads only for an experiment
+    """Run the stages that are not finished. Every file and model is checked before any work starts."""
+    job = job_of(config, overwrite=launch.overwrite)
 
-        inputs = ExperimentInputs(replace(experiment, corpora=experiment.corpora | {BUILT: job.output}))
-        for name in experiment.corpora.keys() - {BUILT}:
-            inputs.add_corpus(name)
-    from jobs.run.corpus import build_with_report
+    def build() -> dict[str, Any]:
+        summary = build_with_report(job, launch, config.gold)
+        counts = {group: summary[group] for group in _SHOWN_COUNTS if group in summary}
+        return {"counts": counts, "outputs": {"corpus": job.output, "corpus_report": f"{job.output}/{REPORT}"}}
 
-    summary = build_with_report(job, launch, config.gold)
-    counts = {group: summary[group] for group in ("pages", "paragraphs", "reuse", "pairs") if group in summary}
-    outputs = {"corpus": job.output, "corpus_report": f"{job.output}/{REPORT}"}
-    if not inputs:
-        return {"counts": counts, "outputs": outputs}
-    from jobs.transfer.experiment import run_experiment
+    if not config.experiment:
+        return build()
+    from jobs.transfer.experiment import check_output, run_experiment  # these load torch
+    from jobs.transfer.inputs import ExperimentInputs
 
-    found = run_experiment(inputs, config.output)
-    return {"counts": counts, "scores": found["scores"], "outputs": outputs | found["outputs"]}
+    inputs = ExperimentInputs(replace(config.experiment, corpora=config.experiment.corpora | {BUILT: job.output}))
+    check_output(inputs, config.output, overwrite=launch.overwrite)
+    for name in config.experiment.corpora.keys() - {BUILT}:
+        inputs.add_corpus(name)
+    corpus = build()
+    experiment = run_experiment(inputs, config.output, overwrite=launch.overwrite)
+    return {
+        "counts": corpus["counts"],
+        "scores": experiment["scores"],
+        "outputs": corpus["outputs"] | experiment["outputs"],
+    }

@@ -7,35 +7,36 @@ from typing import Any
 import numpy as np
 
 from jobs.transfer.cells import Arm, Cell
-from jobs.transfer.held_out import CHOOSING, TestSet
-from jobs.transfer.inputs import ExperimentInputs
+from jobs.transfer.inputs import CHOOSING, ExperimentInputs, TestSet
 from jobs.transfer.running import Predictions
 from qgcore.metrics.answers import MEASURES, question_scores
 from qgcore.metrics.bootstrap import Bootstrap, Runs, named
 
 Row = dict[str, Any]
-
 STARTING_READER = "starting reader"
 
 
-def tables(
+def result_tables(
     inputs: ExperimentInputs,
     cells: Mapping[Cell, Predictions],
     baselines: Mapping[str, Predictions],
-    start: Predictions | None,
+    starting_reader: Predictions | None,
 ) -> dict[str, list[Row]]:
-    """For each test set, a row for each arm, each baseline, and the starting reader if it is a trained one."""
-    chosen = _chosen(inputs, cells)
-    found = {}
+    """Build a table for each test set, with a row for each arm, each baseline, and a trained starting reader."""
+    chosen_cells = _cells_at_best_rate(inputs, cells)
+    tables = {}
     for name, test in inputs.tests.items():
         if name == CHOOSING:
             continue
         bootstrap = Bootstrap([question.context for question in test.questions])
-        scores = {arm: {c.seed: _scores(test, cells[c][name]) for c in own} for arm, own in chosen.items()}
-        before = {"starting_reader": {0: _scores(test, start[name])}} if start else {}
+        runs = {
+            arm: {cell.seed: _scores(test, cells[cell][name]) for cell in arm_cells}
+            for arm, arm_cells in chosen_cells.items()
+        }
+        start = {"starting_reader": {0: _scores(test, starting_reader[name])}} if starting_reader else {}
         rows = []
-        for arm in sorted(chosen):
-            controls = {key: scores[other] for key, other in arm.controls(inputs.settings).items() if other in scores}
+        for arm in sorted(chosen_cells):
+            controls = {key: runs[control] for key, control in arm.controls(inputs.settings).items() if control in runs}
             rows.append(
                 {
                     "arm": arm.name,
@@ -43,35 +44,36 @@ def tables(
                     "steps": arm.total_steps(inputs.settings),
                     "equal_steps": bool(arm.steps) and not arm.pairs,
                     "fixed_steps": bool(arm.steps),
-                    "learning_rate": chosen[arm][0].learning_rate,
-                    "seeds": sorted(scores[arm]),
-                    **_estimates(bootstrap, scores[arm], controls | before),
+                    "learning_rate": chosen_cells[arm][0].learning_rate,
+                    "seeds": sorted(runs[arm]),
+                    **_estimates(bootstrap, runs[arm], controls | start),
                 }
             )
         for model, predictions in baselines.items():
-            runs = {0: _scores(test, predictions[name])}
-            rows.append({"arm": model, "baseline": True, **_estimates(bootstrap, runs, before)})
-        if start:
-            estimates = _estimates(bootstrap, before["starting_reader"], {})
+            estimates = _estimates(bootstrap, {0: _scores(test, predictions[name])}, start)
+            rows.append({"arm": model, "baseline": True, **estimates})
+        if starting_reader:
+            estimates = _estimates(bootstrap, start["starting_reader"], {})
             rows.append({"arm": STARTING_READER, "baseline": True, **estimates})
-        found[name] = rows
-    return found
+        tables[name] = rows
+    return tables
 
 
-def _chosen(inputs: ExperimentInputs, cells: Mapping[Cell, Predictions]) -> dict[Arm, list[Cell]]:
-    """Each arm's cells at the learning rate with the best mean F1 on the choosing half."""
-    tried: dict[Arm, dict[float, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+def _cells_at_best_rate(inputs: ExperimentInputs, cells: Mapping[Cell, Predictions]) -> dict[Arm, list[Cell]]:
+    """Keep each arm's cells at the learning rate that has the best mean F1 on the choosing half."""
+    by_arm_and_rate: dict[Arm, dict[float, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
-        tried[cell.arm][cell.learning_rate].append(cell)
+        by_arm_and_rate[cell.arm][cell.learning_rate].append(cell)
 
-    def merit(own: list[Cell]) -> float:
+    def mean_f1(seeds: list[Cell]) -> float:
         test = inputs.tests.get(CHOOSING)
-        return float(np.mean([_scores(test, cells[cell][CHOOSING])[:, 1] for cell in own])) if test else 0.0
+        return float(np.mean([_scores(test, cells[cell][CHOOSING])[:, 1] for cell in seeds])) if test else 0.0
 
-    return {arm: max(rates.values(), key=merit) for arm, rates in tried.items()}
+    return {arm: max(by_rate.values(), key=mean_f1) for arm, by_rate in by_arm_and_rate.items()}
 
 
 def _scores(test: TestSet, answers: Mapping[str, str]) -> np.ndarray:
+    """Score each question in percent, as [questions, measures]."""
     return 100 * np.array(question_scores(test.questions, answers, version2=test.version2))
 
 

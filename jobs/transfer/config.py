@@ -1,50 +1,158 @@
-"""The tables of a config that describe an experiment: [reader], [corpora] and [[grid]]."""
+"""An experiment's settings, and the tables of a config that give them: [reader], [corpora] and [[grid]]."""
 
-from typing import Any, get_type_hints
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, NamedTuple
 
-from jobs import config_file
-from jobs.transfer.official import squad_file
-from jobs.transfer.reader_settings import SET_BY_THE_GRID, with_models
-from jobs.transfer.settings import Experiment, Grid
+from jobs.config_file import ConfigFile, SharedKeys, open_config
+from jobs.transfer.squad_download import squad_file
+from qgcore.errors import InputError
 from qgcore.reader.settings import ReaderSettings
+from qgcore.settings import Parameter, Setting, parameters_of
 
-TABLES = {"reader": dict, "corpora": dict, "grid": tuple[dict, ...]}
-
-_SETTINGS = {key: kind for key, kind in get_type_hints(ReaderSettings).items() if key not in SET_BY_THE_GRID}
-_OWN = {"gold": str, "test": str, "test_half": str, "test_limit": int, "learning_rate": tuple[float, ...]}
-_OWN |= dict.fromkeys(("further_tests", "baselines"), tuple[str, ...])
-
-
-def read_transfer_config(url: str) -> tuple[str, Experiment]:
-    """The output folder, and the experiment."""
-    with config_file.reading(url) as (stored, place):
-        top = config_file.checked(stored, "", config_file.SHARED_KEYS | TABLES, required=("output",))
-        return place.path(top["output"]), experiment_of(top, place, {})
+Amount = int | Literal["all"]
+SCHEDULES = ("sequential", "mixed")
+SET_BY_THE_GRID = ("gold_limit", "synthetic_limit", "learning_rate")  # these fields of ReaderSettings vary by cell
 
 
-def experiment_of(top: dict[str, Any], place: config_file.Place, built: dict[str, str]) -> Experiment:
-    """`built` names corpora besides those of the file. SQuAD is fetched here, if it is called for."""
-    reader = config_file.checked(top.get("reader", {}), "reader.", _OWN | _SETTINGS)
-    named = top.get("corpora", {})
-    corpora = {
-        name: place.path(url) for name, url in config_file.checked(named, "corpora.", dict.fromkeys(named, str)).items()
-    }
-    grids = tuple(config_file.as_dataclass(table, "grid", Grid) for table in top.get("grid") or [{}])
-    reader["model"] = place.model(reader.get("model", ReaderSettings.model))
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """A [[grid]] table. Each combination of its values is a cell."""
 
-    def data(key: str) -> str:
-        return place.path(reader[key]) if key in reader else squad_file(key)
+    pairs: Annotated[Sequence[Amount], Setting("How many generated pairs to train on.", ge=0)] = ("all",)
+    gold: Annotated[Sequence[Amount], Setting("How many gold questions to train on.", ge=0)] = ("all",)
+    corpora: Annotated[Sequence[str], Setting("The corpora that the pairs come from. By default all of them.")] = ()
+    schedules: Annotated[
+        Sequence[str], Setting("The pairs and then the gold questions, or both together.", choices=SCHEDULES)
+    ] = ("sequential",)
+    seeds: Annotated[
+        Sequence[int], Setting("By default `reader.seed`, which a sequential first stage always has.", ge=0)
+    ] = ()
+    equal_steps: Annotated[bool, Setting("Train a control on gold questions alone for as many steps.")] = True
+    steps: Annotated[
+        int | None,
+        Setting(
+            "Fix the total steps of each arm with gold questions, which fill what the pairs leave.",
+            ge=1,
+        ),
+    ] = None
 
+    def __post_init__(self) -> None:
+        if self.steps and not any(self.gold):
+            raise InputError("grid.steps is filled with gold questions, and grid.gold is 0; give some, or no steps")
+        for name in ("pairs", "gold", "schedules"):
+            if not getattr(self, name):
+                raise InputError(f"grid.{name} is empty; give a value, or leave it out")
+        if not any([*self.pairs, *self.gold]):
+            raise InputError("a grid has no pairs and no gold questions; give some of either")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExperimentKeys:
+    """The keys of [reader] that say what an experiment trains and tests on."""
+
+    gold: Annotated[
+        str | None, Setting("The questions to train on. By default SQuAD 1.1 train, downloaded.", role="input")
+    ] = None
+    test: Annotated[str, Setting("The questions to score on. By default SQuAD 1.1 dev, downloaded.", role="input")] = ""
+    test_half: Annotated[
+        str | None,
+        Setting(
+            "Score all of `test`, or its reporting half. By default all, if there is one learning rate.",
+            choices=("all", "report"),
+        ),
+    ] = None
+    further_tests: Annotated[Sequence[str], Setting("More test sets, which are never halved.", role="input")] = ()
+    test_limit: Annotated[int | None, Setting("Score a fixed sample of N questions of each set or half.", ge=1)] = None
+    held_out: Annotated[
+        str | None,
+        Setting(
+            "Questions, some unanswerable, on which each trained reader chooses its no-answer threshold.", role="input"
+        ),
+    ] = None
+    baselines: Annotated[Sequence[str], Setting("Trained readers to score as they are.", role="model")] = ()
+    learning_rate: Annotated[
+        Sequence[float],
+        Setting("The peak learning rate. Of several, the choosing half of `test` picks one for each arm."),
+    ] = (ReaderSettings.learning_rate,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment(ExperimentKeys):
+    """All that decides an experiment's cells."""
+
+    reader: ReaderSettings
+    corpora: dict[str, str]
+    grids: tuple[Grid, ...]
+    device: str
+
+    def __post_init__(self) -> None:
+        if self.test_half == "all" and len(self.learning_rate) > 1:
+            raise InputError('reader.test_half is "all", which leaves no half to choose a rate on; give one rate')
+        for rate in self.learning_rate:
+            replace(self.reader, learning_rate=rate)  # refuses a rate that is out of range
+        for name in self.corpora:
+            if not re.fullmatch(r"[A-Za-z0-9][\w-]*", name, re.ASCII):
+                raise InputError(f"a corpus is named {name!r}; use letters, digits, hyphens and underscores")
+        for grid in self.grids:
+            for name in grid.corpora:
+                if name not in self.corpora:
+                    raise InputError(f"grid.corpora names {name!r}; add it to [corpora]")
+            if any(grid.pairs) and not self.corpora:
+                raise InputError("there is no corpus to take pairs from; name one in [corpora], or set grid.pairs = 0")
+        if self.reader.teacher and not any(any(grid.pairs) for grid in self.grids):
+            raise InputError("reader.teacher labels only generated pairs, and no grid has any; leave it out")
+
+    @property
+    def test_files(self) -> tuple[str, ...]:
+        return self.test, *self.further_tests
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransferKeys(SharedKeys):
+    """The top level of a config of `transfer`."""
+
+    reader: Annotated[dict[str, Any], Setting("The reader, its data and its test sets.")] = field(default_factory=dict)
+    corpora: Annotated[dict[str, Any], Setting("Corpora, or gold files of anyone's pairs, by name.")] = field(
+        default_factory=dict
+    )
+    grid: Annotated[Sequence[dict[str, Any]], Setting("The cells to train. By default one, with all the data.")] = ()
+
+
+class TransferConfig(NamedTuple):
+    """A checked config of `transfer`."""
+
+    output: str
+    experiment: Experiment
+    threads: int | None
+
+
+def reader_keys() -> dict[str, Parameter]:
+    """List the keys of the [reader] table."""
+    shared = {name: p for name, p in parameters_of(ReaderSettings).items() if name not in SET_BY_THE_GRID}
+    return parameters_of(ExperimentKeys) | shared
+
+
+def read_transfer_config(url: str) -> TransferConfig:
+    """Read and check a config of `transfer`."""
+    with open_config(url) as file:
+        keys = file.table(file.content, TransferKeys)
+        return TransferConfig(keys.output, read_experiment(file, keys, built_corpora={}), keys.threads)
+
+
+def read_experiment(file: ConfigFile, keys: TransferKeys, built_corpora: dict[str, str]) -> Experiment:
+    """Build the experiment of a config's tables, with the corpora that its run builds. It may download SQuAD."""
+    values = file.values(keys.reader, reader_keys(), "reader")
+    own_values = {name: values.pop(name) for name in parameters_of(ExperimentKeys) if name in values}
+    corpus = Parameter("corpus", str, None, Setting("A corpus.", role="input"))
+    corpora = file.values(keys.corpora, dict.fromkeys(keys.corpora, corpus), "corpora")
+    grids = tuple(file.table(table, Grid, "grid") for table in keys.grid or [{}])
+    if "gold" not in own_values and any(any(grid.gold) for grid in grids):
+        own_values["gold"] = squad_file("gold")
+    if "test" not in own_values:
+        own_values["test"] = squad_file("test")
+    own_values["learning_rate"] = tuple(dict.fromkeys(own_values.get("learning_rate") or ExperimentKeys.learning_rate))
     return Experiment(
-        reader=with_models(ReaderSettings(**config_file.some(reader, _SETTINGS)), place.model),
-        learning_rates=tuple(dict.fromkeys(reader.get("learning_rate") or [ReaderSettings.learning_rate])),
-        gold=data("gold") if "gold" in reader or any(any(grid.gold) for grid in grids) else None,
-        test=data("test"),
-        test_half=reader.get("test_half"),
-        test_limit=reader.get("test_limit"),
-        further_tests=tuple(map(place.path, reader.get("further_tests", ()))),
-        baselines=tuple(map(place.model, reader.get("baselines", ()))),
-        corpora=corpora | built,
-        grids=grids,
-        device=top.get("device", "auto"),
+        **own_values, reader=ReaderSettings(**values), corpora=corpora | built_corpora, grids=grids, device=keys.device
     )

@@ -1,59 +1,139 @@
-"""An experiment's models and questions, read, pinned and checked before any training."""
+"""An experiment's models and questions, which are read, pinned and checked before any training."""
 
-import posixpath
-from itertools import groupby
+from dataclasses import dataclass
+from typing import Any
 
 from jobs.transfer.cells import Cell
-from jobs.transfer.held_out import read_tests
-from jobs.transfer.reader_settings import changed_settings, with_models
-from jobs.transfer.settings import Experiment
+from jobs.transfer.config import SET_BY_THE_GRID, Experiment
+from qgcore.datasets.overlap import require_no_overlap
+from qgcore.datasets.splits import half
+from qgcore.datasets.squad import Question, has_unanswerable, read_test_set, subset
 from qgcore.errors import InputError
-from qgcore.inputs.exclusion import read_exclusions
-from qgcore.progress import Progress
+from qgcore.progress import log
+from qgcore.reader.abstention import read_held_out
 from qgcore.reader.examples import Examples, InMemoryDataset, read_generated, read_gold
 from qgcore.reader.model import Reader
+from qgcore.reader.settings import ReaderSettings
+from qgcore.settings import parameters_of
 from qgcore.storage import formats, hub
+from qgcore.storage.locations import base_name
 
 FORMAT_VERSION = 1  # of the cells' records and of the results
+CHOOSING = "choosing half"
+# A cell's key holds these settings, or what follows from them, even at their defaults.
+_IN_EVERY_KEY = (*SET_BY_THE_GRID, "model", "epochs", "synthetic_epochs", "batch_size", "seed")
+
+
+@dataclass(frozen=True)
+class TestSet:
+    """The questions of one table of results."""
+
+    questions: list[Question]
+    version2: bool  # whether SQuAD 2.0's rules apply
+    digest: str
 
 
 class ExperimentInputs:
+    """Everything that the cells train and test on. Corpora are added later, since `run` has yet to build its own."""
+
     def __init__(self, experiment: Experiment) -> None:
-        """The corpora come later, since `run` checks the rest before it builds one."""
-        self.experiment, self.settings = experiment, experiment.reader
+        self.experiment = experiment
+        self.settings = experiment.reader
         self.base = hub.pin(experiment.reader.model)
-        self.changed_settings = changed_settings(with_models(self.settings, lambda name: hub.pin(name).revision))
+        self.changed_settings = _changed_settings(self.settings)
         self.baselines = {name: hub.pin(name) for name in experiment.baselines}
         self.gold = read_gold(experiment.gold) if experiment.gold else InMemoryDataset()
-        self.tests = read_tests(experiment)
+        self.held_out = read_held_out(experiment.held_out) if experiment.held_out else []
+        test_files = {url: read_test_set(url) for url in experiment.test_files}
+        self.tests = _test_sets(experiment, test_files)
+        self._test_contexts = {url: {question.context for question in test} for url, test in test_files.items()}
         self.corpora: dict[str, Examples] = {}
         self.digests = {"gold": self.gold.digest()}
+        for url, questions in ((experiment.gold, self.gold), (experiment.held_out, self.held_out)):
+            if url and questions:
+                contexts = (question.context for question in questions)
+                require_no_overlap(contexts, self._test_contexts, url, "split the questions by passage")
+        if self.held_out:
+            if not any(test.version2 for test in self.tests.values()):
+                raise InputError("no test set has unanswerable questions, so no reader abstains; leave out held_out")
+            self.changed_settings["held_out"] = formats.digest(self.held_out)
         self.starts_trained = _is_trained(self.base)
         for baseline in self.baselines.values():
             Reader(baseline, trained=True)
 
     def add_corpus(self, name: str) -> None:
+        """Read one of the experiment's corpora, and refuse it if it leaks a test set."""
         url = self.experiment.corpora[name]
-        self.corpora[name] = read_generated(url)
-        self.digests[f"corpus {name}"] = self.corpora[name].digest()
-        _refuse_overlap(url, self.corpora[name], self.experiment.held_out)
+        self.corpora[name] = pairs = read_generated(url)
+        self.digests[f"corpus {name}"] = pairs.digest()
+        log.info("checking %s against the test sets", base_name(url))
+        contexts = (pair.context for pair in pairs)
+        require_no_overlap(contexts, self._test_contexts, url, "build the corpus with --exclude of that file")
 
     def parts(self, cell: Cell) -> list[tuple[Examples, int]]:
-        """What the cell's own stage trains on."""
-        arm, (pairs, gold) = cell.arm, cell.arm.questions(self.settings)
-        parts = [(self.corpora[arm.corpus].sample(arm.pairs, cell.seed), pairs)] if pairs else []
-        return parts + ([(self.gold.sample(arm.gold, cell.seed), gold)] if gold else [])
+        """List the data of a cell's own stage, each part with the number of questions that the stage sees."""
+        arm = cell.arm
+        pairs_seen, gold_seen = arm.questions(self.settings)
+        parts = []
+        if pairs_seen:
+            parts.append((self.corpora[arm.corpus].sample(arm.pairs, cell.seed), pairs_seen))
+        if gold_seen:
+            parts.append((self.gold.sample(arm.gold, cell.seed), gold_seen))
+        return parts
 
     def key(self, cell: Cell) -> str:
-        """A digest of all that decides the cell's reader, and of nothing else."""
-        arm, (pairs, gold), first = cell.arm, cell.arm.questions(self.settings), cell.first_stage(self.settings)
+        """Compute a digest of all that decides the cell's reader, and of nothing else."""
+        arm = cell.arm
+        pairs_seen, gold_seen = arm.questions(self.settings)
         data = [
-            [self.digests[f"corpus {arm.corpus}"], arm.pairs, pairs] if pairs else None,
-            [self.digests["gold"], arm.gold, gold] if gold else None,
+            [self.digests[f"corpus {arm.corpus}"], arm.pairs, pairs_seen] if pairs_seen else None,
+            [self.digests["gold"], arm.gold, gold_seen] if gold_seen else None,
         ]
-        start = self.key(first) if first else self.base.revision
+        first_stage = cell.first_stage(self.settings)
+        start = self.key(first_stage) if first_stage else self.base.revision
         changed = sorted(self.changed_settings.items())
         return formats.digest([start, data, cell.seed, cell.learning_rate, self.settings.batch_size, *changed])
+
+
+def _changed_settings(settings: ReaderSettings) -> dict[str, Any]:
+    """Collect the further settings that are not at their defaults, so that a new one leaves stored cells their keys.
+
+    A model counts by its revision, and not by its name.
+    """
+    changed = {}
+    for name, parameter in parameters_of(type(settings)).items():
+        value = getattr(settings, name)
+        if name not in _IN_EVERY_KEY and value != parameter.default:
+            changed[name] = hub.pin(value).revision if parameter.setting.role == "model" else value
+    return changed
+
+
+def _test_sets(experiment: Experiment, test_files: dict[str, list[Question]]) -> dict[str, TestSet]:
+    """Name each set or half that is scored. With several learning rates, one half chooses and the other reports."""
+    tests: dict[str, TestSet] = {}
+
+    def add(name: str, questions: list[Question], url: str) -> None:
+        if name in tests:
+            raise InputError(f"two test sets are named {name}; rename one")
+        sample = subset(questions, experiment.test_limit, seed=0)
+        version2 = has_unanswerable(test_files[url])
+        tests[name] = TestSet(sample, version2, formats.digest([sample, version2]))
+
+    url = experiment.test
+    chooses = len(experiment.learning_rate) > 1
+    if chooses or experiment.test_half == "report":
+        try:
+            add(f"{base_name(url)}, reporting half", half(test_files[url], "report"), url)
+        except InputError as error:
+            raise InputError(f"{url}: {error}") from error
+        if chooses:
+            add(CHOOSING, half(test_files[url], "choose"), url)
+    else:
+        is_taken = base_name(url) in map(base_name, experiment.further_tests)
+        add(f"{base_name(url)}, whole" if is_taken else base_name(url), test_files[url], url)
+    for url in experiment.further_tests:
+        add(base_name(url), test_files[url], url)
+    return tests
 
 
 def _is_trained(model: hub.ModelRef) -> bool:
@@ -63,14 +143,3 @@ def _is_trained(model: hub.ModelRef) -> bool:
         Reader(model, trained=False)  # a model that exists may still be no reader
         return False
     return True
-
-
-def _refuse_overlap(url: str, pairs: Examples, tests: tuple[str, ...]) -> None:
-    held_out = {test: read_exclusions([test], single_titles=False) for test in tests}
-    progress = Progress(f"checking {posixpath.basename(url)} against the test sets", "pairs", len(pairs))
-    for (title, context), own in groupby(pairs, lambda pair: (pair.title, pair.context)):
-        for test, exclusions in held_out.items():
-            if reason := exclusions.reason(title, context):
-                shared = f"the article {title!r}" if reason == "excluded_title" else f"the text {context[:40]!r}"
-                raise InputError(f"{url}: shares {shared} with {test}; build the corpus with --exclude of that file")
-        progress.advance(len(list(own)))

@@ -3,37 +3,82 @@
 import codecs
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
-from qgcore.errors import InputError, require_at_least, require_share
+from qgcore.errors import InputError, require_at_least
+from qgcore.settings import Exclude, Overwrite, Seed, Setting, Threads
 
 DUMP_WORDS, DOCUMENT_WORDS = (20, 500), (5, math.inf)
 PASSAGE_WORDS = 120  # as SQuAD's paragraphs have, from which the writer learned
 
+Inputs = Annotated[
+    Sequence[str],
+    Setting(
+        "Dumps, documents, tables, folders of them, or folders of `extract`. Each may be a glob.", "INPUT", role="input"
+    ),
+]
+Sample = Annotated[int | None, Setting("Take a uniform sample of N paragraphs.", ge=1)]
+Workers = Annotated[int | None, Setting("Local worker processes. By default it follows from the cores.", ge=1)]
 
-@dataclass(frozen=True)
-class ExtractSettings:
-    """Which paragraphs a corpus holds."""
 
-    min_words: int | None = None  # None: by the kind of input
-    max_words: int | None = None
-    text_column: str | None = None
-    exclude: tuple[str, ...] = ()
-    sample: int | None = None
-    seed: int = 0
-    allow_partial: bool = False
-    shard_size: int | None = None  # None: from the number of paragraphs
-    licence: str | None = None  # of the text, for the data card
-    passage_words: int = PASSAGE_WORDS  # 0: each block of a document is a paragraph, with no title or heading
-    encoding: str | None = None  # of text files; None is UTF-8
-    include: tuple[str, ...] = ()  # files of titles; with `category`, the only articles to take
-    category: tuple[str, ...] = ()
-    answers_column: str | None = None  # of a table; its answers are the ones asked about
+@dataclass(frozen=True, kw_only=True)
+class ParagraphSettings:
+    """Which paragraphs are taken."""
+
+    sample: Sample = None
+    seed: Seed = 0
+    exclude: Exclude = ()
+    include: Annotated[
+        Sequence[str],
+        Setting("Take only the articles of this .txt file of titles, or gold file.", "FILE", role="input"),
+    ] = ()
+    category: Annotated[
+        Sequence[str], Setting("Take only a dump's articles in this category, and any that `include` lists.", "NAME")
+    ] = ()
+    min_words: Annotated[
+        int | None,
+        Setting(
+            f"Drop shorter paragraphs. By default {DUMP_WORDS[0]} in dumps, {DOCUMENT_WORDS[0]} in documents.", ge=0
+        ),
+    ] = None
+    max_words: Annotated[int | None, Setting(f"Drop longer paragraphs. By default {DUMP_WORDS[1]} in dumps.", ge=1)] = (
+        None
+    )
+    passage_words: Annotated[
+        int, Setting("Merge a document's blocks up to about N words, under its title and heading; 0 merges none.", ge=0)
+    ] = PASSAGE_WORDS
+    text_column: Annotated[
+        str | None, Setting("The column of a table that holds the text, if not text or context.", "NAME")
+    ] = None
+    encoding: Annotated[str | None, Setting("The encoding of text files and tables, if not UTF-8.", "NAME")] = None
+    allow_partial: Annotated[bool, Setting("Keep what a damaged input gave, instead of failing.")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorpusSettings:
+    """How the corpus is stored."""
+
+    licence: Annotated[
+        str | None, Setting("The licence of text that is not Wikipedia's, for the data card.", "NAME")
+    ] = None
+    shard_size: Annotated[
+        int | None, Setting("Paragraphs in a shard. By default it follows from their number.", ge=1)
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtractSettings(CorpusSettings, ParagraphSettings):
+    """Your own answers."""
+
+    answers_column: Annotated[
+        str | None,
+        Setting("Ask about each answer in this column of a table: a text, a JSON list or SQuAD's answers.", "NAME"),
+    ] = None
 
     def __post_init__(self) -> None:
-        require_at_least(0, min_words=self.min_words, seed=self.seed, passage_words=self.passage_words)
-        require_at_least(max(1, self.min_words or 0), max_words=self.max_words)
-        require_at_least(1, sample=self.sample, shard_size=self.shard_size)
+        require_at_least(self.min_words or 0, max_words=self.max_words)
         if self.answers_column is not None and not self.answers_column.strip():
             raise InputError("answers_column is empty; give a column's name")
         if self.encoding is not None:
@@ -70,30 +115,44 @@ def _codec_name(encoding: str) -> str | None:
     return None if (name := codecs.lookup(encoding).name).startswith("utf-8") else name
 
 
-@dataclass(frozen=True)
-class RunChecks:
-    """What a run reuses, and what stops it. None of it decides a corpus's content."""
+@dataclass(frozen=True, kw_only=True)
+class ReuseSettings:
+    """What is reused."""
 
-    previous: str | None = None  # a corpus, or a latest.json
-    force_previous: bool = False
-    max_new_paragraphs: int | None = None
-    least_pairs: int | None = None
-    least_keep_rate: float | None = None
-    most_change: float | None = None  # in the number of pairs, as a share of the previous corpus's
-    latest: str | None = None  # the file that points to the corpus once it has passed
-
-    def __post_init__(self) -> None:
-        require_at_least(0, max_new_paragraphs=self.max_new_paragraphs, least_pairs=self.least_pairs)
-        require_at_least(0, most_change=self.most_change)
-        require_share(least_keep_rate=self.least_keep_rate)
+    previous: Annotated[
+        str | None,
+        Setting("Reuse the pairs of this corpus, or of the one that a latest.json points to.", "DIR", role="input"),
+    ] = None
+    force_previous: Annotated[bool, Setting("Reuse them even if another generator or decoding wrote them.")] = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class RunChecks(ReuseSettings):
+    """Checks that fail a run."""
+
+    max_new_paragraphs: Annotated[
+        int | None, Setting("Fail before any inference if more paragraphs are new.", ge=0)
+    ] = None
+    least_pairs: Annotated[int | None, Setting("Fail if fewer pairs are kept.", ge=0)] = None
+    least_keep_rate: Annotated[
+        float | None, Setting("Fail if a smaller share of the candidates is kept.", "SHARE", ge=0, le=1)
+    ] = None
+    most_change: Annotated[
+        float | None,
+        Setting(
+            "Fail if the number of pairs differs from the previous corpus's by a larger share.", "SHARE", ge=0, le=1
+        ),
+    ] = None
+    latest: Annotated[
+        str | None, Setting("Point this latest.json at the corpus once it passes the checks.", "FILE", role="path")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class LaunchSettings:
-    workers: int | None = None  # local processes
-    threads: int | None = None  # of each of them
-    overwrite: bool = False
-    beam_args: tuple[str, ...] = ()
+    """How it runs."""
 
-    def __post_init__(self) -> None:
-        require_at_least(1, workers=self.workers, threads=self.threads)
+    workers: Workers = None
+    threads: Threads = None
+    overwrite: Overwrite = False
+    beam_args: Annotated[Sequence[str], Setting("Beam's own options, such as --runner, which pass through.")] = ()

@@ -1,33 +1,43 @@
 """The settings of an export. This file loads without Arrow."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Annotated
 
-from qgcore.errors import InputError, require_at_least, require_one_of, require_share
-from qgcore.pairs.filters import table
+from qgcore.errors import InputError
+from qgcore.pairs.settings import Thresholds
+from qgcore.settings import Setting
 
 FORMATS = ("squad", "jsonl", "beir", "csv", "sentence-transformers")
 MOST_MINED_PASSAGES, MOST_NEGATIVES = 1_000_000, 100
 
 
-@dataclass(frozen=True)
-class ExportSettings:
-    format: str = FORMATS[0]
-    thresholds: Mapping[str, float] = field(default_factory=dict)  # by setting; the others are as the corpus was built
-    hold_out: float = 0.0  # the share of documents whose pairs go to a file of their own
-    sample: int | None = None
-    max_overlap: float = 1.0  # the share of a question's content words that its paragraph may hold
-    negatives: int | None = None  # for each pair; see `negative_count`
-    collection: str | None = None  # a folder of passages to search, in place of the input's own
+@dataclass(frozen=True, kw_only=True)
+class ExportSettings(Thresholds):
+    """What is exported."""
+
+    format: Annotated[str, Setting("The format to write.", choices=FORMATS)]
+    hold_out: Annotated[
+        float, Setting("Write the pairs of this share of the documents to a test file.", "SHARE", ge=0, le=1)
+    ] = 0.0
+    sample: Annotated[int | None, Setting("Write only a random N pairs to each file.", ge=1)] = None
+    max_overlap: Annotated[
+        float,
+        Setting(
+            "Keep a question only if its paragraph holds at most this share of its content words.", "SHARE", ge=0, le=1
+        ),
+    ] = 1.0
+    negatives: Annotated[
+        int | None,
+        Setting(
+            "Hard negatives for each pair, in the sentence-transformers format. By default 1.", ge=0, le=MOST_NEGATIVES
+        ),
+    ] = None
+    collection: Annotated[
+        str | None,
+        Setting("A folder of `extract`, whose passages are searched instead of the input's own.", "DIR", role="input"),
+    ] = None
 
     def __post_init__(self) -> None:
-        require_one_of(FORMATS, format=self.format)
-        require_share(hold_out=self.hold_out, max_overlap=self.max_overlap)
-        require_at_least(1, sample=self.sample)
-        for setting, value in self.thresholds.items():
-            table.thresholds()[setting].require(**{setting: value})
-        if not 0 <= self.negative_count <= MOST_NEGATIVES:
-            raise InputError(f"negatives is {self.negatives}; give 0 to {MOST_NEGATIVES}")
         if self.negatives is not None and self.format != "sentence-transformers":
             raise InputError(f"the {self.format} format holds no negatives; choose sentence-transformers")
         if self.collection and self.format not in ("beir", "sentence-transformers"):

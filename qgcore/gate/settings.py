@@ -1,9 +1,11 @@
 """The gate's settings. This file loads without torch or scikit-learn."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from qgcore.errors import require_at_least, require_one_of, require_share
+from qgcore.reader.settings import DEFAULT_VERIFIER
+from qgcore.settings import DeviceSettings, Seed, Setting
+from qgcore.storage.hub import SHIPPED_NAME
 
 CLASSIFIERS = ("logistic", "forest", "xgboost")
 FEATURES = ("extended", "paper")
@@ -32,29 +34,45 @@ PAPER_PARAMETERS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GateSettings:
-    classifier: str = CLASSIFIERS[0]
-    features: str = FEATURES[0]
-    encoder: str = "intfloat/e5-small-v2"
-    vectors: str | None = None  # a GloVe or word2vec text file; None: the encoder's table of pieces
-    trials: int = 100  # 0: no search
-    metric: str = "roc_auc"  # what the search maximises
-    precision: float | None = None  # wanted among the queries that pass; None: `caught` sets the threshold
-    caught: float = 0.0  # the share of the unanswerable queries to stop; 0: a threshold of 0.5
-    seed: int = 0
+    """The classifier."""
 
-    def __post_init__(self) -> None:
-        require_one_of(CLASSIFIERS, classifier=self.classifier)
-        require_one_of(FEATURES, features=self.features)
-        require_at_least(0, trials=self.trials, seed=self.seed)
-        require_share(precision=self.precision, caught=self.caught)
+    classifier: Annotated[str, Setting("The kind of classifier.", choices=CLASSIFIERS)] = CLASSIFIERS[0]
+    features: Annotated[str, Setting("The set of features.", choices=FEATURES)] = FEATURES[0]
+    encoder: Annotated[str, Setting("The BERT-style model that embeds queries.", "M", role="model")] = (
+        "intfloat/e5-small-v2"
+    )
+    vectors: Annotated[
+        str | None,
+        Setting("Word vectors as GloVe or word2vec text. By default the encoder's own.", "FILE", role="input"),
+    ] = None
+    trials: Annotated[int, Setting("Trials of the hyperparameter search; 0 searches nothing.", ge=0)] = 100
+    metric: str = "roc_auc"  # what the search maximises
+    precision: Annotated[
+        float | None, Setting("Choose the threshold that gives this precision among the queries that pass.", ge=0, le=1)
+    ] = None
+    caught: Annotated[
+        float, Setting("Or choose it to stop this share of the unanswerable queries; 0 uses 0.5.", "SHARE", ge=0, le=1)
+    ] = 0.0
+    seed: Seed = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerSettings(DeviceSettings):
+    """The models that answer."""
+
+    reader: Annotated[str, Setting("A trained reader on the hub, or its folder.", "M", role="model")] = DEFAULT_VERIFIER
+    gate: Annotated[str, Setting("A folder of `gate train`, or `none`.", "M", role="model")] = SHIPPED_NAME
+    min_confidence: Annotated[float, Setting("Give no answer below this confidence.", ge=0, le=1)] = MIN_CONFIDENCE
 
 
 PRESETS = {
     "default": GateSettings(),
     **{
-        f"paper-{name}": GateSettings(name, "paper", _PAPER_ENCODER, trials=0, metric="accuracy", caught=_PAPER_CAUGHT)
+        f"paper-{name}": GateSettings(
+            classifier=name, features="paper", encoder=_PAPER_ENCODER, trials=0, metric="accuracy", caught=_PAPER_CAUGHT
+        )
         for name in PAPER_PARAMETERS
     },
 }

@@ -1,8 +1,10 @@
 """The generator's settings. This file loads without torch."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from qgcore.errors import InputError, require_at_least, require_one_of
+from qgcore.errors import InputError
+from qgcore.settings import Seed, Setting
 
 PAPER_BACKBONE = "paper"
 HEAD_WIDTH = 64  # of the paper's backbone: 6 heads at its width of 384
@@ -56,17 +58,30 @@ class ModelShape:
         return self.variant != "tagger"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainSettings:
-    backbone: str = "google/flan-t5-small"
-    variant: str = ModelShape.variant
-    context: str = ModelShape.context
-    rank: int | None = None  # of a pretrained backbone's adapter; None: the shape's default
-    start: str | None = None  # a trained generator to go on from, which then decides the four above
-    epochs: int = 3
-    minutes: float | None = None  # the schedule ends with the epochs or the minutes, whichever run out first
-    gold_limit: int | None = None
-    seed: int = 0
+    """The generator and its training."""
+
+    backbone: Annotated[str, Setting(f"A T5 on the hub, its folder, or `{PAPER_BACKBONE}`.", "M", role="model")] = (
+        "google/flan-t5-small"
+    )
+    variant: Annotated[str, Setting("How the model learns its pivots.", choices=VARIANTS)] = ModelShape.variant
+    context: Annotated[str, Setting("How much text the model reads.", choices=CONTEXTS)] = ModelShape.context
+    rank: Annotated[int | None, Setting(f"The rank of a T5's adapter. By default {ModelShape.rank}.", ge=1)] = None
+    start: Annotated[
+        str | None,
+        Setting(
+            "Train this generator further: a folder, `shipped` or `base`. It decides the model's shape.",
+            "M",
+            role="model",
+        ),
+    ] = None
+    epochs: Annotated[int, Setting("Stop after this many passes over the questions.", ge=1)] = 3
+    minutes: Annotated[float | None, Setting("Stop after this much training, if the epochs last longer.", ge=0.01)] = (
+        None
+    )
+    gold_limit: Annotated[int | None, Setting("Train on a sample of N questions.", ge=1)] = None
+    seed: Seed = 0
     batch_questions: int = 24
     learning_rate: float = 1e-3
     role_learning_rate: float = 5e-3
@@ -74,19 +89,12 @@ class TrainSettings:
     span_weight: float = 0.3
     auxiliary_weight: float = 0.5  # lambda of Eq. 11, at its height
     token_weight: float = 1.0  # lambda_2 of Eq. 13
-    # Of the paper's backbone:
-    layers: int = 4
-    width: int = 384
-    vocabulary: int = 30_000
-    dropout: float = 0.2
+    layers: Annotated[int, Setting("Layers in the paper backbone's encoder, and in its decoder.", ge=1)] = 4
+    width: Annotated[int, Setting(f"The paper backbone's width, a multiple of {HEAD_WIDTH}.")] = 384
+    vocabulary: Annotated[int, Setting("The size of the paper backbone's vocabulary.", ge=200)] = 30_000
+    dropout: float = 0.2  # of the paper's backbone
 
     def __post_init__(self) -> None:
-        require_one_of(VARIANTS, variant=self.variant)
-        require_one_of(CONTEXTS, context=self.context)
-        require_at_least(1, epochs=self.epochs, gold_limit=self.gold_limit, batch_questions=self.batch_questions)
-        require_at_least(1, layers=self.layers, rank=self.rank)
-        require_at_least(200, vocabulary=self.vocabulary)
-        require_at_least(0.01, minutes=self.minutes)
         if self.width < 1 or self.width % HEAD_WIDTH:
             raise InputError(f"width is {self.width}; give a multiple of {HEAD_WIDTH}, the width of a head")
 
@@ -100,7 +108,12 @@ class TrainSettings:
 PRESETS = {
     "default": TrainSettings(),
     "paper": TrainSettings(
-        PAPER_BACKBONE, "supervised", epochs=20, batch_questions=32, role_learning_rate=1e-3, second_moment_decay=0.999
+        backbone=PAPER_BACKBONE,
+        variant="supervised",
+        epochs=20,
+        batch_questions=32,
+        role_learning_rate=1e-3,
+        second_moment_decay=0.999,
     ),
 }
 
@@ -108,14 +121,15 @@ PRESETS = {
 SHIPPED_BEAMS = 2  # the shipped generator learned from its own wider search, so more add nothing
 
 
-@dataclass(frozen=True)
-class Decoding:
-    per_paragraph: int = 4
-    beams: int = 5
-    length_penalty: float = 0.9
-    temperature: float = 0.0  # above 0, a question is sampled, and `beams` has no effect
-    seed: int = 0  # of the sampling
+PerParagraph = Annotated[int, Setting("How many questions to ask of each paragraph.", "K", ge=1)]
 
-    def __post_init__(self) -> None:
-        require_at_least(1, per_paragraph=self.per_paragraph, beams=self.beams)
-        require_at_least(0, temperature=self.temperature)
+
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    """How questions are decoded."""
+
+    per_paragraph: PerParagraph = 4
+    beams: Annotated[int, Setting("The width of the beam search; 1 is greedy.", "B", ge=1)] = 5
+    length_penalty: float = 0.9
+    temperature: Annotated[float, Setting("Above 0, sample each question instead of searching.", "T", ge=0)] = 0.0
+    seed: Seed = 0

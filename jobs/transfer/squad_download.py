@@ -1,7 +1,7 @@
 """SQuAD 1.1 from its authors' site, for a config that names no files of its own."""
 
 from qgcore.errors import StoreError
-from qgcore.storage import downloads, hub
+from qgcore.storage import files, hub
 
 SITE = "https://rajpurkar.github.io/SQuAD-explorer/dataset"
 FILES = {  # by the key that each stands in for: its name and SHA-256
@@ -11,11 +11,11 @@ FILES = {  # by the key that each stands in for: its name and SHA-256
 
 
 def squad_file(key: str) -> str:
-    """The path of the cached copy."""
+    """Download the file that stands in for a config key, once, and return the path of the cached copy."""
     name, checksum = FILES[key]
     target = str(hub.cache_folder() / name)
     try:
-        downloads.copy(f"{SITE}/{name}", target, "sha256", checksum)
+        files.download(f"{SITE}/{name}", target, "sha256", checksum)
     except (FileNotFoundError, StoreError) as error:
         raise StoreError(f"SQuAD could not be downloaded ({error}); set reader.{key} to the path of {name}") from error
     return target

@@ -1,5 +1,4 @@
 import pytest
-
 from jobs.outline import outline, outline_corpus, outline_outputs, outline_scores
 
 

@@ -1,0 +1,121 @@
+"""A command's result as text for people: indented `name: value` lines, with units and few digits."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from jobs.console import printable
+from qgcore.corpus.manifest import REPORT
+from qgcore.progress import duration
+
+Result = dict[str, Any]
+NumberFormat = Callable[[float], str]
+
+_SIGNIFICANT_DIGITS = 3
+_SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
+_IDENTIFIERS = ("seed", "query_id")  # numbers that are not amounts
+_PERCENTAGES = ("exact_match", "f1", "in_a_selected_passage")
+
+
+def format_result(result: Result) -> str:
+    """Format any result."""
+    return "\n".join(_lines(result, _format_number, {}))
+
+
+def format_percentages(result: Result) -> str:
+    """Format a result whose scores are all percentages."""
+    return f"{format_result(result)}\nScores and shares are in percent."
+
+
+def format_scores(result: Result) -> str:
+    """Format a result that holds a reader's exact match and F1."""
+    return "\n".join(_lines(result, _format_number, dict.fromkeys(_PERCENTAGES, "{:.1f}%".format)))
+
+
+def format_corpus(result: Result) -> str:
+    """Format a corpus job's result, with the report to open last. A dry run has no report."""
+    return format_result(result | {"report": f"{result['corpus']}/{REPORT}" if "corpus" in result else None})
+
+
+def format_experiment(result: Result) -> str:
+    """Format the result of `transfer` or `run`, with the report to open last."""
+    outputs = dict(result.get("outputs", {}))
+    report = outputs.pop("report", None) or outputs.pop("corpus_report", None)
+    shown = {"outputs": outputs, "report": report}
+    if result.get("scores"):
+        shown["scores"] = {
+            test: {arm: _with_gains(scores) for arm, scores in arms.items()} for test, arms in result["scores"].items()
+        }
+    return format_scores(result | shown)
+
+
+def format_adaptation(result: Result) -> str:
+    """Format the result of `adapt`, with each reader's mean scores and its gains."""
+    scores = {
+        role: _with_gains(row) | {measure: row[measure]["mean"] for measure in ("exact_match", "f1")}
+        for role, row in result.get("scores", {}).items()
+    }
+    return format_scores(result | {"scores": scores})
+
+
+def _with_gains(scores: Result) -> Result:
+    """Replace a reader's table of gains with one line for its gain in F1 over each control."""
+    gains = {
+        f"f1 over {control.replace('_', ' ')}": "{mean:+.1f} ({low:+.1f} to {high:+.1f})".format(**gain["f1"])
+        for control, gain in scores["gain_over"].items()
+    }
+    return scores | {"gain_over": None} | gains
+
+
+def _lines(result: Result, inherited: NumberFormat, formats: Mapping[str, NumberFormat]) -> list[str]:
+    """Lay out a table. Its numbers take the `inherited` format, unless their names call for another."""
+    lines = []
+    for key, value in result.items():
+        if value in (None, [], {}):
+            continue
+        name, number_format = (key, formats[key]) if key in formats else _label_and_format(str(key), inherited)
+        items = value if isinstance(value, list | tuple) else [value]
+        if items and isinstance(items[0], dict):
+            lines.append(f"{printable(name)}:")
+            for index, table in enumerate(items):
+                lines += [""] if index else []
+                lines += [f"  {line}" for line in _lines(table, number_format, formats)]
+        else:
+            lines.append(f"{printable(name)}: {'; '.join(_format_value(item, number_format) for item in items)}")
+    return lines
+
+
+def _label_and_format(key: str, inherited: NumberFormat) -> tuple[str, NumberFormat]:
+    """Move a unit from the name to the value, so that `worker_hours: 0.05` reads `worker_time: 3 min 00 s`."""
+    match = re.fullmatch(r"(\w+_)?(seconds|minutes|hours)", key)
+    if match:
+        return f"{match[1] or ''}time", lambda value: _format_time(value * _SECONDS_IN[match[2]])
+    if key == "bytes":
+        return "size", _format_size
+    return key, str if key in _IDENTIFIERS else inherited
+
+
+def _format_value(value: Any, number_format: NumberFormat) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return number_format(value) if isinstance(value, int | float) and math.isfinite(value) else printable(str(value))
+
+
+def _format_number(value: float) -> str:
+    """Give a number whole, or else to a few significant digits, and never with an exponent."""
+    if isinstance(value, int) or abs(value) >= 10 ** (_SIGNIFICANT_DIGITS - 1):
+        return f"{round(value):,}"
+    return f"{Decimal(f'{value:.{_SIGNIFICANT_DIGITS}g}'):f}"
+
+
+def _format_time(seconds: float) -> str:
+    return f"{_format_number(round(seconds, 2))} s" if seconds < 60 else duration(seconds)
+
+
+def _format_size(size: float) -> str:
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{_format_number(size / scale)} {unit}"
+    return f"{_format_number(size)} bytes"

@@ -1,0 +1,101 @@
+"""The results of the library's functions. Each is a plain dict, and is what the command prints with --json."""
+
+from typing import Any, NotRequired, TypedDict
+
+Counts = dict[str, int]  # by reason, such as "kept" or "too_short"
+
+
+class CorpusResult(TypedDict, total=False):
+    """The result of `extract`, `generate` or `rescore`. docs/corpus-format.md lists every group of counts."""
+
+    corpus: str
+    shards: int
+    pages: Counts
+    left_out: Counts
+    paragraphs: Counts
+    pairs: Counts
+    coverage: Counts
+    reuse: Counts
+
+
+class ExportResult(TypedDict):
+    """The result of `export`."""
+
+    pairs: dict[str, int]  # by the file that holds them
+    left_out: NotRequired[Counts]
+    collection: NotRequired[dict[str, Any]]
+
+
+class TrainingResult(TypedDict):
+    """The result of `train_reader`."""
+
+    reader: str  # its folder
+    base: dict[str, str]
+    stages: dict[str, dict[str, float]]  # the questions, steps, loss and minutes of "synthetic" and of "gold"
+    hardware: str
+    settings: dict[str, Any]
+    fingerprint: str
+    no_answer_threshold: NotRequired[float]
+
+
+class Scores(TypedDict):
+    """Exact match and F1 in percent, over a number of questions."""
+
+    exact_match: float
+    f1: float
+    questions: int
+
+
+class EvaluationResult(Scores):
+    """The result of `evaluate_reader`. The last three keys come only with unanswerable questions."""
+
+    missing: int
+    answerable: NotRequired[Scores]
+    unanswerable: NotRequired[Scores]
+    no_answer_threshold: NotRequired[float]
+
+
+class Interval(TypedDict):
+    """An estimate with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+class ComparedReader(TypedDict):
+    """One reader's scores in `adapt`."""
+
+    exact_match: Interval
+    f1: Interval
+    gain_over: dict[str, dict[str, Interval]]  # by control, then by measure
+    questions: int
+    questions_a_second: float
+
+
+class AdaptResult(TypedDict):
+    """The result of `adapt`."""
+
+    reader: str  # its folder
+    paragraphs: int
+    pairs: int
+    scores: NotRequired[dict[str, ComparedReader]]  # by role, if there is a test set
+    verdict: str
+
+
+class ArmScores(TypedDict):
+    """One arm's mean scores in an experiment."""
+
+    exact_match: float
+    f1: float
+    gain_over: dict[str, dict[str, Interval]]  # by control, then by measure
+
+
+class TransferResult(TypedDict, total=False):
+    """The result of `transfer`. A dry run has the last three keys instead of the first two."""
+
+    scores: dict[str, dict[str, ArmScores]]  # by test set, then by arm
+    outputs: dict[str, str]  # the paths of the results, report, curves and readers
+    cells: list[dict[str, Any]]
+    hardware: str
+    minutes: float

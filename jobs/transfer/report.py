@@ -1,0 +1,96 @@
+"""An experiment's report: its tables, and the curves of exact match and F1 against the number of generated pairs."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from jobs.reports import render_page, render_png
+from qgcore.storage import files, outputs
+
+Row = dict[str, Any]
+Estimate = Callable[[Row], Row]  # picks the `mean`, `low` and `high` of one figure from a row
+
+PAGE = "report.html"
+CURVES = "curves.png"
+_TITLE = b"<title>Transfer experiment</title>"
+
+
+def require_own_files(folder: str, *, has_results: bool) -> None:
+    """Refuse a page or a picture in the folder that no experiment wrote."""
+    page = f"{folder}/{PAGE}"
+    if files.exists(page) and _TITLE not in files.read_bytes(page):
+        raise outputs.already_exists(page, "a page that no experiment wrote")
+    if files.exists(f"{folder}/{CURVES}") and not (has_results or files.exists(page)):
+        raise outputs.already_exists(f"{folder}/{CURVES}", "a picture that no experiment drew")
+
+
+def write_report(folder: str, results: Row) -> dict[str, str]:
+    """Write the self-contained page and the picture of the curves, and return their paths."""
+    tables = results["tables"]
+    columns: dict[str, Estimate] = {"Exact match": itemgetter("exact_match"), "F1": itemgetter("f1")}
+    if results["starting_reader"]:
+        columns["F1 over starting reader, paired"] = _gain_over_start
+
+    def draw(figure: Figure) -> None:
+        grid = figure.subplots(len(tables), len(columns), squeeze=False)
+        for panels, (test, rows) in zip(grid, tables.items(), strict=True):
+            for panel, (label, estimate) in zip(panels, columns.items(), strict=True):
+                _draw_panel(panel, rows, estimate)
+                panel.set(xlabel="Generated pairs", ylabel=label, title=test)
+            panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+    picture = render_png(draw, 3 + 4 * len(columns), 3.8 * len(tables))
+    page = render_page("transfer.html", **results, curves=f"data:image/png;base64,{base64.b64encode(picture).decode()}")
+    paths = {"report": f"{folder}/{PAGE}", "curves": f"{folder}/{CURVES}"}
+    files.write_bytes(paths["curves"], picture)
+    files.write_bytes(paths["report"], page)
+    return paths
+
+
+def curves(rows: list[Row]) -> dict[str, dict[int, Row]]:
+    """Group the rows into lines, each by its number of pairs. A line with gold questions starts from gold alone."""
+    arms = [row for row in rows if "baseline" not in row]
+    controls = {(row["gold"], row["steps"] if row["equal_steps"] else None): row for row in arms if not row["pairs"]}
+    lines: defaultdict[str, dict[int, Row]] = defaultdict(dict)
+    for row in arms:
+        if not row["pairs"]:
+            continue
+        if not row["gold"]:
+            lines[f"{row['corpus']} pairs alone"][row["pairs"]] = row
+            continue
+        gold = f"{row['gold']:,} gold"
+        label = f"{row['corpus']} pairs{' mixed with' if row['schedule'] == 'mixed' else ', then'} {gold}"
+        equal_steps = controls.get((row["gold"], row["steps"]))
+        if row["fixed_steps"]:
+            start = {0: equal_steps} if equal_steps else {}
+            lines[f"{label} for {row['steps']:,} steps"] |= start | {row["pairs"]: row}
+            continue
+        start = {0: controls[row["gold"], None]}
+        lines[label] |= start | {row["pairs"]: row}
+        if equal_steps:
+            lines[f"{gold} alone, for as many steps"] |= start | {row["pairs"]: equal_steps}
+    drawn = [row for line in lines.values() for row in line.values()]
+    return dict(lines) | {row["arm"]: {0: row} for row in arms if row not in drawn}
+
+
+def _gain_over_start(row: Row) -> Row:
+    gain = row["gain_over"].get("starting_reader")  # the starting reader's own row has none
+    return gain["f1"] if gain else {"mean": 0.0}
+
+
+def _draw_panel(panel: Any, rows: list[Row], estimate: Estimate) -> None:
+    for label, line in curves(rows).items():
+        pairs = sorted(line)
+        mean, low, high = ([estimate(line[count])[part] for count in pairs] for part in ("mean", "low", "high"))
+        (drawn,) = panel.plot(pairs, mean, "o--" if line[pairs[-1]]["equal_steps"] else "o-", ms=4, label=label)
+        outline_width = 4 if len(pairs) == 1 else 0  # the outline shows the interval of a lone point
+        panel.fill_between(pairs, low, high, color=drawn.get_color(), alpha=0.15, lw=outline_width)
+    for number, row in enumerate(row for row in rows if "baseline" in row):
+        name = row["arm"].rstrip("/").rpartition("/")[2]
+        panel.axhline(estimate(row)["mean"], color="grey", ls=(0, (1 + 3 * number, 2)), label=f"baseline: {name}")
+    panel.xaxis.set_major_formatter("{x:,.0f}")
+    panel.locator_params(axis="x", nbins=5, integer=True)
