@@ -1,1 +1,1 @@
-"""Documents: a reader for each format turns a file into blocks, and `merging` turns the blocks into passages."""
+"""Read documents: each format's reader turns a file into blocks, and `paragraphs` turns the blocks into passages."""

@@ -1,5 +1,6 @@
 """The block: a heading, a paragraph or a left-out part of a document, as the reader of every format yields it."""
 
+import re
 from typing import NamedTuple
 
 NAMES = ("title", "heading")
@@ -10,10 +11,12 @@ EXHIBITS = ("code", "table", "figure", "formula", "caption")
 # These stand outside the flow of the prose, so the text around them is read as if they were not there.
 ASIDES = (
     "hidden",
+    "draft",
     "running_head",
     "page_number",
     "line_number",
     "stamp",
+    "label",
     "contents",
     "bibliography",
     "footnote",
@@ -23,6 +26,10 @@ LEFT_OUT = EXHIBITS + ASIDES
 
 HOLE = "\ufffc"  # stands for words that cannot be read, such as a variable's value; their sentence is left out
 
+MIN_PROSE_CELL_WORDS = 15  # a table with no header and a cell this long only lays out prose
+
+_INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
+_FOOTNOTE_MARK = re.compile(r"\s*(?:\[[^]]*\]\s*)+|[*†‡]")
 _SENTENCE_ENDS = tuple(".!?…。！？")
 _CLOSING_MARKS = "\"'”’)]」』"
 
@@ -33,6 +40,23 @@ class Block(NamedTuple):
     kind: str  # one of NAMES, TEXTS or LEFT_OUT
     text: str = ""  # on one line; a left-out block needs none
     page: int | None = None  # where it starts, from 1, if the format has pages
+
+
+# A reader yields this to say that the heading which opens the document is not its title.
+UNTITLED = Block("untitled")
+
+
+def normalise_spaces(text: str) -> str:
+    """Put the text on one line, with single spaces and no invisible characters."""
+    return " ".join(_INVISIBLE.sub("", text).split())
+
+
+def render_superscript(text: str, before: str) -> str:
+    """Write raised text on the line: a footnote's mark goes, and a power must not pass for more digits."""
+    if _FOOTNOTE_MARK.fullmatch(text) or (before.endswith(tuple(".,;:”")) and text.isdigit()):
+        return ""
+    is_power = re.search(r"[\d−+]", text) or (before[-1:].isdigit() and text not in ("st", "nd", "rd", "th"))
+    return f"^{text}" if is_power and text.strip() else text
 
 
 def is_finished(text: str) -> bool:

@@ -1,79 +1,166 @@
-"""Markdown in its common dialects, read by way of HTML."""
+"""Read Markdown in its common dialects, by way of HTML."""
 
 import re
 import tomllib
 from collections.abc import Sequence
 from functools import cache
 from html import escape
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import yaml
-from markdown_it import MarkdownIt
+from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from mdit_py_plugins.admon import admon_plugin
+from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from qgcore.inputs.documents import dialects, elements
+from qgcore.errors import InputError
+from qgcore.inputs.documents import html_blocks, markdown_dialects, sphinx
 from qgcore.inputs.documents.blocks import Block
-from qgcore.inputs.documents.directives import NOT_PROSE
+from qgcore.inputs.documents.markdown_comments import cut_comments
+
+Dialect = Literal["markdown", "mdx", "notebook"]
+
+# markdown-it drops the rest of a file at its nesting limit, so the two limits before it must be met first.
+_FLAT_LEVEL = 60  # from here on, lists and quotations are read line by line. A list's item takes two levels
+_MAX_LEVEL = 90
+_PARSER_MAX_LEVEL = 100
 
 _FRONT_MATTER = re.compile(r"\A\s*+(---|\+\+\+)[ \t]*\n(?!\n)(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_FIELD = re.compile(r"^[\w-]+ *[:=]", re.MULTILINE)
-_SCRIPT = re.compile(r"""import (?:["'{*]|\w+(?:,| from ["']))|export (?:const|let|var|function|default|\{)""")
+_FIELD = re.compile(r"""^([\w-]++) *+[:=] *+["']?(.*?)["']?$""", re.MULTILINE)
+_MDX_SCRIPT = re.compile(r"""import (?:["'{*]|\w+(?:,| from ["']))|export (?:const|let|var|function|default|\{)""")
 _BARE_TAG = re.compile(r"<([\w.-]+)>")
 _VOID_TAGS = ("br", "hr", "wbr")
+_CONTAINER_MARKS = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])[ \t]++|>[ \t]*+)++")
 
 
-def read_blocks(text: str, *, is_mdx: bool = False) -> list[Block]:
-    title, text = _less_front_matter(text)
-    parser = _parser(has_indented_code=not (is_mdx or dialects.HAS_COMPONENTS.search(text)))
-    html = parser.render(dialects.rewrite_lines(_escape_unclosed_blocks(text)))
-    return [Block("title", title), *elements.read_blocks(elements.parse(html))]
+class FrontMatter(NamedTuple):
+    title: str
+    is_draft: bool
+    body: str  # the text after the front matter
 
 
-def _less_front_matter(text: str) -> tuple[str, str]:
-    """Its title, if any, and the text after it."""
-    front = _FRONT_MATTER.match(text)
-    if not front or (front[2] and not _FIELD.search(front[2])):
-        return "", text
+def read_blocks(text: str, dialect: Dialect = "markdown") -> list[Block]:
+    front_matter = split_front_matter(text)
+    if front_matter.is_draft:
+        return [Block("draft")]
+    html, comments = render(front_matter.body, dialect)
+    return [Block("title", front_matter.title), *html_blocks.read_html(html), *comments]
+
+
+def read_mdx_blocks(text: str) -> list[Block]:
+    """Read MDX: Markdown with components, in which indented text is not code."""
+    return read_blocks(text, "mdx")
+
+
+def split_front_matter(text: str) -> FrontMatter:
+    """Read the YAML or TOML that opens a file, if there is any."""
+    match = _FRONT_MATTER.match(text)
+    if not match or (match[2] and not _FIELD.search(match[2])):
+        return FrontMatter("", False, text)
     try:
-        fields = tomllib.loads(front[2]) if front[1] == "+++" else yaml.load(front[2], yaml.BaseLoader)
-    except (tomllib.TOMLDecodeError, yaml.YAMLError):  # as a title with a colon makes it
-        fields = dict(re.findall(r"""^(title) *[:=] *["']?(.*?)["']?$""", front[2], re.MULTILINE))
-    title = fields.get("title") if isinstance(fields, dict) else None
-    return title if isinstance(title, str) else "", text[front.end() :]
+        fields = tomllib.loads(match[2]) if match[1] == "+++" else yaml.load(match[2], yaml.BaseLoader)
+    except (tomllib.TOMLDecodeError, yaml.YAMLError):  # a title with a colon is enough to cause this
+        fields = dict(_FIELD.findall(match[2]))
+    if not isinstance(fields, dict):
+        fields = {}
+
+    title = fields.get("title")
+    flags = {key.lower(): str(value).lower() for key, value in fields.items() if isinstance(value, str | bool)}
+    is_draft = flags.get("draft") in ("true", "yes", "on")
+    is_unpublished = any(flags.get(key) in ("false", "no", "off") for key in ("published", "publish"))
+    return FrontMatter(title if isinstance(title, str) else "", is_draft or is_unpublished, text[match.end() :])
+
+
+def render(text: str, dialect: Dialect, stylesheet: str = "") -> tuple[str, list[Block]]:
+    """Render Markdown as HTML, and return with it a `hidden` block for each comment that was cut."""
+    text, comment_count = cut_comments(text, is_notebook=dialect == "notebook")
+    if dialect == "markdown" and markdown_dialects.has_components(text):
+        dialect = "mdx"
+    text = markdown_dialects.rewrite_lines(_escape_unclosed_blocks(text), stylesheet)
+    return _parser(dialect).render(text), [Block("hidden")] * comment_count
 
 
 def _escape_unclosed_blocks(text: str) -> str:
-    """A tag that opens a line, and that the file never closes, is being spoken of. It must not swallow the rest."""
+    """Escape a tag that opens a line and is never closed. The text speaks of it, and it must not swallow the rest."""
     markup = {*re.findall(r"</([\w.-]+)", text.lower()), *_VOID_TAGS, "p", "li", "tr", "td", "th"}
     return re.sub(f"(?m)^{_BARE_TAG.pattern}", lambda tag: tag[0] if tag[1].lower() in markup else f"\\{tag[0]}", text)
 
 
 @cache
-def _parser(*, has_indented_code: bool) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"tasklists": True, "maxNesting": 100}).enable(["table", "strikethrough"])
-    parser.use(admon_plugin).use(deflist_plugin).use(footnote_plugin, move_to_end=False, always_match_refs=True)
-    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, allow_blank_lines=False, double_inline=True)
-    if not has_indented_code:
+def _parser(dialect: Dialect) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"tasklists": True, "maxNesting": _PARSER_MAX_LEVEL})
+    parser.enable(["table", "strikethrough"])
+    parser.use(admon_plugin).use(deflist_plugin).use(amsmath_plugin)
+    parser.use(footnote_plugin, move_to_end=False, always_match_refs=True)
+    parser.use(
+        dollarmath_plugin,
+        allow_space=dialect == "notebook",
+        allow_digits=False,
+        allow_blank_lines=False,
+        double_inline=True,
+    )
+    if dialect == "mdx":
         parser.disable("code")
-    parser.block.ruler.before("paragraph", "script", _skip_script)
+
+    parser.block.ruler.at("table", _skip_table, {"alt": ["paragraph", "reference"]})
+    parser.block.ruler.before("table", "deep_nesting", _flatten_deep_line)
+    parser.block.ruler.before("paragraph", "script", _skip_mdx_script)
     parser.core.ruler.before("inline", "dialects", _rewrite_inline)
     parser.core.ruler.after("inline", "unclosed_tags", _keep_unclosed_tags)
     for name in ("footnote_ref", "footnote_reference_open", "footnote_reference_close"):
         parser.add_render_rule(name, lambda *_: "")
-    parser.add_render_rule("fence", _fence)
-    parser.add_render_rule("math_inline", _math_inline)
+    parser.add_render_rule("fence", _render_fence)
+    parser.add_render_rule("math_inline", _render_inline_math)
     return parser
 
 
-def _skip_script(state: StateBlock, start: int, end: int, _: bool) -> bool:
-    """MDX's imports and exports, which end at a blank line that no more code follows."""
-    if state.level or not _SCRIPT.match(state.src, state.bMarks[start]):
+def _skip_table(state: StateBlock, start: int, end: int, only_check: bool) -> bool:
+    """Pass over a table without building its cells, of which a few short lines can imply millions."""
+    if not rules_block.table(state, start, end, True):
+        return False
+    if only_check:
+        return True
+    terminators = state.md.block.ruler.getRules("blockquote")
+    parent_type = state.parentType
+    state.parentType = "table"
+    line = start + 2
+    while line < end and not state.isEmpty(line) and state.sCount[line] >= state.blkIndent:
+        if state.is_code_block(line) or any(rule(state, line, end, True) for rule in terminators):
+            break
+        line += 1
+    state.parentType = parent_type
+    state.line = line
+    state.push("html_block", "", 0).content = "<table><caption></caption></table>\n"
+    return True
+
+
+def _flatten_deep_line(state: StateBlock, start: int, _end: int, _only_check: bool) -> bool:
+    """Read a line of a very deep list or quotation as an item of the current level."""
+    if state.level < _FLAT_LEVEL:
+        return False
+    if state.level >= _MAX_LEVEL:
+        raise InputError(f"line {start + 1}: its blocks are nested over {_MAX_LEVEL} deep; flatten them")
+    line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
+    marks = _CONTAINER_MARKS.match(line)
+    if not marks:
+        return False
+    state.push("list_item_open", "li", 1)
+    text = state.push("inline", "", 0)
+    text.content = line[marks.end() :]
+    text.children = []
+    state.push("list_item_close", "li", -1)
+    state.line = start + 1
+    return True
+
+
+def _skip_mdx_script(state: StateBlock, start: int, end: int, _only_check: bool) -> bool:
+    """Pass over MDX's imports and exports, which end at a blank line that no more code follows."""
+    if state.level or not _MDX_SCRIPT.match(state.src, state.bMarks[start]):
         return False
     line = start + 1
     while line < end and not (state.isEmpty(line - 1) and state.src[state.bMarks[line]] not in " \t\n)]}"):
@@ -85,11 +172,11 @@ def _skip_script(state: StateBlock, start: int, end: int, _: bool) -> bool:
 def _rewrite_inline(state: StateCore) -> None:
     for token in state.tokens:
         if token.type == "inline":
-            token.content = dialects.rewrite_inline(token.content)
+            token.content = markdown_dialects.rewrite_inline(token.content)
 
 
 def _keep_unclosed_tags(state: StateCore) -> None:
-    """A bare tag that its paragraph never closes is text, as in List<String>."""
+    """Turn into text a bare tag that its paragraph never closes, as in List<String>."""
     for token in state.tokens:
         tags = [child for child in token.children or () if child.type == "html_inline"]
         present = {tag.content.lower() for tag in tags}
@@ -99,15 +186,21 @@ def _keep_unclosed_tags(state: StateCore) -> None:
                 tag.type = "text"
 
 
-def _fence(_: Any, tokens: Sequence[Token], at: int, __: Any, env: dict[str, Any]) -> str:
-    """MyST also writes its admonitions as fences."""
-    directive = re.match(r"\{([\w:-]+)\}(.*)", tokens[at].info.strip())
-    if not directive or NOT_PROSE.fullmatch(directive[1]) or len(directive[1]) < 3 or directive[1] == "python":
+def _render_fence(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: dict[str, Any]) -> str:
+    """Render a fence as empty code, unless it is one of MyST's directives and holds prose."""
+    directive = re.match(r"\{([\w:-]+)\}(.*)", tokens[index].info.strip())
+    if not directive:
         return "<pre></pre>"
-    content = dialects.rewrite_lines(f"::: note {directive[2]}\n{tokens[at].content}")
-    return _parser(has_indented_code=True).render(content, env)
+    name, argument = directive.groups()
+    if sphinx.is_hidden(name, argument):
+        return markdown_dialects.HIDDEN
+    if sphinx.NOT_PROSE.fullmatch(name) or len(name) < 3 or name == "python":  # R Markdown's {r} and {python}
+        return "<pre></pre>"
+    content = markdown_dialects.rewrite_lines(f"::: note {argument}\n{tokens[index].content}")
+    return _parser("markdown").render(content, env)
 
 
-def _math_inline(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
-    tex = tokens[at].content
-    return escape(f"${tex}$" if re.match(r"[A-Z]{3}", tex) else elements.plain_formula(tex))  # as in $HOME/$USER
+def _render_inline_math(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    tex = tokens[index].content
+    is_shell_variable = re.match(r"[A-Z]{3}", tex)  # as in $HOME/$USER
+    return escape(f"${tex}$" if is_shell_variable else html_blocks.plain_formula(tex))

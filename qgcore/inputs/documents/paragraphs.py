@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from qgcore.counters import Counters
 from qgcore.inputs.documents import formats, merging
-from qgcore.inputs.documents.blocks import ASIDES, EXHIBITS, HOLE, LEFT_OUT, NAMES, TEXTS, Block
+from qgcore.inputs.documents.blocks import ASIDES, EXHIBITS, HOLE, LEFT_OUT, NAMES, TEXTS, UNTITLED, Block
 from qgcore.paragraph import Paragraph
 from qgcore.text import MAX_NAME_CHARACTERS, count_words, sentences
 
@@ -49,7 +49,7 @@ def read_document(
     file_counters = Counters()
     raw_blocks = list(formats.read_blocks(url, encoding))
     blocks = list(_clean_blocks(raw_blocks, file_counters))
-    stated_title = _stated_title(blocks)
+    stated_title = "" if UNTITLED in raw_blocks else _stated_title(blocks)
     title = stated_title or posixpath.basename(document_id).partition(".")[0]
 
     paragraphs: list[Paragraph] = []
@@ -62,7 +62,8 @@ def read_document(
             name_line = ""
             passages = [block for block in section_blocks if block.kind in TEXTS]
         for passage in passages:
-            paragraphs.append(Paragraph(title, name_line + passage.text, section, len(paragraphs), document_id))
+            text = name_line + passage.text
+            paragraphs.append(Paragraph(title, text, section, len(paragraphs), document_id, page=passage.page))
 
     summary = DocumentSummary(
         document_id=document_id,
@@ -77,7 +78,7 @@ def read_document(
     if paragraphs:
         counters.add("pages", "document")
     else:
-        counters.add("pages", "empty", example=url)
+        counters.add("pages", "draft" if "draft" in summary.left_out else "empty", example=url)
     if summary.pages_without_text:
         pages = ", ".join(map(str, summary.pages_without_text))
         counters.add("left_out", "page_without_text", 0, example=f"{document_id}: page {pages}")

@@ -1,15 +1,21 @@
-"""reStructuredText, with Sphinx's additions. Nothing that a file includes or imports is opened."""
+"""Read reStructuredText, with Sphinx's additions. Nothing that a file includes or imports is opened."""
 
 import re
+from functools import cache
 
 from docutils import nodes
 from docutils.core import publish_parts
 from docutils.parsers.rst import Directive, directives
 from docutils.parsers.rst.languages import en
+from docutils.readers import standalone
+from docutils.transforms import Transform, references
 
-from qgcore.inputs.documents import elements
+from qgcore.errors import InputError
+from qgcore.inputs.documents import html_blocks, sphinx
 from qgcore.inputs.documents.blocks import HOLE, Block
-from qgcore.inputs.documents.directives import NOT_PROSE, role_text
+
+MAX_SUBSTITUTED_CHARACTERS = 500_000  # beyond ten times the file's own length
+_NODE_CHARACTERS = 20  # what one copied node counts for against that limit
 
 _SETTINGS = {
     "_disable_config": True,
@@ -17,6 +23,7 @@ _SETTINGS = {
     "raw_enabled": False,
     "halt_level": 5,
     "warning_stream": False,
+    "traceback": True,  # or Docutils would print an error and exit
     "line_length_limit": 1 << 30,
     "doctitle_xform": False,
     "docinfo_xform": False,
@@ -24,33 +31,77 @@ _SETTINGS = {
     "math_output": "MathJax local",
     "embed_stylesheet": False,
 }
-_DIRECTIVE = re.compile(r"^[ \t]*+\.\. +(\w[\w:.+-]*?) ?::(?=\s)", re.MULTILINE)
-_CLASS = re.compile(
-    r"^([ \t]*+\.\. +)class::", re.MULTILINE
-)  # Docutils' own sets a style, and Sphinx's describes a class
+_DIRECTIVE = re.compile(r"^[ \t]*+(?:[-*+] +)?\.\. +(\w[\w:.+-]*?) ?::(?=\s)", re.MULTILINE)
+# Docutils' `class` sets a style, and Sphinx's describes a class.
+_CLASS_DIRECTIVE = re.compile(r"^([ \t]*+\.\. +)class::", re.MULTILINE)
 _ROLE = re.compile(r":([\w:.+-]+):`(.+)`", re.DOTALL)
-_VERSIONS = {"versionadded": "Added", "versionchanged": "Changed", "versionremoved": "Removed"}
-_VERSIONS |= {"deprecated": "Deprecated"}
+_VERSION_VERBS = {
+    "versionadded": "Added",
+    "versionchanged": "Changed",
+    "versionremoved": "Removed",
+    "deprecated": "Deprecated",
+}
 _OBJECTS = re.compile(r".*:.*|auto.*|function|method|class|exception|attribute|data|option|envvar|confval|describe")
-# Docutils shows what it could not parse in a system message.
-_NOT_TEXT = "//aside[@class='system-message'] | //dl[contains(@class, 'field-list')] | //*[@class='label']"
-_NOT_TEXT += " | //p[@class='topic-title' or @class='sidebar-title'] | //section[@class='system-messages']"
+_NOT_TEXT = " | ".join(
+    [
+        "//aside[@class='system-message']",  # where Docutils shows what it could not parse
+        "//section[@class='system-messages']",
+        "//dl[contains(@class, 'field-list')]",
+        "//*[@class='label']",
+        "//p[@class='topic-title' or @class='sidebar-title']",
+    ]
+)
+
+
+def read_blocks(text: str) -> list[Block]:
+    text = _CLASS_DIRECTIVE.sub(r"\1py:class::", text)
+    for name in {name.lower() for name in _DIRECTIVE.findall(text)} - en.directives.keys():
+        directives.register_directive(name, _SphinxDirective)
+    for name in ("csv-table", "contents"):
+        directives.register_directive(name, _UnbuiltDirective)
+    settings = {**_SETTINGS, "max_substituted": MAX_SUBSTITUTED_CHARACTERS + 10 * len(text)}
+    html = publish_parts(text, reader=_Reader(), writer="html5", settings_overrides=settings)["body"]
+
+    tree, hidden = html_blocks.clean(html_blocks.parse(html))
+    for element in tree.xpath(_NOT_TEXT):
+        if element.tag == "dl" or element.find("pre") is not None:
+            element.tag = "pre"
+        else:
+            element.drop_tree()
+    for element in tree.find_class("problematic"):
+        html_blocks.replace_by_text(element, _unresolved_text(element.text_content()))
+    return html_blocks.read_blocks(tree) + hidden + [Block("hidden")] * html.count("<!--")
+
+
+def _unresolved_text(source: str) -> str:
+    """Return the text of a role, substitution or reference that only Sphinx, with the whole site, could resolve."""
+    role = _ROLE.fullmatch(source)
+    if role:
+        return "" if role[1].startswith(("cite", "footcite")) else sphinx.role_text(*role.groups())
+    if re.fullmatch(r"\|.+\|_*", source, re.DOTALL):
+        return HOLE
+    return "" if source.startswith("[") else sphinx.role_text("", source.rstrip("_").strip("`"))
 
 
 class _SphinxDirective(Directive):
-    """Stands in for any that Docutils lacks. Its arguments and options arrive as the first lines of its content."""
+    """Stands in for any directive that Docutils lacks. Arguments and options arrive as the first lines of content."""
 
     has_content = True
 
     def run(self) -> list[nodes.Node]:
-        name, content = self.name.lower(), self.content
-        if NOT_PROSE.fullmatch(name):
+        name = self.name.lower()
+        content = self.content
+        has_argument = self.block_text.partition("\n")[0].partition("::")[2].strip()
+        argument = content[0] if has_argument else ""
+        if sphinx.is_hidden(name, argument):
+            return [nodes.comment(text="hidden")]
+        if sphinx.NOT_PROSE.fullmatch(name):
             return [nodes.literal_block(text="code")] if content else []
-        argument = content[0] if self.block_text.partition("\n")[0].partition("::")[2].strip() else ""
-        if name in _VERSIONS and argument:
+
+        if name in _VERSION_VERBS and argument:
             version, _, rest = argument.partition(" ")
             has_text = rest or any(content[1:])
-            content[0] = f"{_VERSIONS[name]} in version {version}{':' if has_text else ''} {rest}"
+            content[0] = f"{_VERSION_VERBS[name]} in version {version}{':' if has_text else ''} {rest}"
         elif argument and name != "seealso":
             content = content[1:]
         body = nodes.container()
@@ -61,25 +112,44 @@ class _SphinxDirective(Directive):
         return [nodes.definition_list("", nodes.definition_list_item("", term, nodes.definition("", body)))]
 
 
-def read_blocks(text: str) -> list[Block]:
-    text = _CLASS.sub(r"\1py:class::", text)
-    for name in {name.lower() for name in _DIRECTIVE.findall(text)} - en.directives.keys():
-        directives.register_directive(name, _SphinxDirective)
-    tree = elements.parse(publish_parts(text, writer="html5", settings_overrides=_SETTINGS)["body"])
-    for element in tree.xpath(_NOT_TEXT):
-        if element.tag == "dl" or element.find("pre") is not None:
-            element.tag = "pre"
-        else:
-            element.drop_tree()
-    for element in tree.find_class("problematic"):
-        elements.replace_by_text(element, _unresolved(element.text_content()))
-    return elements.read_blocks(tree)
+class _UnbuiltDirective(Directive):
+    """Stands in for a table or a table of contents. Each is left out anyway, and can be far larger than its source."""
+
+    has_content = True
+
+    def run(self) -> list[nodes.Node]:
+        kind = "contents" if self.name.lower() == "contents" else "table"
+        tag = html_blocks.LEFT_OUT_TAG
+        return [nodes.raw(text=f'<{tag} kind="{kind}"></{tag}>', format="html")]
 
 
-def _unresolved(source: str) -> str:
-    """A role, substitution or reference that only Sphinx, with the whole site, could resolve."""
-    if role := _ROLE.fullmatch(source):
-        return "" if role[1].startswith(("cite", "footcite")) else role_text(*role.groups())
-    if re.fullmatch(r"\|.+\|_*", source, re.DOTALL):
-        return HOLE
-    return "" if source.startswith("[") else role_text("", source.rstrip("_").strip("`"))
+class _LimitSubstitutions(Transform):
+    """Refuses a file whose substitutions would multiply its size, before Docutils expands them."""
+
+    default_priority = references.Substitutions.default_priority - 1
+
+    def apply(self) -> None:
+        document = self.document
+
+        @cache
+        def expanded_size(name: str) -> int:
+            key = name if name in document.substitution_defs else document.substitution_names.get(name.lower())
+            if key is None:
+                return 0
+            size = 0
+            for node in document.substitution_defs[key].findall(include_self=False):
+                size += _NODE_CHARACTERS
+                if isinstance(node, nodes.substitution_reference):
+                    size += expanded_size(node["refname"])  # a circle of them is refused as nested too deep
+                elif isinstance(node, nodes.Text):
+                    size += len(node)
+            return size
+
+        limit = document.settings.max_substituted
+        if sum(expanded_size(use["refname"]) for use in document.findall(nodes.substitution_reference)) > limit:
+            raise InputError(f"its substitutions expand to over {limit:,} characters; nest fewer of them")
+
+
+class _Reader(standalone.Reader):
+    def get_transforms(self) -> list[type[Transform]]:
+        return [*super().get_transforms(), _LimitSubstitutions]

@@ -1,67 +1,112 @@
-"""The main text of a web page. trafilatura tells it from the menus, notices and comments around it."""
+"""Read the main text of a web page. trafilatura tells it from the menus, notices and comments around it."""
+
+import posixpath
+from urllib.parse import unquote, urlsplit
 
 import trafilatura
 from lxml.html import HtmlElement
 from trafilatura.settings import Extractor
 from trafilatura.utils import decode_file
 
-from qgcore.inputs.documents import elements
+from qgcore.errors import InputError
+from qgcore.inputs.documents import html_blocks
 from qgcore.inputs.documents.blocks import Block
+from qgcore.inputs.documents.hidden_html import linked_stylesheets
+from qgcore.inputs.documents.limits import max_unpacked_size
+from qgcore.storage.input_files import open_stored
 
-_CHROME = ("banner", "complementary", "contentinfo", "dialog", "alertdialog", "navigation", "search")  # ARIA roles
+MAX_STYLESHEET_BYTES = 5_000_000  # of all the sheets that a page links to
+
+_BOILERPLATE_ROLES = ("banner", "complementary", "contentinfo", "dialog", "alertdialog", "navigation", "search")
 # trafilatura would cut these out of a sentence, or set them apart from it.
 _INLINE = "//code[not(ancestor::pre)] | //*[self::button or self::time or self::label][../text()[normalize-space()]]"
 # A manual's ids repeat its headings, and trafilatura would take a section on "templates" or "sharing" for boilerplate.
 _SECTIONS = "//section[@id][not(@class)][h1 or ancestor::section] | //div[@id][@class='section']"
 _BLANK_LINE = "\ue000"  # stands for two line breaks, which trafilatura would make one
-_CONTENT = "p | ul | ol | dl | pre | h1 | h2 | h3"
+_CONTENT_TAGS = ("p", "ul", "ol", "dl", "pre", "h1", "h2", "h3")
+_MIN_ARTICLE_SHARE = 0.75  # of the page's characters
 
 
-def read_blocks(data: bytes) -> list[Block]:
-    tree = elements.parse(decode_file(data))
-    title = _title(tree)
-    _prepare(tree)
+def read_blocks(data: bytes, url: str) -> list[Block]:
+    page = html_blocks.parse(decode_file(data, max_unpacked_size(len(data))))
+    tree, hidden = html_blocks.clean(page, _read_stylesheets(page, url))
+    blocks = [Block("title", _find_title(tree))]
+
+    _prepare_for_trafilatura(tree)
     options = Extractor(output_format="html", comments=False)
     options.min_extracted_size = 0  # or the whole page would stand in for a short main text
-    main = elements.read_blocks(elements.parse(trafilatura.extract(tree, options=options) or ""))
-    parts = [Block(kind, part.strip()) for kind, text, _ in main for part in text.split(_BLANK_LINE)]
-    return [Block("title", title), *parts]
+    for block in html_blocks.read_html(trafilatura.extract(tree, options=options) or ""):
+        blocks += [Block(block.kind, part.strip()) for part in block.text.split(_BLANK_LINE)]
+    return blocks + hidden
 
 
-def _title(tree: HtmlElement) -> str:
-    """The page's own, less the site's name if a heading shows where that starts."""
+def _read_stylesheets(tree: HtmlElement, page_url: str) -> list[str | None]:
+    """Read the style sheets that are stored beside the page. Any other is None, since no server is asked for one."""
+    sheets: list[str | None] = []
+    bytes_left = MAX_STYLESHEET_BYTES
+    scheme, separator, page_path = page_url.rpartition("://")
+    for link in linked_stylesheets(tree):
+        address = urlsplit(link)
+        is_relative = not (address.scheme or address.netloc or address.path.startswith("/"))
+        if not is_relative or not address.path.endswith(".css") or scheme.endswith(("http", "https")):
+            sheets.append(None)
+            continue
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(page_path), unquote(address.path)))
+        try:
+            with open_stored(scheme + separator + path) as file:
+                data = file.read(bytes_left + 1)
+        except InputError:  # a page is often saved without its sheets
+            sheets.append(None)
+            continue
+        bytes_left -= len(data)
+        if bytes_left < 0:
+            raise InputError(f"its style sheets have over {MAX_STYLESHEET_BYTES:,} bytes; remove those it can spare")
+        sheets.append(data.decode("utf-8-sig", errors="replace"))
+    return sheets
+
+
+def _find_title(tree: HtmlElement) -> str:
+    """Return the page's title, without the site's name if a heading shows where that starts."""
     stated = " ".join(tree.findtext("head/title", "").split())
     headings = [" ".join(heading.text_content().split()) for heading in tree.iter("h1")]
     return max((text for text in headings if text and text in stated), key=len, default=stated)
 
 
-def _prepare(tree: HtmlElement) -> None:
+def _prepare_for_trafilatura(tree: HtmlElement) -> None:
+    """Rewrite the markup that trafilatura would misjudge."""
     for element in tree.xpath("body//*[@role]"):
-        if element.get("role") in _CHROME and not element.xpath(".//main | .//article | .//*[@role='main']"):
+        if element.get("role") in _BOILERPLATE_ROLES and not _has_main_content(element):
             element.drop_tree()
     for section in tree.xpath(_SECTIONS):
         del section.attrib["id"]
     for element in tree.xpath(_INLINE):
         element.tag = "span"
     for table in tree.iter("table"):
-        if not elements.holds_data(table):
+        if not html_blocks.holds_data(table):
             for part in table.xpath(". | tbody | tr | tbody/tr | tr/td | tbody/tr/td"):
                 part.tag = "div"
-    for second in tree.iter("br"):
-        first = second.getprevious()
-        if first is not None and first.tag == "br" and not (first.tail or "").strip() and (second.tail or "").strip():
-            second.tail = _BLANK_LINE + second.tail
-    if not tree.xpath("//main | //article | //*[@role='main']"):
+    for line_break in tree.iter("br"):
+        previous = line_break.getprevious()
+        follows_break = previous is not None and previous.tag == "br" and not (previous.tail or "").strip()
+        if follows_break and (line_break.tail or "").strip():
+            line_break.tail = _BLANK_LINE + line_break.tail
+    if not _has_main_content(tree):
         _mark_article(tree)
 
 
+def _has_main_content(element: HtmlElement) -> bool:
+    return element.xpath("boolean(.//main | .//article | .//*[@role='main'])")
+
+
 def _mark_article(tree: HtmlElement) -> None:
-    """On a plain page trafilatura finds no container, and then takes the paragraphs without their headings."""
-    whole = len(tree.xpath("normalize-space(body)"))
-    for holder in tree.xpath("//*[p]"):
-        if sum(len(part.xpath("normalize-space()")) for part in holder.xpath(_CONTENT)) > 0.75 * whole:
-            article = holder.makeelement("article")
-            article.text, holder.text = holder.text, None
-            article.extend(list(holder))
-            holder.append(article)
+    """Wrap a plain page's text in <article>. With no container, trafilatura takes paragraphs without headings."""
+    page_length = len(tree.xpath("normalize-space(body)"))
+    for container in tree.xpath("//*[p]"):
+        length = sum(len(part.xpath("normalize-space()")) for part in container.iterchildren(*_CONTENT_TAGS))
+        if length > _MIN_ARTICLE_SHARE * page_length:
+            article = container.makeelement("article")
+            article.text = container.text
+            container.text = None
+            article.extend(list(container))
+            container.append(article)
             return

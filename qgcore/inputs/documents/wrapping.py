@@ -1,4 +1,4 @@
-"""Joining the lines of a paragraph that was wrapped, as in plain text and PDF."""
+"""Join the lines of a paragraph that was wrapped, as in plain text and PDF."""
 
 import re
 from collections.abc import Sequence
@@ -6,35 +6,36 @@ from collections.abc import Sequence
 SOFT_HYPHEN = "\xad"
 
 _WORD = re.compile(r"[^\W\d_]++(?:-[^\W\d_]++)*+")
-_BROKEN = re.compile(r"(?<![^\W\d_])([^\W\d_]++)-\n([^\W\d_]++)")
+_BROKEN_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]++)-\n([^\W\d_]++)")
 _ADJECTIVE = re.compile(r"\w+(?:ed|ic|ing|ble|ent)|born|free|friendly|like|only|style|wide")
 _NO_SPACE = re.compile(r"(\w[-/–]|(?:@|://|www\.)[\w./-]{1,200}\.(?=\n[a-z]))\n")  # also within an address
 _BULLET = re.compile(r"(?:[-*+–—]|\(?(?:\d{1,2}|[a-z])[.)]) |[•◦▪■●○‣·\uf0a7\uf0b7] ?")
 
 
 def less_bullet(line: str) -> str | None:
-    """None if the line opens no item of a list."""
-    return line[bullet.end() :] if (bullet := _BULLET.match(line)) else None
+    """Return a list item's line without its bullet or number, or None if the line opens no item."""
+    bullet = _BULLET.match(line)
+    return line[bullet.end() :] if bullet else None
 
 
 class Unwrapper:
-    """A hyphen at the end of a line stays in "well-known", and goes from "manu-facture"."""
+    """Joins a document's wrapped lines. A hyphen at a line's end stays in "well-known", but not in "manu-facture"."""
 
     def __init__(self, document: str) -> None:
         self._words = set(_WORD.findall(document.casefold()))
 
     def join(self, lines: Sequence[str]) -> str:
-        text = _BROKEN.sub(self._mend, "\n".join(lines).replace(f"{SOFT_HYPHEN}\n", ""))
+        text = _BROKEN_WORD.sub(self._join_word, "\n".join(lines).replace(f"{SOFT_HYPHEN}\n", ""))
         return " ".join(_NO_SPACE.sub(r"\1", text).replace(SOFT_HYPHEN, "").split())
 
-    def _mend(self, broken: re.Match[str]) -> str:
+    def _join_word(self, broken: re.Match[str]) -> str:
         first, second = broken.groups()
         if second in ("and", "or"):  # "pre- and post-war"
             return f"{first}- {second}"
         return f"{first}-{second}" if self._is_compound(first, second) else first + second
 
     def _is_compound(self, first: str, second: str) -> bool:
-        """The document's own spelling decides, and failing that a dictionary."""
+        """Tell whether two parts take a hyphen, by the document's own spelling or else by a dictionary."""
         from simplemma import is_known
 
         if f"{first}-{second}".casefold() in self._words or (second[0].isupper() and not first.isupper()):

@@ -1,7 +1,10 @@
+import io
+import zipfile
+
 import pytest
 
 from qgcore.counters import Counters
-from qgcore.inputs.documents.paragraphs import read_paragraphs
+from qgcore.inputs.documents.paragraphs import read_document
 
 
 @pytest.fixture
@@ -13,7 +16,7 @@ def counters():
 def read(tmp_path, counters):
     def read_file(name, content, passage_words=0):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_paragraphs(str(tmp_path / name), name, counters, passage_words))
+        return read_document(str(tmp_path / name), name, counters, passage_words).paragraphs
 
     return read_file
 
@@ -21,3 +24,15 @@ def read(tmp_path, counters):
 @pytest.fixture
 def texts_of(read):
     return lambda *arguments: [paragraph.text for paragraph in read(*arguments)]
+
+
+@pytest.fixture
+def make_zip():
+    def make(members):
+        data = io.BytesIO()
+        with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        return data.getvalue()
+
+    return make

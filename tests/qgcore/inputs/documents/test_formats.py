@@ -1,10 +1,12 @@
+import gzip
 import io
+import json
 import zipfile
 
 import pytest
 
 from qgcore.errors import InputError
-from qgcore.inputs.documents import formats
+from qgcore.inputs.documents import formats, limits
 
 FIRST, SECOND = "The mill was built in 1802 by Ann & Bo.", "It closed in 1902."
 
@@ -38,6 +40,15 @@ FORMS = {
     "a.html": "<html><head><title>The Mill</title><style>p {}</style></head><body><nav><p>Home</nav><H1>The Mill</H1>"
     "<p>The m<b>ill</b> was built<br>in 1802 by Ann &amp; Bo.<sup>[1]</sup><script>a<b</script><h2>Later years</h2>"
     "<table><tr><td><p>Cell.</table><p>It closed in&nbsp;1902.</p></body></html>",
+    "a.ipynb": json.dumps(
+        {
+            "cells": [
+                {"cell_type": "markdown", "source": ["# The Mill\n", FIRST]},
+                {"cell_type": "code", "source": "turn()", "outputs": [{"text": "The wheel has turned."}]},
+                {"cell_type": "markdown", "source": f"## Later years\n{SECOND}"},
+            ]
+        }
+    ),
     "a.docx": word_file(
         ("Title", "The Mill"),
         ("toc 1", "Later years 2"),
@@ -65,9 +76,14 @@ def test_an_empty_document_is_counted_by_name(read, counters, name):
     [
         ("a.pdf", b"%PDF-1.4 cut short", "cannot be parsed"),
         ("a.docx", b"no zip", "cannot be parsed"),
+        ("a.docx", b"\xd0\xcf\x11\xe0", "has a password, or is in Word's old format"),
+        ("a.epub", word_file(), "lacks its part 'META-INF/container.xml'"),
+        ("a.ipynb", "[]", "is JSON, but has no cells"),
+        ("a.ipynb", "[" * 5000, "is nested too deep"),
         ("a.txt", FIRST.encode("utf-16-le"), "is not UTF-8"),
         ("a.html", "<div>" * 3000 + FIRST, "line 1: its HTML cannot be parsed"),
     ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
 def test_a_file_that_cannot_be_read_is_refused_by_name(read, name, content, cause):
     with pytest.raises(InputError, match=f"{name}: {cause}"):
@@ -76,49 +92,14 @@ def test_a_file_that_cannot_be_read_is_refused_by_name(read, name, content, caus
 
 def test_a_document_past_its_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(formats, "MAX_CHARACTERS", 10)
-    monkeypatch.setattr("qgcore.inputs.documents.word.MAX_XML_BYTES", 10)
+    monkeypatch.setattr(limits, "MAX_MARKUP_BYTES", 10)
     for name in ("a.txt", "a.docx"):
         with pytest.raises(InputError, match="over 10 "):
             read(name, FORMS[name])
 
 
-def test_sphinxs_directives_and_roles_give_their_text(texts_of, counters):
-    source = """
-Call :func:`~mill.wheel.turn` as :ref:`the guide <guide>` and :pep:`8` say, or see `elsewhere`_.
-
-It is at release |release| now. The rest stays. [#]_
-
-.. versionchanged:: 2.0
-    The wheel turns twice.
-
-.. class:: Wheel(size)
-    :noindex:
-
-    Turns under the weir.
-
-.. code-block:: python
-    :caption: mill.py
-
-    turn()
-
-.. toctree::
-
-    weir
-    lock
-
-.. include:: /etc/hostname
-
-.. tabs::
-
-    .. tab:: Linux
-
-        It runs on a boat too.
-"""
-    assert texts_of("a.rst", source, 120)[0].split("\n") == [
-        "Call turn() as the guide and PEP 8 say, or see elsewhere.",
-        "The rest stays.",
-        "Changed in version 2.0: The wheel turns twice.",
-        "Wheel: Turns under the weir.",
-        "It runs on a boat too.",
-    ]
-    assert counters.counts["paragraphs"] == {"hole": 1}
+@pytest.mark.parametrize("name", ["a.md.gz", "a.html.gz"])
+def test_a_small_compressed_file_may_not_unpack_to_a_huge_one(read, name):
+    assert read(name, gzip.compress(FIRST.encode()))[0].text == FIRST
+    with pytest.raises(InputError, match=f"{name}: has over 2,000,000 "):
+        read(name, gzip.compress(b"a\n\n" * 1_000_000))

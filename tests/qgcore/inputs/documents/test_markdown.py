@@ -75,3 +75,50 @@ def test_a_tag_that_prose_speaks_of_swallows_nothing(texts_of, sentence):
 
 def test_a_footnotes_text_is_kept(texts_of):
     assert texts_of("a.md", f"It is old.[^a]\n\n[^a]: {SAID}") == ["It is old.", SAID]
+
+
+@pytest.mark.parametrize(
+    "front", ["---\ndraft: true\n---", "+++\ndraft = true\n+++", "---\ntitle: A: b\npublished: false\n---"]
+)
+def test_a_draft_is_left_out_and_named(read, counters, front):
+    assert read("a.md", f"{front}\n{SAID}") == []
+    assert counters.examples["pages/draft"][0].endswith("a.md")
+
+
+def test_a_page_that_is_no_draft_is_read(texts_of):
+    assert texts_of("a.md", f"---\ndraft: false\npublished: 2020-05-01\n---\n{SAID}") == [SAID]
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        '<div style="display: none">\n\nSECRET\n\n<div>\nSECRET\n</div>\n\nSECRET\n\n</div>',
+        "<section hidden>\n## SECRET\nSECRET\n</section>",
+        "<div style={{color: 'red', fontSize: 0}}>\nSECRET\n</div>",
+        '<div className="d-none">\nSECRET\n</div>',
+        '<style>.staff p { display: none }</style>\n\n<div class="staff">\nSECRET\n</div>',
+        '<span style="color: white">SECRET</span>',
+        "SECRET\n{: .hidden }",
+        "[SECRET]{.hidden}",
+        "::: {.content-hidden}\n::: note\nSECRET\n:::\nSECRET\n:::",
+        ":::{only} internal\nSECRET\n:::",
+        "```{only} latex\nSECRET\n```",
+    ],
+)
+def test_text_that_attributes_hide_is_counted_and_left_out(texts_of, counters, hidden):
+    assert texts_of("a.md", f"{SAID}\n\n{hidden}\n\n<div>\nIt is *old*.\n</div>") == [SAID, "It is old."]
+    assert counters.counts["left_out"] == {"hidden": 1}
+
+
+@pytest.mark.parametrize("mark", ["- ", "1. ", "> "])
+def test_nothing_is_lost_in_or_after_deep_nesting(texts_of, mark):
+    indent = mark if mark == "> " else " " * len(mark)
+    items = [f"Item {level} is here." for level in range(130)]
+    source = "\n".join(indent * level + mark + item for level, item in enumerate(items))
+    assert texts_of("a.md", f"{source}\n\n{SAID}") == [*items, SAID]
+
+
+def test_sparse_tables_are_counted_without_being_built(texts_of, counters):
+    table = "|a" * 2000 + "|\n" + "|-" * 2000 + "|\n" + "x\n" * 2000
+    assert texts_of("a.md", f"{table}\n{table}# Locks\n{SAID}") == [SAID]
+    assert counters.counts["left_out"] == {"table": 2}

@@ -41,3 +41,9 @@ def test_the_summary_says_what_was_read_and_left_out(read_blocks, counters):
         "pages_without_text": [1, 3],
     }
     assert counters.examples["left_out/page_without_text"] == ["a.pdf: page 1, 3"]
+
+
+def test_a_passage_has_the_page_on_which_it_starts(read_blocks):
+    blocks = [Block("prose", SAID, page) for page in (1, 2, 2, 3)] + [Block("item", SAID, page) for page in range(4, 9)]
+    assert [paragraph.page for paragraph in read_blocks(*blocks).paragraphs] == [1, 2, 3, 5, 7]
+    assert [paragraph.page for paragraph in read_blocks(*blocks[:4], passage_words=0).paragraphs] == [1, 2, 2, 3]

@@ -46,3 +46,15 @@ def test_a_page_is_read_in_its_own_encoding(texts_of, encoding):
 @pytest.mark.parametrize("flood", ["<a ", "<!-- a> ", "&#" + "9" * 9])
 def test_a_flood_of_unclosed_markup_costs_nothing_before_it(texts_of, flood):
     assert texts_of("a.html", f"<p>{LOCK}<p>{flood * 20_000}")[0] == LOCK
+
+
+def test_a_style_sheet_beside_the_page_hides_text(texts_of, counters, tmp_path):
+    (tmp_path / "site.css").write_text(".staff { display: none }")
+    links = '<link rel="stylesheet" href="lost.css"><link rel="stylesheet" href="site.css?v=2">'
+    assert texts_of("a.html", f'{links}<p>{LOCK}</p><p class="staff">{WEIR}</p>') == [LOCK]
+    assert counters.counts["left_out"] == {"hidden": 1}
+
+
+def test_a_page_of_unclosed_wrappers_keeps_every_paragraph(texts_of):
+    sentences = [f"Gate {number} was hung in oak." for number in range(1000)]
+    assert texts_of("a.html", "".join(f"<div><p>{sentence}</p>" for sentence in sentences)) == sentences
