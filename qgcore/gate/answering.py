@@ -7,7 +7,7 @@ from typing import Any
 
 from qgcore.datasets.marco import Record
 from qgcore.datasets.queries import Query
-from qgcore.errors import InputError, require_share
+from qgcore.errors import InputError
 from qgcore.gate.model import Gate
 from qgcore.metrics.answers import answer_tokens, token_f1
 from qgcore.progress import Progress
@@ -32,7 +32,6 @@ class Answerer:
         self, queries: Sequence[Query], min_confidence: float, progress: Progress | None = None
     ) -> list[dict[str, Any]]:
         """Answer each query from its passages. A result without an answer has a reason."""
-        require_share(min_confidence=min_confidence)
         for query in queries:
             if sum(map(len, query.passages or ())) > MAX_PASSAGE_CHARACTERS:
                 limit = f"{MAX_PASSAGE_CHARACTERS:,}"

@@ -29,8 +29,8 @@ class Gate:
 
     def __init__(self, name: str, hardware: Hardware) -> None:
         self._name = name
-        self.about = read_metadata(name)
-        self.threshold = self.about.threshold
+        metadata = read_metadata(name)
+        self.threshold = metadata.threshold
         folder = folder_of(name)
         terms = text_files.read_json(f"{folder}/{TERMS}")
         try:
@@ -39,12 +39,12 @@ class Gate:
             raise InputError(f"{folder}/{GATE.weights}: is missing or damaged; copy the gate again") from error
         self._featurizer = Featurizer(
             frequencies=Frequencies(terms["queries"], terms["counts"]),
-            embedder=Embedder(self.about.encoder, hardware) if self.about.encoder else None,
+            embedder=Embedder(metadata.encoder, hardware) if metadata.encoder else None,
             vectors=dict(zip(terms["vector_words"], arrays.pop("vectors", ()), strict=True)),
-            extended=self.about.features == "extended",
-            uses_passages=self.about.uses_passages,
+            extended=metadata.features == "extended",
+            uses_passages=metadata.uses_passages,
         )
-        self._predict = make_predictor(self.about.classifier, arrays)
+        self._predict = make_predictor(metadata.classifier, arrays)
 
     def scores(self, queries: Sequence[Query]) -> list[float]:
         """Compute each query's probability of being answerable."""

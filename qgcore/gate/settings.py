@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from qgcore.errors import InputError
 from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.settings import DeviceSettings, Seed, Setting
 from qgcore.storage.hub import SHIPPED_NAME
@@ -48,7 +49,7 @@ class GateSettings:
         Setting("Word vectors as GloVe or word2vec text. By default the encoder's own.", "FILE", role="input"),
     ] = None
     trials: Annotated[int, Setting("Trials of the hyperparameter search; 0 searches nothing.", ge=0)] = 100
-    metric: str = "roc_auc"  # what the search maximises
+    metric: Annotated[str, Setting("What the search maximises.", choices=("roc_auc", "accuracy"))] = "roc_auc"
     precision: Annotated[
         float | None, Setting("Choose the threshold that gives this precision among the queries that pass.", ge=0, le=1)
     ] = None
@@ -56,6 +57,15 @@ class GateSettings:
         float, Setting("Or choose it to stop this share of the unanswerable queries; 0 uses 0.5.", "SHARE", ge=0, le=1)
     ] = 0.0
     seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        if not self.uses_encoder and self.encoder not in (GateSettings.encoder, _PAPER_ENCODER):
+            raise InputError("the paper's features use no encoder beside --vectors; leave out one of the two")
+
+    @property
+    def uses_encoder(self) -> bool:
+        """Whether the encoder gives any feature, as a sentence's vector or in place of a file of word vectors."""
+        return self.features == "extended" or not self.vectors
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,8 +39,7 @@ def train_gate(
     _check_labels(rows, labels)
     queries = [row.query for row in rows]
     corpus_texts = [query.text for query in corpus_queries or queries]
-    extended = settings.features == "extended"
-    encoder = hub.pin(settings.encoder) if extended or not settings.vectors else None
+    encoder = hub.pin(settings.encoder) if settings.uses_encoder else None
     vectors = _read_used_vectors(settings.vectors, rows, corpus_texts) if settings.vectors else {}
 
     run = asdict(settings) | {
@@ -59,7 +58,7 @@ def train_gate(
         frequencies=Frequencies.from_corpus(corpus_texts),
         embedder=Embedder(encoder, hardware) if encoder else None,
         vectors=vectors,
-        extended=extended,
+        extended=settings.features == "extended",
         uses_passages=queries[0].passages is not None,
     )
     folder.start()

@@ -1,1 +1,1 @@
-__all__: list[str] = []
+"""Extractive readers: training them, testing them, and answering with them."""

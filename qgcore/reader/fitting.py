@@ -4,27 +4,29 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from qgcore.errors import InputError
 from qgcore.progress import Progress, log
-from qgcore.reader.adapters import add_adapters, merge_adapters
 from qgcore.reader.checkpoints import Checkpoints
-from qgcore.reader.examples import Example, Examples, interleaved
-from qgcore.reader.labels import Labelled, cross_entropy, labelled
+from qgcore.reader.examples import Example, Examples, interleave
+from qgcore.reader.labels import LabelledWindow, cross_entropy, label_windows
+from qgcore.reader.leakage import TrainingText
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import load_reader
-from qgcore.reader.settings import ReaderSettings
+from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, ReaderSettings, ReadingSettings, Windowing
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, devices
 from qgcore.runtime.checkpoint import random_states
 from qgcore.runtime.dropout import QuickDropout
 from qgcore.runtime.encoders import tune_for_training
+from qgcore.runtime.lora import add_lora, merge_lora
 from qgcore.runtime.lr_schedule import set_learning_rate
 from qgcore.storage import hub
 
@@ -35,21 +37,52 @@ _MEAN_STEPS = 20
 _POOL_BATCHES = 64  # questions are sorted by length within pools of this many batches, so that little is padding
 # On a CPU, the activations of more would fall out of the cache, and be mapped afresh from the system at every use.
 _TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 2048, "cuda float32": 12_288, "cuda bfloat16": 12_288}
+_SURVEYED_AT_ONCE = 4096
+
+# Peak rates by layers * width ** 2, for MiniLM-L6, BERT-base and BERT-large. Other sizes are interpolated.
+_LEARNING_RATES = {6 * 384**2: 1.5e-4, 12 * 768**2: 3e-5, 24 * 1024**2: 2e-5}
+_TRAINED_READER_FACTOR = 0.5  # a model that already reads has more to forget, and no new head to fit
+_ADAPTER_LEARNING_RATE = 5e-4
 
 
 def load_for_training(source: hub.ModelRef, hardware: devices.Hardware, seed: int) -> Reader:
-    """A reader to train. If the model has no span head, the seed makes one."""
+    """Load a reader to train. If the model has no span head, the seed makes one."""
     torch.manual_seed(seed)
     reader = Reader(source, trained=False)
     reader.no_answer_threshold = 0.0  # it was chosen for other weights
+    reader.training_text = TrainingText.load(source) or TrainingText()
+    reader.configure(ReadingSettings())
+    if not reader.was_trained:  # its training answers will raise this
+        reader.windowing = replace(reader.windowing, answer_tokens=Windowing.answer_tokens)
     tune_for_training(reader.network, hardware)
     # Else every part of a step would fill, and then add up, a gradient for the whole vocabulary.
     reader.network.get_input_embeddings().sparse = hardware.device.type == "cpu"
     return reader
 
 
+def with_defaults(settings: ReaderSettings, reader: Reader) -> ReaderSettings:
+    """Fill in the passes that were not given, and a learning rate that suits the starting model."""
+    return replace(
+        settings,
+        epochs=settings.epochs or DEFAULT_EPOCHS,
+        synthetic_epochs=settings.synthetic_epochs or DEFAULT_SYNTHETIC_EPOCHS,
+        learning_rate=settings.learning_rate or _default_learning_rate(reader, settings.rank),
+    )
+
+
+def _default_learning_rate(reader: Reader, rank: int | None) -> float:
+    if rank:
+        return _ADAPTER_LEARNING_RATE
+    config = reader.network.config
+    size = config.num_hidden_layers * config.hidden_size**2
+    rate = np.exp(np.interp(np.log(size), np.log(list(_LEARNING_RATES)), np.log(list(_LEARNING_RATES.values()))))
+    if reader.was_trained:
+        rate *= _TRAINED_READER_FACTOR
+    return float(f"{rate:.2g}")
+
+
 @dataclass
-class _Position:
+class _StageState:
     """How far a stage has come."""
 
     step: int = 0
@@ -57,7 +90,7 @@ class _Position:
     seconds: float = 0.0
     loss: float | Tensor = 0.0  # a recent mean
 
-    def state(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         return vars(self) | {"loss": float(self.loss)}
 
 
@@ -69,96 +102,153 @@ def fit(
     hardware: devices.Hardware,
     checkpoints: Checkpoints | None = None,
 ) -> dict[str, Any]:
-    """Train on that many questions of each part. A step takes all the windows of `batch_size` questions."""
+    """Train one stage, on the given number of questions of each part, and return its summary.
+
+    The reader takes on the settings' limits, and records the parts' text and their longest answer.
+    """
+    settings = with_defaults(settings, reader)
+    reader.configure(settings)
+    for examples, _ in parts:
+        _survey(reader, name, examples, settings)
     if checkpoints and name in checkpoints.finished:
         log.info("training on %s is already finished", name)
         checkpoints.restore_finished(reader)
         return checkpoints.finished[name]
-    fixed, teacher = devices.choose(hardware.device.type, allow_int8=True), None  # for weights that do not learn
+
+    frozen_hardware = devices.choose(hardware.device.type, allow_int8=True)  # for weights that do not learn
+    teacher = None
     if settings.teacher and any(examples.generated for examples, _ in parts):
-        teacher = load_reader(hub.pin(settings.teacher), fixed)
+        teacher = load_reader(hub.pin(settings.teacher), frozen_hardware)
     torch.manual_seed(settings.seed)
+    if settings.rank:  # only the adapters and the span head learn, and without dropout
+        reader.network.eval().base_model.requires_grad_(False)
+        add_lora(reader.network.base_model, settings.rank, hardware=frozen_hardware, transposed=True)
+    state = _run_steps(reader, name, parts, teacher, settings, hardware, checkpoints)
     if settings.rank:
-        add_adapters(reader.network, settings.rank, fixed)
-    weights = [weight for weight in reader.network.parameters() if weight.requires_grad]
-    optimizer, at = _optimizer(weights, settings), _Position()
-    if checkpoints and (stored := checkpoints.restore_stage(reader, optimizer)):
-        at = _Position(**stored)
-        log.info("resuming at step %d", at.step)
-
-    total, rng = sum(count for _, count in parts), random.Random(settings.seed)
-    steps, progress = settings.steps(total), Progress(f"training on {name}", "questions", total, at.seen)
-    started, saved, note = time.monotonic() - at.seconds, at.seconds, ""
-    for batch in _batches(reader, interleaved(parts, rng), settings.batch_size, rng, skip=at.step):
-        set_learning_rate(optimizer, (at.step + 0.5) / steps, WARMUP)
-        random_before = random_states(hardware.device)
-        try:
-            loss = _backward(reader, labelled(batch, teacher), hardware)
-        except KeyboardInterrupt:  # nearly all of the time is spent here, where the last step's state is still whole
-            if checkpoints and at.seconds > saved:
-                checkpoints.save(reader, at.state(), optimizer, random_before)
-            raise
-        torch.nn.utils.clip_grad_norm_(weights, 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-
-        mean_loss = at.loss + (loss - at.loss) / min(at.step + 1, _MEAN_STEPS)
-        at = _Position(at.step + 1, at.seen + len(batch), time.monotonic() - started, mean_loss)
-        if hardware.device.type == "cpu" or at.step % _MEAN_STEPS == 1:  # reading the loss waits for a GPU
-            note = f"loss {at.loss:.3f}"
-        progress.advance(len(batch), note)
-        if checkpoints and at.seconds - saved >= CHECKPOINT_SECONDS:
-            checkpoints.save(reader, at.state(), optimizer, random_states(hardware.device))
-            saved = at.seconds
-    progress.finish()
-    questions = sum(len(examples) for examples, _ in parts)
-    loss_at_end, minutes = round(float(at.loss), 4), round(at.seconds / 60, 1)
-    summary = {"questions": questions, "steps": steps, "loss": loss_at_end, "minutes": minutes}
-    if settings.rank:
-        merge_adapters(reader.network)
+        merge_lora(reader.network)
+        reader.network.requires_grad_(True).train()
+    summary = {
+        "questions": sum(len(examples) for examples, _ in parts),
+        "steps": state.step,
+        "loss": round(float(state.loss), 4),
+        "minutes": round(state.seconds / 60, 1),
+    }
     if checkpoints:
         checkpoints.finish_stage(reader, name, summary)
     return summary
 
 
-def _optimizer(weights: list[torch.nn.Parameter], settings: ReaderSettings) -> torch.optim.Optimizer:
+def _survey(reader: Reader, name: str, examples: Examples, settings: ReaderSettings) -> None:
+    """Record the examples' contexts, raise the limit on answers to cover them, and report what does not fit."""
+    if reader.training_text:
+        reader.training_text.add_training(question.context for question in examples)
+    windowing = reader.windowing
+    longest = over_limit = over_stride = shortened = 0
+    questions = iter(examples)
+    while chunk := list(islice(questions, _SURVEYED_AT_ONCE)):
+        lengths = reader.count_tokens(question.answers[0].text for question in chunk if question.answers)
+        longest = max([longest, *lengths])
+        over_limit += sum(length > windowing.answer_tokens for length in lengths)
+        over_stride += sum(length > windowing.overlap + 1 for length in lengths)
+        shortened += reader.count_shortened((question.text, question.context) for question in chunk)
+    if settings.max_answer_tokens is None:
+        answer_tokens = min(max(windowing.answer_tokens, longest), windowing.length)
+        reader.windowing = replace(windowing, answer_tokens=answer_tokens)
+    elif over_limit:
+        log.warning("%s: %d answers are longer than --max-answer-tokens", name, over_limit)
+    if over_stride:
+        log.warning("%s: %d answers are longer than the stride, so two windows may split them", name, over_stride)
+    if shortened:
+        log.warning("%s: %d questions are too long for the window, and keep only their end", name, shortened)
+
+
+def _run_steps(
+    reader: Reader,
+    name: str,
+    parts: Sequence[tuple[Examples, int]],
+    teacher: Reader | None,
+    settings: ReaderSettings,
+    hardware: devices.Hardware,
+    checkpoints: Checkpoints | None,
+) -> _StageState:
+    """Take a stage's remaining steps. Each takes all the windows of `batch_size` questions."""
+    weights = [weight for weight in reader.network.parameters() if weight.requires_grad]
+    optimizer = _make_optimizer(weights, settings)
+    stored = checkpoints.restore_stage(reader, optimizer) if checkpoints else None
+    state = _StageState(**stored or {})
+    if stored:
+        log.info("resuming at step %d", state.step)
+
+    total = sum(count for _, count in parts)
+    steps = settings.steps(total)
+    rng = random.Random(settings.seed)
+    progress = Progress(f"training on {name}", "questions", total, state.seen)
+    started = time.monotonic() - state.seconds
+    last_saved = state.seconds
+    note = ""
+    for batch in _shuffled_batches(reader, interleave(parts, rng), settings.batch_size, rng, skip=state.step):
+        set_learning_rate(optimizer, (state.step + 0.5) / steps, WARMUP)
+        random_before = random_states(hardware.device)
+        try:
+            loss = _backward(reader, label_windows(batch, teacher), hardware)
+        except KeyboardInterrupt:  # nearly all of the time is spent here, where the last step's state is still whole
+            if checkpoints and state.seconds > last_saved:
+                checkpoints.save(reader, state.to_json(), optimizer, random_before)
+            raise
+        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+        mean_loss = state.loss + (loss - state.loss) / min(state.step + 1, _MEAN_STEPS)
+        state = _StageState(state.step + 1, state.seen + len(batch), time.monotonic() - started, mean_loss)
+        if hardware.device.type == "cpu" or state.step % _MEAN_STEPS == 1:  # reading the loss waits for a GPU
+            note = f"loss {state.loss:.3f}"
+        progress.advance(len(batch), note)
+        if checkpoints and state.seconds - last_saved >= CHECKPOINT_SECONDS:
+            checkpoints.save(reader, state.to_json(), optimizer, random_states(hardware.device))
+            last_saved = state.seconds
+    progress.finish()
+    return state
+
+
+def _make_optimizer(weights: list[torch.nn.Parameter], settings: ReaderSettings) -> torch.optim.Optimizer:
     groups = [
-        {"params": [w for w in weights if w.dim() > 1], "weight_decay": WEIGHT_DECAY},
-        {"params": [w for w in weights if w.dim() <= 1], "weight_decay": 0.0},
+        {"params": [weight for weight in weights if weight.dim() > 1], "weight_decay": WEIGHT_DECAY},
+        {"params": [weight for weight in weights if weight.dim() <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW([group | {"peak_lr": settings.learning_rate} for group in groups], fused=True)
 
 
-def _batches(
+def _shuffled_batches(
     reader: Reader, examples: Iterator[Example], size: int, rng: random.Random, skip: int
 ) -> Iterator[list[tuple[Example, list[Window]]]]:
-    """All but the first `skip`. Those draw the same random numbers, and whole pools of them are not tokenized."""
+    """Yield the batches after the first `skip`. Those draw their random numbers, but whole pools go untokenized."""
     while pool := list(islice(examples, size * _POOL_BATCHES)):
         starts = range(0, len(pool), size)
         order = rng.sample(starts, len(starts))[skip:]
         skip = max(0, skip - len(starts))
         if order:
-            by_length = sorted(
-                _with_windows(reader, pool), key=lambda own: sum(len(window.tokens) for window in own[1])
-            )
-            yield from (by_length[start : start + size] for start in order)
+            items = _with_windows(reader, pool)
+            items.sort(key=lambda item: sum(len(window.tokens) for window in item[1]))
+            yield from (items[start : start + size] for start in order)
 
 
 def _with_windows(reader: Reader, examples: Sequence[Example]) -> list[tuple[Example, list[Window]]]:
-    cut: list[list[Window]] = [[] for _ in examples]
-    for window in reader.cut([(question.text, question.context) for question, _ in examples]):
-        cut[window.source].append(window)
-    if not any(cut):
+    windows: list[list[Window]] = [[] for _ in examples]
+    for window in reader.make_windows([(question.text, question.context) for question, _ in examples]):
+        windows[window.pair_index].append(window)
+    if not any(windows):
         first = examples[0].question.id
         raise InputError(f"question {first} and those with it have empty contexts; give questions with text")
-    return list(zip(examples, cut, strict=True))
+    return list(zip(examples, windows, strict=True))
 
 
-def _backward(reader: Reader, batch: list[Labelled], hardware: devices.Hardware) -> Tensor:
-    """The batch passes through in parts, so memory grows with neither `batch_size` nor the contexts."""
-    total, lengths = torch.zeros((), device=hardware.device), [len(window.tokens) for window, _ in batch]
-    for indices in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[str(hardware)]):
-        part = [batch[at] for at in indices]
+def _backward(reader: Reader, batch: list[LabelledWindow], hardware: devices.Hardware) -> Tensor:
+    """Accumulate a batch's gradient in parts, so that memory grows with neither `batch_size` nor the contexts."""
+    total = torch.zeros((), device=hardware.device)
+    lengths = [len(window.tokens) for window, _ in batch]
+    for indexes in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[str(hardware)]):
+        part = [batch[index] for index in indexes]
         with hardware.autocast(), QuickDropout() if hardware.device.type == "cpu" else nullcontext():
             logits = torch.stack(reader.logits([window for window, _ in part]), dim=2)
         loss = cross_entropy(logits, part) / len(batch)

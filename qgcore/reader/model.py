@@ -1,8 +1,9 @@
 """A BERT-style span model with its tokenizer: loading it, running it and saving it."""
 
+import math
 import tempfile
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,52 +11,129 @@ from torch import Tensor
 from transformers import AutoModelForQuestionAnswering
 
 from qgcore.errors import InputError
-from qgcore.reader import windows
-from qgcore.reader.settings import Windowing
+from qgcore.reader.leakage import TrainingText
+from qgcore.reader.settings import DEFAULT_ANSWER_TOKENS, ReadingSettings, Windowing
+from qgcore.reader.windows import Window, collate, make_windows
 from qgcore.runtime.encoders import load_encoder
+from qgcore.runtime.model_folder import READER, public_name
 from qgcore.storage import files, formats, hub, text_files
 
 FORMAT_VERSION = 1
-METADATA = "reader.json"
-
-
-def read_metadata(folder: str) -> dict[str, Any]:
-    """Empty for a model that pivotqa did not train."""
-    url = f"{folder}/{METADATA}"
-    return formats.check_version(text_files.read_json(url), FORMAT_VERSION, url) if files.exists(url) else {}
 
 
 class Reader:
+    """An extractive question-answering model. Without `trained`, a model that has no span head gets a fresh one."""
+
     def __init__(self, source: hub.ModelRef, *, trained: bool) -> None:
-        """With `trained`, a model that has no span head is refused; without, it gets a fresh one."""
-        stored = read_metadata(str(hub.fetch(source)))
-        self.no_answer_threshold: float = stored.get("no_answer_threshold", 0.0)  # the least margin of an answer
         encoder = load_encoder(source, AutoModelForQuestionAnswering, "reader")
         if trained and encoder.untrained:
             raise InputError(f"{source.name}: has not been trained to answer questions; train it with `reader train`")
-        self.network, self._saved_tokenizer, self.tokenizer, _ = encoder
-        positions = getattr(self.network.config, "max_position_embeddings", 512) - 2  # RoBERTa's start at 2
-        self.windowing = replace(Windowing(), length=min(Windowing.length, positions))
+        self.source = source
+        self.network = encoder.network
+        self.tokenizer = encoder.tokenizer
+        self._saved_tokenizer = encoder.saved_tokenizer
+        self.was_trained = not encoder.untrained
+        self.training_text: TrainingText | None = None  # loaded only for training, since it may be large
 
-    def cut(self, pairs: Sequence[tuple[str, str]]) -> list[windows.Window]:
-        return windows.cut(self.tokenizer, pairs, self.windowing)
+        stored = _read_metadata(source)
+        self.no_answer_threshold: float = stored.get("no_answer_threshold", 0.0)  # the margin that an answer needs
+        self._has_own_limits = "windowing" in stored
+        if self._has_own_limits:
+            self.windowing = _parse_windowing(stored["windowing"], source)
+        else:
+            self.windowing = Windowing().resized(min(Windowing.length, self._max_window()))
 
-    def logits(self, batch: Sequence[windows.Window]) -> tuple[Tensor, Tensor]:
-        """Of each token as the answer's start and as its end, [windows, tokens]; -inf at padding."""
+    def configure(self, reading: ReadingSettings) -> None:
+        """Set the limits for training or testing: those given, or else those stored, or else ones fit for real sets."""
+        windowing = self.windowing
+        if not self._has_own_limits:
+            windowing = replace(windowing, question_tokens=None, answer_tokens=DEFAULT_ANSWER_TOKENS)
+        if reading.window and reading.window != windowing.length:
+            if reading.window > self._max_window():
+                raise InputError(f"window is {reading.window}; give {self._max_window()} or less for this model")
+            windowing = windowing.resized(reading.window)
+        if reading.stride is not None:
+            if reading.stride > windowing.length * 2 // 3:
+                remedy = f"give {windowing.length * 2 // 3} or less for a window of {windowing.length}"
+                raise InputError(f"stride is {reading.stride}; {remedy}")
+            windowing = replace(windowing, overlap=reading.stride)
+        if (reading.max_answer_tokens or 0) > windowing.length:
+            remedy = f"give {windowing.length} or less, or a larger window"
+            raise InputError(f"max_answer_tokens is {reading.max_answer_tokens}; {remedy}")
+        answer_tokens = reading.max_answer_tokens or min(windowing.answer_tokens, windowing.length)
+        self.windowing = replace(windowing, answer_tokens=answer_tokens)
+        self._has_own_limits = True
+
+    def make_windows(self, pairs: Sequence[tuple[str, str]]) -> list[Window]:
+        """Cover the context of each (question, context) with this reader's windows."""
+        return make_windows(self.tokenizer, pairs, self.windowing)
+
+    cut = make_windows
+
+    def count_tokens(self, answers: Iterable[str]) -> list[int]:
+        """Count each answer's tokens as it stands within a context, after a space."""
+        texts = [f" {answer.strip()}" for answer in answers]
+        return [len(encoding) for encoding in self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+    def count_shortened(self, pairs: Iterable[tuple[str, str]]) -> int:
+        """Count the (question, context) pairs whose question is too long to be read whole."""
+        safe_bytes = (self.windowing.length - self.windowing.overlap) // 2  # a token has at least one byte
+        suspects = [(question, context) for question, context in pairs if len(question.encode()) > safe_bytes]
+        return sum(window.is_first and not window.has_whole_question for window in self.make_windows(suspects))
+
+    def logits(self, batch: Sequence[Window]) -> tuple[Tensor, Tensor]:
+        """Score each token as the answer's start and as its end. Each is [windows, tokens], with -inf at padding."""
         with_types = getattr(self.network.config, "type_vocab_size", 0) > 1
-        inputs = windows.stack(batch, self._saved_tokenizer.pad_token_id, with_types, self.network.device)
-        output, padding = self.network(**inputs), inputs["attention_mask"] == 0
-        start, end = (x.float().masked_fill(padding, -float("inf")) for x in (output.start_logits, output.end_logits))
+        inputs = collate(batch, self._saved_tokenizer.pad_token_id, with_types, self.network.device)
+        output = self.network(**inputs)
+        padding = inputs["attention_mask"] == 0
+        start = output.start_logits.float().masked_fill(padding, -math.inf)
+        end = output.end_logits.float().masked_fill(padding, -math.inf)
         return start, end
 
     def save(self, folder: str, training: dict[str, Any]) -> None:
-        """In the layout that plain transformers loads. The metadata comes last, so a folder that has it is whole."""
-        files.remove_file(f"{folder}/{METADATA}")
+        """Save in the layout that transformers loads. The metadata comes last, so a folder that has it is whole."""
+        files.remove_file(f"{folder}/{READER.metadata}")
+        if self.training_text:
+            self.training_text.save(folder)
         with tempfile.TemporaryDirectory() as scratch:
             self.network.save_pretrained(scratch)
             self._saved_tokenizer.save_pretrained(scratch)
             # Nothing loads a folder that lacks its configuration.
             for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name == "config.json"):
                 files.write_bytes(f"{folder}/{path.name}", path.read_bytes())
-        threshold = {"no_answer_threshold": self.no_answer_threshold} if self.no_answer_threshold else {}
-        files.write_json(f"{folder}/{METADATA}", {"format_version": FORMAT_VERSION, **threshold, "training": training})
+        metadata = {
+            "format_version": FORMAT_VERSION,
+            "no_answer_threshold": self.no_answer_threshold,
+            "windowing": asdict(self.windowing),
+            "training": without_paths(training),
+        }
+        files.write_json(f"{folder}/{READER.metadata}", metadata)
+
+    def _max_window(self) -> int:
+        positions = getattr(self.network.config, "max_position_embeddings", 512)
+        embeddings = getattr(self.network.base_model, "embeddings", None)
+        return positions - 2 if hasattr(embeddings, "padding_idx") else positions  # RoBERTa's positions start at 2
+
+
+def without_paths(training: dict[str, Any]) -> dict[str, Any]:
+    """Copy a summary of training, with each model that is a folder named by its last part alone."""
+    public = dict(training)
+    for key, value in training.items():
+        if isinstance(value, dict):
+            public[key] = without_paths(value)
+        elif key in ("name", "model", "teacher") and value:
+            public[key] = public_name(value)
+    return public
+
+
+def _read_metadata(source: hub.ModelRef) -> dict[str, Any]:
+    url = str(hub.fetch(source) / READER.metadata)
+    return formats.check_version(text_files.read_json(url), FORMAT_VERSION, url) if files.exists(url) else {}
+
+
+def _parse_windowing(stored: Any, source: hub.ModelRef) -> Windowing:
+    try:
+        return Windowing(**stored)
+    except TypeError as error:
+        raise InputError(f"{source.name}: its {READER.metadata} is damaged ({error}); copy the reader again") from error

@@ -92,12 +92,14 @@ class ModelFolder:
         names = set(files.listing(url))
         self._checkpoint_conflict = self._compare_checkpoint(run) if kind.checkpoint in names else None
         self._resumes = kind.checkpoint in names and not self._checkpoint_conflict
-        self.finished = self._finished_training(names)  # the stored summary, if the folder holds this very model
-        if self.finished is not None:
+        training = self._stored_training(names)
+        is_finished = kind.weights in names and training.get("fingerprint") == self.fingerprint
+        self.finished = training if is_finished else None  # the stored summary, if the folder holds this very model
+        if is_finished:
             return
         for name in kind.file_names.union(_pivotqa_names(url)):
             outputs.require_distinct(sources, [f"{url}/{name}"])
-        self._refuse_other_work(names, overwrite=overwrite)
+        self._refuse_other_work(names, _changed_setting(training, run), overwrite=overwrite)
 
     def start(self) -> None:
         """Check that the folder can be written, and drop another run's unfinished work. A finished model stays."""
@@ -129,14 +131,13 @@ class ModelFolder:
             files.move_once(f"{self.staging}/{name}", f"{self.url}/{name}")
         files.remove(self.staging)
 
-    def _finished_training(self, names: set[str]) -> dict[str, Any] | None:
-        if not {self._kind.metadata, self._kind.weights} <= names:
-            return None
+    def _stored_training(self, names: set[str]) -> dict[str, Any]:
+        if self._kind.metadata not in names:
+            return {}
         try:
-            training = text_files.read_json(f"{self.url}/{self._kind.metadata}")["training"]
-            return training if training["fingerprint"] == self.fingerprint else None
-        except (InputError, KeyError, TypeError):  # metadata that does not name its run is not known to be this one's
-            return None
+            return dict(text_files.read_json(f"{self.url}/{self._kind.metadata}")["training"])
+        except (ValueError, KeyError, TypeError):  # damaged metadata is not known to be this run's
+            return {}
 
     def _compare_checkpoint(self, run: dict[str, Any]) -> str | None:
         """Describe the folder's checkpoint, unless this run wrote it. Only the file's header is read."""
@@ -149,7 +150,7 @@ class ModelFolder:
             return "a damaged checkpoint"
         return f"another training run ({difference})" if difference else None
 
-    def _refuse_other_work(self, names: set[str], *, overwrite: bool) -> None:
+    def _refuse_other_work(self, names: set[str], change: str, *, overwrite: bool) -> None:
         kinds = _kinds_among(names)
         known = {name for kind in kinds for name in kind.file_names}
         foreign = {name for name in names - known if name in self._kind.file_names or _is_model_file(name)}
@@ -169,12 +170,20 @@ class ModelFolder:
             raise outputs.already_exists(self.url, self._checkpoint_conflict)
         if kinds:
             state = "a" if kinds[0].metadata in names else "an unfinished"
-            raise outputs.already_exists(self.url, f"{state} {kinds[0].name} from another training run")
+            raise outputs.already_exists(self.url, f"{state} {kinds[0].name} from another training run{change}")
 
 
 def public_name(model: str) -> str:
     """Name a model in saved metadata, which may be published: a folder by its last part, without path or secret."""
     return base_name(files.absolute(model)) if hub.is_folder(model) else model
+
+
+def _changed_setting(training: dict[str, Any], run: dict[str, Any]) -> str:
+    """Name, in brackets, a number that differs. Names are not compared, since a run holds digests in their place."""
+    for name, stored in training.get("settings", {}).items():
+        if name in run and isinstance(stored, int | float) and stored != run[name]:
+            return f" ({name} was {stored} and is now {run[name]})"
+    return ""
 
 
 def _kinds_among(names: set[str]) -> list[ModelKind]:

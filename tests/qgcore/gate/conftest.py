@@ -1,19 +1,6 @@
 import pytest
 
-THINGS = [
-    "river",
-    "bridge",
-    "town",
-    "lake",
-    "tower",
-    "island",
-    "school",
-    "harbour",
-    "museum",
-    "railway",
-    "mill",
-    "fort",
-]
+THINGS = "river bridge town lake tower island school harbour museum railway mill fort".split()  # noqa: SIM905
 
 
 @pytest.fixture
@@ -28,11 +15,10 @@ def labelled():
 
 @pytest.fixture
 def train_gate(cli, write_jsonl, labelled, tiny_bert, tmp_path):
-    def train(*flags, labels=None, output="gate"):
+    def train(*flags, labels=None, output="gate", trials=2, encoder=tiny_bert):
         labels = labels or write_jsonl(labelled, "labels.jsonl")
-        return cli(
-            "gate", "train", labels, "--encoder", tiny_bert, "--trials", 2, "--output", tmp_path / output, *flags
-        )
+        options = ("--trials", trials, "--output", tmp_path / output, *(("--encoder", encoder) if encoder else ()))
+        return cli("gate", "train", labels, *options, *flags)
 
     return train
 

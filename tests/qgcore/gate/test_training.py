@@ -53,7 +53,7 @@ def test_the_papers_preset_stops_a_third_unless_told_otherwise(train_gate):
 
 def test_a_gate_that_cannot_tell_queries_apart_does_not_stop_them_all(train_gate, write_jsonl, labelled):
     labels = write_jsonl(row for index, row in enumerate(labelled) if row["answerable"] or index < 8)
-    result = train_gate("--preset", "paper-xgboost", "--trials", 0, labels=labels).result
+    result = train_gate("--preset", "paper-xgboost", labels=labels, trials=0).result
     assert (result["threshold"], result["cross_validation"]["recall"]) == (0.5, 1)
 
 
@@ -75,7 +75,9 @@ def test_a_gate_trains_scores_and_predicts(cli, tiny_gate, tmp_path, capsys):
 def test_a_gate_with_passages_says_when_they_are_missing(cli, train_gate, write_jsonl, labelled, tmp_path):
     (tmp_path / "glove.txt").write_text("who 1 0\nwhen 0 1\n")
     labels = write_jsonl(row | {"passages": ["A bridge."]} for row in labelled)
-    gate = train_gate("--preset", "paper-forest", "--vectors", tmp_path / "glove.txt", "--trials", 0, labels=labels)
+    gate = train_gate(
+        "--preset", "paper-forest", "--vectors", tmp_path / "glove.txt", labels=labels, trials=0, encoder=None
+    )
     (tmp_path / "glove.txt").unlink()
     assert cli("gate", "eval", labels, "--model", gate.result["gate"]).result["accuracy"] == 1
     bare = write_jsonl(labelled, "bare.jsonl")
@@ -127,6 +129,7 @@ def test_a_gate_names_no_local_path_and_needs_no_other_folder(cli, train_gate, t
     assert cli("gate", "eval", tmp_path / "labels.jsonl", "--model", moved).result["roc_auc"] == 1
 
 
-def test_vectors_that_no_query_uses_are_refused(train_gate, tmp_path):
+def test_vectors_or_an_encoder_that_no_query_uses_are_refused(train_gate, tmp_path):
     (tmp_path / "glove.txt").write_text("moulin 1 0\npont 0 1\n")
     assert "holds no word of the labelled queries" in train_gate("--vectors", tmp_path / "glove.txt").error
+    assert "use no encoder" in train_gate("--features", "paper", "--vectors", tmp_path / "glove.txt").error

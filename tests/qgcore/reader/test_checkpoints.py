@@ -19,22 +19,24 @@ def train(cli, tiny_bert, sample, tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "_POOL_BATCHES", 2)  # so that a resumed run skips whole pools, and part of one
     data = "--synthetic", sample / "dev.json", "--synthetic-limit", 10, "--gold-limit", 6
 
-    def run(output, *more, gold=sample / "train.json"):
+    def run(output, *more, gold=sample / "train.json", model=tiny_bert):
         options = "--batch-size", 2, "--learning-rate", 0.01, "--device", "cpu", "--output", tmp_path / output
-        return cli("reader", "train", "--model", tiny_bert, "--gold", gold, *data, *options, *more)
+        return cli("reader", "train", "--model", model, "--gold", gold, *data, *options, *more)
 
     return run
 
 
 @pytest.fixture
 def stop_at(monkeypatch):
-    """Raises an error in one step, and gives the list of the steps that are begun from then on."""
+    """Raise an error in one step, and return the list of the steps that are begun from then on."""
 
     def arrange(step, error):
-        calls, backward = [], fitting._backward
+        calls = []
+        backward = fitting._backward
 
         def stopping(*arguments):
-            calls.append(loss := backward(*arguments))  # its dropout has drawn random numbers
+            loss = backward(*arguments)  # its dropout has drawn random numbers
+            calls.append(loss)
             if len(calls) == step + 1:
                 raise error
             return loss
@@ -46,9 +48,9 @@ def stop_at(monkeypatch):
 
 
 def contents(folder):
-    found = {path.name: path.read_bytes() for path in folder.iterdir()}
-    stages = json.loads(found["reader.json"])["training"]["stages"]
-    return found | {"reader.json": {name: stage | {"minutes": None} for name, stage in stages.items()}}
+    saved = {path.name: path.read_bytes() for path in folder.iterdir()}
+    stages = json.loads(saved["reader.json"])["training"]["stages"]
+    return saved | {"reader.json": {name: stage | {"minutes": None} for name, stage in stages.items()}}
 
 
 @pytest.mark.parametrize("step", [0, 3, 5, 8])
@@ -71,15 +73,16 @@ def test_a_stopped_run_goes_on_to_the_reader_of_an_unbroken_one(train, stop_at, 
 
 @pytest.mark.parametrize("step", [3, 8])
 def test_so_does_one_with_a_teacher_and_adapters(train, stop_at, tiny_reader, tmp_path, step):
-    options = "--teacher", tiny_reader, "--rank", 2, "--model", tiny_reader
-    train("whole", *options)
+    options = "--teacher", tiny_reader, "--rank", 2
+    train("whole", *options, model=tiny_reader)
     stop_at(step, KeyboardInterrupt)
-    assert [train("broken", *options).status for _ in range(2)] == [130, 0]
+    assert [train("broken", *options, model=tiny_reader).status for _ in range(2)] == [130, 0]
     assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
 
 
 def test_a_finished_run_is_not_trained_again(train, stop_at):
-    first, calls = train("out").result, stop_at(0, Killed)
+    first = train("out").result
+    calls = stop_at(0, Killed)
     assert (train("out").result, calls) == (first, [])
 
 

@@ -1,7 +1,7 @@
 import random
 from collections import Counter
 
-from qgcore.reader.examples import InMemoryDataset, ParquetDataset, interleaved
+from qgcore.reader.examples import InMemoryDataset, ParquetDataset, interleave
 
 
 def test_samples_are_nested_and_seeded(generate, tmp_path, questions):
@@ -13,6 +13,7 @@ def test_samples_are_nested_and_seeded(generate, tmp_path, questions):
 
 
 def test_mixed_parts_are_seen_epoch_by_epoch(questions):
-    first, second = InMemoryDataset(questions[:4]), InMemoryDataset(questions[4:10])
-    seen = Counter(q.id for q, _ in interleaved([(first, 12), (second, 6)], random.Random(0)))
+    first = InMemoryDataset(questions[:4])
+    second = InMemoryDataset(questions[4:10])
+    seen = Counter(q.id for q, _ in interleave([(first, 12), (second, 6)], random.Random(0)))
     assert seen == {q.id: 3 for q in first} | {q.id: 1 for q in second}

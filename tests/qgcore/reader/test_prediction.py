@@ -8,9 +8,8 @@ from torch.overrides import TorchFunctionMode
 from transformers import AutoConfig, AutoModelForQuestionAnswering
 
 from qgcore.reader.model import Reader
-from qgcore.reader.prediction import Prediction, load_reader, predict
+from qgcore.reader.prediction import Prediction, best_spans, best_threshold, load_reader, predict
 from qgcore.reader.settings import Windowing
-from qgcore.reader.spans import read_spans
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import tune_for_inference
 from qgcore.storage import hub
@@ -23,20 +22,23 @@ def reader(tiny_bert):
 
 
 def answer(reader, context, start, end, span=(0, 3)):
-    """To the question "the", if the network gave these logits."""
+    """Answer the question "the", as if the network gave these logits."""
     reader.logits = lambda _: (torch.tensor([start]).float(), torch.tensor([end]).float())
     return predict(reader, [("the", context)], spans=[span])[0]
 
 
 def test_the_best_span_lies_in_the_context_in_order_and_within_the_length(reader):
-    context, start, end = "the in of and was", [50, 50, 50, 5, 0, 3, 0, 0, 50], [50, 50, 50, 0, 1, 0, 4, 9, 50]
+    context = "the in of and was"
+    start = [50, 50, 50, 5, 0, 3, 0, 0, 50]
+    end = [50, 50, 50, 0, 1, 0, 4, 9, 50]
     assert answer(reader, context, start, end).text == context
     reader.windowing = replace(reader.windowing, answer_tokens=3)
     assert answer(reader, context, start, end)[:3] == ("of and was", 7, 12.0)
 
 
 def test_the_confidence_and_the_logits_of_no_answer_and_of_the_given_span_come_with_it(reader):
-    start, end = [1, 0, 0, 2, 4, 0], [2, 0, 0, 1, 3, 0]
+    start = [1, 0, 0, 2, 4, 0]
+    end = [2, 0, 0, 1, 3, 0]
     confidence = math.exp(7) / sum(map(math.exp, start)) / sum(map(math.exp, end))
     assert answer(reader, "the in", start, end) == ("in", 4, 7, pytest.approx(confidence, rel=1e-5), 3, 3)
     assert answer(reader, "the in", start, end, span=(3, 4)).given_logit == -math.inf
@@ -44,7 +46,7 @@ def test_the_confidence_and_the_logits_of_no_answer_and_of_the_given_span_come_w
 
 @pytest.mark.parametrize(("rest", "expected"), [(" the", "the"), ("", "")])
 def test_an_unknown_token_of_any_length_makes_no_overlong_answer(reader, rest, expected):
-    logits = [0, 0, 0, 9, 0] + [0] * bool(rest)
+    logits = [0, 0, 0, 9, 0] + [0] * len(rest.split())
     assert answer(reader, "x" * 19_000 + rest, logits, logits).text == expected
 
 
@@ -55,9 +57,9 @@ def test_answers_are_the_same_in_a_batch_as_alone_over_any_number_of_windows(rea
     pairs = [(question.text, question.context) for question in questions[:6]] + [("the", "in of"), ("the", " ")]
     spans = [(question.answers[0].start, question.answers[0].end) for question in questions[:6]] + [(0, 2), (0, 1)]
     together = predict(reader, pairs, spans=spans)
-    for found, pair, span in zip(together, pairs, spans, strict=True):
-        assert found == pytest.approx(predict(reader, [pair], spans=[span])[0], abs=1e-5)
-    assert all(math.isfinite(found.given_logit) for found in together[:-1])
+    for prediction, pair, span in zip(together, pairs, spans, strict=True):
+        assert prediction == pytest.approx(predict(reader, [pair], spans=[span])[0], abs=1e-5)
+    assert all(math.isfinite(prediction.given_logit) for prediction in together[:-1])
     assert together[-1] == Prediction()
 
 
@@ -78,11 +80,30 @@ class WithoutDeviceGuard(TorchFunctionMode):
 @pytest.mark.parametrize("kind", ["roberta", "bert", "distilbert"])
 def test_a_gpu_reads_a_batch_without_waiting_for_the_host(reader, questions, kind):
     """A fake tensor has no values to fetch, and refuses another device's tensors or a wrong type."""
-    windows = reader.cut([(question.text, question.context) for question in questions[:30:10]])
+    windows = reader.make_windows([(question.text, question.context) for question in questions[:30:10]])
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     gpu = Hardware(torch.device("cuda"), torch.bfloat16)
     reader.network = AutoModelForQuestionAnswering.from_config(AutoConfig.for_model(kind, **sizes, vocab_size=5000))
     with FakeTensorMode(allow_non_fake_inputs=True), WithoutDeviceGuard(), torch.no_grad():
         tune_for_inference(reader.network, gpu)
-        rows = read_spans(windows, *reader.logits(windows), [(0, 0)] * 3, max_tokens=30)
+        rows = best_spans(windows, *reader.logits(windows), [(0, 0)] * 3, max_tokens=30)
     assert (rows.shape, rows.device.type, rows.dtype) == ((3, 6), "cuda", torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("margins", "gains", "threshold"),
+    [
+        ([5, 1, 3], [-1, 1, 1], 4),
+        ([1, 3, 3, 5], [1, 1, -1, -1], 2),  # equal margins cannot be parted
+        ([1, 2], [-1, -0.5], 0),
+        ([1, 2], [-0.5, 1], 3),
+    ],
+)
+def test_the_threshold_is_where_abstaining_gains_most(margins, gains, threshold):
+    assert best_threshold(margins, gains) == threshold
+
+
+def test_the_limit_in_characters_grows_with_the_limit_in_tokens(reader):
+    context = " ".join(["the" + " " * 6] * 60).strip()
+    reader.windowing = replace(reader.windowing, answer_tokens=60)
+    assert answer(reader, context, [0, 0, 0, 9] + [0] * 60, [0] * 62 + [9, 0]).text == context
