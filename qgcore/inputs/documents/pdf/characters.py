@@ -1,0 +1,132 @@
+"""Turn the glyphs of a PDF into the characters that a reader sees: accents, ligatures, symbols and superscripts."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from qgcore.inputs.documents.blocks import HOLE
+
+UNNAMED = "\ufffd"  # stands for a glyph whose font does not say what character it is
+BULLET = "•"
+
+BULLET_GLYPH = re.compile(r"[•‣⁃∙·■-◿☐-☒✓-➿⇒→♦]")
+
+_DELETED = "\r"  # keeps the place of a character, so that PDFium's indexes still hold, and is not a space
+_ACCENT_OFFSETS = (1, 2, *range(-1, -16, -1))  # PDFium may put an accent a few characters after its letter
+_ACCENTS = dict(
+    zip(
+        "`´ˆ^˜~¯˘˙¨˚˝ˇ¸˛",
+        "\u0300\u0301\u0302\u0302\u0303\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328",
+        strict=True,
+    )
+)
+_ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
+_PLAIN = str.maketrans(
+    {
+        **{ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆ"},
+        **{
+            chr(0xF700 + ord(letter)): letter for letter in "0123456789abcdefghijklmnopqrstuvwxyz"
+        },  # Adobe's small type
+        **dict.fromkeys("\x02\ufffe\u2010\u2011", "-"),  # PDFium marks a hyphen at the end of a line with \x02
+        "\ufeff": "",
+    }
+)
+# What old TeX fonts, which name no characters, hold in place of control characters.
+_TEX_CODES = dict(zip("\x0b\x0c\r\x0e\x0f\x1b\x1c\x1d\x1e\x1f\x10\x11\x15\x16", "ﬀﬁﬂﬃﬄﬀﬁﬂﬃﬄ“”–—", strict=True))
+# Word gives the characters of the Symbol font as U+F000 plus their code.
+_SYMBOL_FONT = {
+    0xF000 + ord(code): symbol
+    for code, symbol in zip(
+        "abcdefghiklmnopqrstuwxyzDFGLPQSW-\xa3\xb0\xb1\xb3\xb4\xb7\xb8\xb9\xbb\xae\xd2\xd3\xd4 %()+,./0123456789<=>[]",
+        "αβχδεφγηικλμνοπθρστυωξψζΔΦΓΛΠΘΣΩ−≤°±≥×•÷≠≈→®©™ %()+,./0123456789<=>[]",
+        strict=True,
+    )
+}
+_PICTURE_FONT = re.compile(r"dings|dingbat|awesome", re.IGNORECASE)
+_UNREADABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd█]+")
+
+_SUPERSCRIPTS = dict(zip("0123456789+-−–=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿⁱ", strict=True))
+_SUBSCRIPTS = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))
+_ON_THE_LINE = re.compile(r"st|nd|rd|th|[®™©°′'’.,;:)]+")
+_NOTE_MARK = re.compile(r"[\[(]?(?:\d{1,3}|[a-h*∗†‡§¶])(?:[,–−-]? ?(?:\d{1,3}|[*∗†‡§¶])|,[a-h])*[\])]?,?")
+_NUMBER = re.compile(r"(?<![\w.,])\d{1,3}(?:\.\d+)?$|\([\d.\w +−/-]*[+−/][\d.\w +−/-]*\)$")  # a year takes no power
+_UNIT = re.compile(r"(?:(?<![^\W\d_])(?<![’'])(?:[kcdmnµμ]?m|ft|yd|mi|sec|sin|cos|tan|log|[^\W\d_])|\d ?in)$")
+_ISOTOPE = re.compile(r"(?:[CHNOPFSUK]|He|Li|Na|Cl|Ca|Fe|Co|Sr|Tc|Cs|Pb|Ra|Th|Pu)(?![a-z])")
+
+
+def replace_unmapped(text: str, unmapped: list[int]) -> str:
+    """Make holes of the characters that their fonts do not name, unless their codes happen to spell words."""
+    if not unmapped:
+        return text
+    codes = [text[index] for index in unmapped]
+    are_words = all(codes.count(letter) > len(codes) / 40 for letter in "eatn")
+    characters = list(text)
+    for index, code in zip(unmapped, codes, strict=True):
+        if are_words:
+            characters[index] = _TEX_CODES.get(code, code)
+        elif code != " ":
+            characters[index] = UNNAMED
+    return "".join(characters)
+
+
+def attach_accents(text: str, ink_box: Callable[[int], tuple[float, float, float, float]]) -> str:
+    """Combine each accent that is drawn by itself, as TeX does, with the letter under it. The length stays the same."""
+    characters = list(text)
+    for accent in _ACCENT.finditer(text):
+        index = accent.start()
+        left, _, right, bottom = ink_box(index)
+        for position in (index + offset for offset in _ACCENT_OFFSETS):
+            letter = characters[position] if 0 <= position < len(text) else ""
+            if not letter.isalpha() or letter in _ACCENTS:
+                continue
+            letter_left, letter_top, letter_right, letter_bottom = ink_box(position)
+            is_level = abs(bottom - letter_top) < 2 * (letter_bottom - letter_top)
+            if is_level and letter_left - 0.5 < (left + right) / 2 < letter_right + 0.5:
+                combined = unicodedata.normalize("NFC", letter.replace("ı", "i") + _ACCENTS[accent[0]])
+                characters[position] = combined if len(combined) == 1 else HOLE
+                for near in range(max(0, index - 1), min(index + 2, len(text))):
+                    if near == index or text[near] == " ":  # the gaps will show where spaces belong
+                        characters[near] = _DELETED
+                break
+    return "".join(characters)
+
+
+def spell(text: str, font_name: str) -> str:
+    """Return a word in ordinary characters, with a hole for each stretch that names none."""
+    if len(text) == 1 and _PICTURE_FONT.search(font_name):
+        return text if BULLET_GLYPH.match(text) else HOLE
+    if text.isascii() and text.isprintable():
+        return text
+    text = text.translate(_PLAIN)
+    if "symbol" in font_name.lower():
+        text = text.translate(_SYMBOL_FONT)
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium may give halves of a pair
+    return _UNREADABLE.sub(HOLE, text)
+
+
+def superscript(raised: str, before: str, after: str, is_math: bool) -> str:
+    """Write raised text, given the text that touches it on each side. The mark of a note or a citation gives ""."""
+    if _ON_THE_LINE.fullmatch(raised):
+        return raised
+    if raised in ("TM", "SM"):
+        return "™"
+    if raised in ("o", "◦", "∘") and (before[-1:].isdigit() or after[:1] in ("C", "F")):
+        return "°"
+    if before[-1:] in (".", ",", ";") and _NOTE_MARK.fullmatch(raised):
+        return ""
+    is_isotope = not before and raised.isdigit() and _ISOTOPE.match(after)
+    is_power = _NUMBER.search(before[-12:]) or (raised in ("2", "3", "4") and _UNIT.search(before[-12:]))
+    if _NOTE_MARK.fullmatch(raised) and not (is_math or is_isotope or (is_power and raised.isalnum())):
+        return raised if raised in "*∗†‡" and not before else ""
+    return _convert(raised, _SUPERSCRIPTS, "^")
+
+
+def subscript(lowered: str, before: str) -> str:
+    """Write lowered text, given the text before it."""
+    return lowered if before.endswith(("⁄", "/")) else _convert(lowered, _SUBSCRIPTS, "_")
+
+
+def _convert(text: str, table: dict[str, str], sign: str) -> str:
+    if all(character in table for character in text):
+        return "".join(table[character] for character in text)
+    return sign + (text if text.isalnum() or len(text) == 1 else f"({text})")

@@ -1,0 +1,229 @@
+"""Decide what each box of a page is: the title, a heading, prose, or something to leave out."""
+
+import math
+import re
+from itertools import pairwise
+
+from qgcore.inputs.documents.blocks import HOLE, ends_paragraph, is_finished
+from qgcore.inputs.documents.pdf import headings
+from qgcore.inputs.documents.pdf.characters import BULLET
+from qgcore.inputs.documents.pdf.layout import (
+    CAPTION,
+    DANGLING,
+    ITEM_MARKER,
+    LEADER,
+    SECTION_NUMBER,
+    BodyStyle,
+    Box,
+    is_same_size,
+    starts_lower,
+)
+from qgcore.inputs.documents.pdf.page import Page
+from qgcore.text import count_words
+
+_SMALL = 0.94  # as a share of the body's size
+_PLAIN_KINDS = ("prose", "item", "label")
+
+_NOTICE = re.compile(
+    r"\W{0,2}(?:(?:key ?words?|index terms|ccs concepts|general terms|categories and subject)\b|(?:copyright )?©"
+    r"|(?:c )?copyright (?:\(c\) |by )?[\dA-Z]|permission to make digital|correspond(?:ence:|ence should|ing author)"
+    r"|(?:received|revised|accepted|published)\b:? (?:on |online )?(?:\w+ )?\d|(?:how )?(?:to )?cite this|citation:"
+    r"|this is an open.access|doi:|e-?mail:)",
+    re.IGNORECASE,
+)
+_FIGURE_NOTE = re.compile(r"(?:Sources?|Notes?|Abbreviations)[:.]|[*†‡]")
+_NOTE_MARK = re.compile(r"\d{1,3}[ .]?(?=\D)|[*∗†‡§¶]")
+_SENTENCE_BREAK = re.compile(r"[a-z]{2}[.?!][”’\")]? [A-Z(\[]|[。！？]")
+_DATE_OR_ADDRESS = re.compile(r"\b(?:1[89]|20)\d\d[a-z]?\b|https?:|www\.|doi|\bpp?\. ?\d")
+_CITATION_START = re.compile(r"\[\w[\w+ ]{0,20}\] |(?:\d{1,3}\. )?[A-Z][\w’'-]+,? (?:[A-Z]\.,? ?|[A-Z]{1,2}[,:] )")
+_PUBLICATION = re.compile(r"\d\)?[:,] ?\d+ ?[-–]+ ?\d|\bpp\. ?\d|\bpages \d|\b(?:Proceedings|Journal|Press)\b")
+_EQUATION_NUMBER = re.compile(r"\((?:[A-Z]\.?)?\d+(?:\.\d+)*[a-z]?\)$")
+_RELATION = re.compile(r"[=≤≥≈∑∏∫∈←→∝≡]")
+_PLAIN_WORD = re.compile(r"(?<![\w^])[^\W\d_]{3,}(?![\w(])")
+
+
+class Classifier:
+    """Gives the boxes of a document their kinds, page by page.
+
+    Besides the kinds of blocks, it gives "possible_heading" to a box that is one only if its text follows it.
+    """
+
+    def __init__(self, body: BodyStyle, metadata_title: str) -> None:
+        self._body = body
+        self._metadata_title = metadata_title
+        self._is_first_page = True
+        self._list_kind = ""  # "bibliography" or "contents", under such a heading
+        self._list_heading_size = 0.0
+
+    def classify(self, boxes: list[Box], page: Page) -> list[Box]:
+        """Set the kind of each box of a page. The first page that has text gives the title, which is put first."""
+        boxes = [part for box in boxes for part in headings.split_run_in(box)]
+        for box in boxes:
+            box.kind = box.kind or self._kind(box, page)
+        for above, below in pairwise(boxes):
+            self._extend_exhibit(above, below)
+        self._mark_footnotes(boxes, page)
+        for caption in [box for box in boxes if CAPTION.match(box.text)]:
+            self._mark_exhibit(caption, boxes)
+        if boxes and self._is_first_page:
+            self._is_first_page = False
+            boxes = headings.with_title(boxes, self._body, self._metadata_title)
+        for box in boxes:
+            self._mark_list(box)
+        return boxes
+
+    def _kind(self, box: Box, page: Page) -> str:
+        text = box.text
+        role = box.main_line.role
+        if any(LEADER.search(line.text) for line in box.lines):
+            return "contents"
+        if CAPTION.match(text):
+            return "caption"
+        if role in ("contents", "caption", "code", "bibliography", "footnote"):
+            return role
+        if _NOTICE.match(text) and not (box.lines[0].font.is_bold and len(box.lines) == 1):
+            return "label"
+        if headings.is_bookmarked(box, page.bookmarks):
+            return "heading"
+        if all(line.font.is_fixed_width for line in box.lines) and not self._body.font.is_fixed_width:
+            return "code" if box.size < 1.15 * self._body.size else "possible_heading"
+        if _is_formula(box):
+            return "formula"
+        if _is_table(box) or (role == "table" and not headings.is_paragraph(box)):
+            return "table"
+        heading_kind = headings.heading_kind(box, self._body)
+        if heading_kind:
+            return heading_kind
+        if _CITATION_START.match(text) and _DATE_OR_ADDRESS.search(text) and _PUBLICATION.search(text):
+            return "bibliography"
+        if ITEM_MARKER.match(text):
+            return "item" if any(map(str.isalpha, text)) else "label"
+        return "prose" if self._is_prose(box) else "label"
+
+    def _is_prose(self, box: Box) -> bool:
+        text = box.text
+        word_count = count_words(text)
+        is_body_size = is_same_size(box.size, self._body.size)
+        if HOLE in text and is_body_size:
+            return True
+        if box.size < 0.65 * self._body.size or not any(map(str.isalnum, text)):
+            return False
+        if headings.is_authors(text) and not (is_body_size and (is_finished(text) or len(box.lines) > 2)):
+            return False
+        if ends_paragraph(text) or text.endswith(("—", ";")) or _SENTENCE_BREAK.search(text):
+            return is_body_size or word_count > 3 or starts_lower(text)
+        if is_body_size and (box.ends_full or DANGLING.search(text)):
+            return word_count > 3
+        return word_count >= (8 if is_body_size else 12) and not headings.is_mostly_names(text)
+
+    def _extend_exhibit(self, above: Box, below: Box) -> None:
+        """Give a caption its second part, and a table its wrapped cells and its notes."""
+        if below.kind not in (*_PLAIN_KINDS, "possible_heading"):
+            return
+        is_small = below.size < _SMALL * self._body.size and below.kind != "possible_heading"
+        if is_small and _FIGURE_NOTE.match(below.text) and above.kind in ("table", "caption", "label"):
+            below.kind = "caption"
+        elif above.kind == "caption" and CAPTION.match(above.text) and above.is_just_above(below, 1.2):
+            is_only_number = count_words(above.text) <= 3 and not headings.is_paragraph(below)
+            if is_only_number or (is_small and below.size <= above.size):
+                below.kind = "caption"
+        elif above.kind == "table" and above.is_just_above(below, 0.6):
+            is_cell = below.left > above.left + 3 * below.size and not headings.is_paragraph(below)
+            if is_cell or below.kind == "label" or (is_small and is_same_size(below.size, above.size)):
+                below.kind = "table"
+
+    def _mark_footnotes(self, boxes: list[Box], page: Page) -> None:
+        """Mark the small or marked text at the foot of each column, under the last of the body."""
+        small = _SMALL * self._body.size
+        texts = [box for box in boxes if box.kind in (*_PLAIN_KINDS, "possible_heading")]
+        marked = {box for box in texts if box.lines[0].has_note_mark and box.top > page.height / 2}
+        body = [box for box in texts if box.size >= small and box not in marked and box.kind in ("prose", "item")]
+        at_foot = [box for box in texts if (box.size < small or box in marked) and not any(map(box.is_above, body))]
+        for box in at_foot:
+            above = max((other for other in boxes if other.is_above(box)), key=lambda other: other.bottom, default=None)
+            if above is None:
+                continue
+            if box.lines[0].has_note_mark or (above.kind == "footnote" and box.size <= 1.05 * above.size):
+                box.kind = "footnote"
+            elif above.size >= small and above.kind != "heading" and not above.text.endswith(":") and body:
+                lower = [box, *filter(box.is_above, at_foot)]
+                has_heading = any(other.kind == "possible_heading" and other.main_line.font.is_bold for other in lower)
+                if not has_heading and (_NOTE_MARK.match(box.text) or box.top > 0.7 * page.height):
+                    box.kind = "footnote"
+
+    def _mark_exhibit(self, caption: Box, boxes: list[Box]) -> None:
+        """Mark the words inside a figure or a table, which lie between its caption and the nearest body text."""
+        body = [box for box in boxes if self._is_body_text(box)]
+        top = max((box.bottom for box in body if box.is_above(caption)), default=0)
+        bottom = min((box.top for box in body if caption.is_above(box)), default=math.inf)
+        beside = [box for box in body if box.bottom > top and box.top < bottom]
+        is_table = caption.text.lower().startswith("tab")
+        for box in boxes:
+            if box.kind not in _PLAIN_KINDS or not top < box.bottom < bottom:
+                continue
+            is_in_other_column = any(box.left < other.right and other.left < box.right for other in beside)
+            is_likely = box.top < caption.top or is_table or not headings.is_paragraph(box)
+            is_text = headings.is_paragraph(box) and box.right - box.left > 0.9 * self._body.width
+            if is_likely and not is_in_other_column and not (is_text and box.main_line.font == self._body.font):
+                box.kind = "table" if is_table else "figure"
+
+    def _is_body_text(self, box: Box) -> bool:
+        if box.kind == "heading":
+            return True
+        if box.kind not in ("prose", "item") or box.size < _SMALL * self._body.size:
+            return False
+        is_wide = box.right - box.left > 0.8 * self._body.width
+        has_body_font = any(line.font.name == self._body.font.name for line in box.lines)
+        return (has_body_font and (is_wide or ends_paragraph(box.text) or box.text.startswith(BULLET))) or (
+            is_wide and headings.is_paragraph(box) and is_same_size(box.size, self._body.size)
+        )
+
+    def _mark_list(self, box: Box) -> None:
+        """Mark the entries under a heading such as "References" or "Contents"."""
+        if box.kind in ("heading", "possible_heading", "title"):
+            kind = headings.list_kind(box.text)
+            is_as_large = box.size >= 0.95 * self._list_heading_size and not _DATE_OR_ADDRESS.search(box.text)
+            if kind or box.kind != "possible_heading" or is_as_large:
+                self._list_kind = kind
+                self._list_heading_size = box.size
+                box.kind = "heading" if kind else box.kind
+                return
+        if self._list_kind and box.kind != "caption" and not self._is_prose_after_list(box):
+            box.kind = self._list_kind
+
+    def _is_prose_after_list(self, box: Box) -> bool:
+        text = box.text
+        if box.kind != "prose" or not is_finished(text) or starts_lower(text) or box.size < _SMALL * self._body.size:
+            return False
+        if self._list_kind == "contents":
+            is_prose = count_words(text) >= 10 and not headings.is_mostly_names(text)
+            self._list_kind = "" if is_prose else self._list_kind
+            return is_prose
+        is_hanging = len(box.lines) > 1 and box.lines[1].left > box.lines[0].left + box.size / 2
+        is_entry = is_hanging or _CITATION_START.match(text) or headings.is_mostly_names(text)
+        words = text.split()
+        is_plain = sum(word.isalpha() and word.islower() for word in words) > 0.7 * len(words)
+        return not is_entry and len(words) >= 15 and (is_plain or not _DATE_OR_ADDRESS.search(text))
+
+
+def _is_table(box: Box) -> bool:
+    """Tell whether most of a box's lines have cells, or most of its words are numbers."""
+    text = box.text
+    if len(box.lines) == 1 and box.lines[0].cell_gaps == 1 and SECTION_NUMBER.match(text) and not text[-1].isdigit():
+        return False
+    if sum(line.cell_gaps > 0 for line in box.lines) > len(box.lines) / 2:
+        return True
+    words = text.split()
+    numbers = sum(any(map(str.isdigit, word)) and not any(map(str.isalpha, word)) for word in words)
+    return numbers >= max(2, 0.45 * len(words)) and not (is_finished(text) or ITEM_MARKER.match(text))
+
+
+def _is_formula(box: Box) -> bool:
+    text = box.text
+    words = _PLAIN_WORD.findall(text)
+    word_share = sum(map(len, words)) / len(text.replace(" ", ""))
+    if not _RELATION.search(text):
+        math_share = sum(line.math_share for line in box.lines) / len(box.lines)
+        return (math_share > 0.4 and word_share < 0.4) or bool(_EQUATION_NUMBER.fullmatch(text))
+    is_numbered = bool(_EQUATION_NUMBER.search(text)) and box.lines[-1].cell_gaps > 0
+    return is_numbered or (word_share < 0.3 and len(words) < 8) or (len(words) <= 3 and not is_finished(text))
