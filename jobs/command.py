@@ -59,13 +59,13 @@ class Command:
     def run(self, values: Mapping[str, Any]) -> Any:
         """Run the command, once its settings and paths have passed their checks."""
         arguments = self.arguments(values)
-        require_safe_paths(arguments)
+        _require_safe_paths(arguments)
         if getattr(arguments, "threads", None):
             limit_threads(arguments.threads)
         return self.function(arguments)
 
 
-COMMANDS: dict[str, Command] = {}
+REGISTRY: dict[str, Command] = {}
 
 
 def command(
@@ -74,7 +74,7 @@ def command(
     """Register a function of one arguments object as a command, and turn it into a function of typed keywords."""
 
     def register(function: Callable[[Arguments], Result]) -> Callable[Keywords, Result]:
-        registered = COMMANDS[name] = Command(name, function, arguments_class, example, **options)
+        registered = REGISTRY[name] = Command(name, function, arguments_class, example, **options)
         signature = _signature(registered)
 
         def call(*positional: Any, **keywords: Any) -> Result:
@@ -89,7 +89,7 @@ def command(
     return register
 
 
-def require_safe_paths(settings: object) -> None:
+def _require_safe_paths(settings: object) -> None:
     """Refuse an output that is an input, another output, or a file of a model or corpus that is read."""
     models = filter(files.is_folder, _paths(settings, "model"))  # any other name is that of a model on the hub
     inputs = [*models, *(url for pattern in _paths(settings, "input") for url in _expand(pattern))]

@@ -30,7 +30,7 @@ def parse(argv: Sequence[str]) -> Invocation | None:
     try:
         parsed = _build_parser().main(list(argv), "pivotqa", standalone_mode=False, windows_expand_args=False)
     except click.UsageError as error:
-        message = " ".join(error.format_message().split()).rstrip(".")
+        message = " ".join(error.format_message().split()).rstrip(".?")
         raise InputError(f"{message}; see `{error.ctx.command_path if error.ctx else 'pivotqa'} --help`") from error
     return parsed if isinstance(parsed, Invocation) else None
 
@@ -58,7 +58,7 @@ def help_of(parameter: Parameter) -> str:
     if parameter.required and not parameter.positional:
         notes.append("required")
     elif not parameter.required and parameter.default not in (None, (), "") and parameter.default is not False:
-        notes.append(f"default: {','.join(map(str, parameter.default)) if parameter.is_list else parameter.default}")
+        notes.append(f"default: {', '.join(map(str, parameter.default)) if parameter.is_list else parameter.default}")
     return parameter.setting.help + (f" [{'; '.join(map(str, notes))}]" if notes else "")
 
 
@@ -78,7 +78,9 @@ class _CommandParser(click.Command):
         self._parameters = [parameter for section in sections_of(command).values() for parameter in section]
         as_json = click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")
         params = [*map(_click_parameter, self._parameters), as_json, _verbose_option()]
-        super().__init__(command.name.split()[-1], _CONTEXT, params=params, help=command.summary)
+        super().__init__(
+            command.name.split()[-1], _CONTEXT, params=params, help=command.summary, short_help=command.summary
+        )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         own_args, ctx.meta[_BEAM_ARGS] = self._split_off_beam_args(ctx, args)

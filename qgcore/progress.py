@@ -11,18 +11,21 @@ _RATE_SECONDS = 300.0  # the rate is a recent one: a run that reuses pairs start
 
 
 class Progress:
-    """Its records carry `progress`, false on the last one, so that a handler can redraw or thin them.
+    """Reports how far a task has come, as log records that a handler can redraw or thin out.
 
-    The others also carry the `share` of the work that is done, or None.
+    A record's `progress` is false on the last one. The others also have the `share` that is done, if it is known.
     """
 
     def __init__(self, task: str, unit: str, total: int | None = None, done: int = 0) -> None:
-        self.task, self.unit, self.total, self.done = task, unit, total, done
+        self.task = task
+        self.unit = unit
+        self.total = total
+        self.done = done
         self._started = time.monotonic()
         self._reports = deque([(self._started, done)])
 
     def advance(self, count: int, note: str = "", seconds_left: float | None = None) -> None:
-        """`seconds_left` caps the estimate, for work under a time budget."""
+        """Count more work as done. `seconds_left` caps the estimate, for work under a time budget."""
         self.done += count
         now = time.monotonic()
         if now - self._reports[-1][0] < _INTERVAL_SECONDS:
@@ -42,11 +45,13 @@ class Progress:
         log.info("%s: %s", self.task, ", ".join(filter(None, [*parts, note])), extra=extra)
 
     def finish(self) -> None:
+        """Report the total and the time that it took."""
         took = duration(time.monotonic() - self._started)
         log.info("%s: %s %s in %s", self.task, f"{self.done:,}", self.unit, took, extra={"progress": False})
 
 
 def duration(seconds: float) -> str:
+    """Format a length of time in its two largest units."""
     minutes, seconds = divmod(max(0, round(seconds)), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60:02} min"

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from jobs.command import COMMANDS as _REGISTERED
+from jobs.command import REGISTRY
 
 GROUPS = {
     "reader": "Train or evaluate a BERT-style reader.",
@@ -12,7 +12,7 @@ GROUPS = {
 }
 
 # Importing a module registers its commands. The help lists them in this order.
-for _module in ("demo", "corpus", "reader", "experiments", "model", "model_eval", "gate", "dataflow"):
+for _module in ("corpus", "demo", "reader", "experiments", "model", "model_eval", "gate", "dataflow"):
     import_module(f"{__name__}.{_module}")
 
-COMMANDS = dict(_REGISTERED)
+COMMANDS = dict(REGISTRY)

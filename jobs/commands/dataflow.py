@@ -11,8 +11,8 @@ from typing import Annotated, Any
 from jobs.command import command
 from jobs.commands.experiments import ConfigFile
 from jobs.deployment import gcloud
-from jobs.deployment.paths import require_reachable
-from jobs.run.config import RunConfig, read_config
+from jobs.deployment.config import read_cloud_config, require_reachable
+from jobs.run.config import RunConfig
 from jobs.run.dataflow import Dataflow
 from qgcore.errors import InputError, PivotQAError
 from qgcore.settings import Setting
@@ -70,8 +70,7 @@ def schedule(arguments: ScheduleArguments) -> dict[str, Any]:
 
 
 def _read_config(url: str) -> tuple[RunConfig, Dataflow]:
-    config = read_config(url)
-    cloud = gcloud.settings_of(config, url)
+    config, cloud = read_cloud_config(url)
     require_reachable(config, url)
     if cloud.options:
         from pipelines.options import parse_beam_args

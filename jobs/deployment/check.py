@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from jobs.deployment import gcloud, models
-from jobs.deployment.execution import execution_of
+from jobs.deployment.launcher import execution_of
 from jobs.run.config import RunConfig
 from jobs.run.dataflow import Dataflow
 from jobs.run.schedule import job_of
@@ -29,7 +29,7 @@ _NOT_TRIED = "the service account's own roles, the image, the quotas and the wor
 
 
 def check(config: RunConfig, cloud: Dataflow) -> dict[str, Any]:
-    """Every fault is reported, and not only the first."""
+    """Try the folders, the models and the job. Every fault is reported, and not only the first."""
     trials: dict[str, Callable[[], str]] = {
         "output": partial(_try_folder, config.output),
         "staging": partial(_try_folder, cloud.staging),
@@ -38,7 +38,8 @@ def check(config: RunConfig, cloud: Dataflow) -> dict[str, Any]:
     }
     if config.checks.latest:
         trials["latest"] = partial(_try_folder, posixpath.dirname(config.checks.latest))
-    passed, faults = {}, dict[str, PivotQAError]()
+    passed = {}
+    faults: dict[str, PivotQAError] = {}  # by message, since two trials may meet the same one
     for name, trial in trials.items():
         log.info("checking: %s", name)
         try:
@@ -54,7 +55,7 @@ def check(config: RunConfig, cloud: Dataflow) -> dict[str, Any]:
 
 
 def _try_folder(folder: str) -> str:
-    """With each kind of request that a job makes."""
+    """Make each kind of request that a job makes of a folder."""
     first, second = (f"{folder.rstrip('/')}/.check-{uuid.uuid4().hex}" for _ in range(2))
     try:
         files.write_once(first, b"pivotqa")
@@ -79,7 +80,7 @@ def _try_models(config: RunConfig, cloud: Dataflow) -> str:
 
 
 def _try_job(config: RunConfig, cloud: Dataflow) -> str:
-    """The mirror or the inputs, the previous corpus, the output folder's present content, and the graph."""
+    """Try the mirror or the inputs, the previous corpus, the output folder's present content, and the graph."""
     os.environ.pop(web.CONTACT, None)  # the launcher has only the config's
     job = job_of(config)
     splits = read_in_place(job).splits()

@@ -7,32 +7,36 @@ from jobs.run.config import RunConfig
 from jobs.run.schedule import job_of
 from qgcore.build.claim import holds_corpus_of
 from qgcore.build.estimate import estimate
-from qgcore.errors import require_at_least
 from qgcore.progress import log
 from qgcore.runtime.devices import choose
 from qgcore.runtime.threads import usable_cores
 
 
 def estimate_run(config: RunConfig, price_per_hour: float | None, *, overwrite: bool = False) -> dict[str, Any]:
-    """The price is that of one machine. Without a [dataflow] table, the one machine is this one."""
-    require_at_least(0, price_per_hour=price_per_hour)
-    machines, cores = 1, usable_cores()
-    if cloud := config.dataflow:
-        machines, cores = cloud.max_workers, cloud.cores
+    """Estimate a config's corpus at one machine's price. Without a [dataflow] table, the one machine is this one."""
+    cloud = config.dataflow
+    machines = cloud.max_workers if cloud else 1
+    cores = cloud.cores if cloud else usable_cores()
+    if cloud:
         config = replace(config, generation=replace(config.generation, device="auto" if cloud.accelerator else "cpu"))
     job = job_of(config, overwrite=overwrite)
     if holds_corpus_of(job) and not overwrite:
         log.warning("%s: is already finished, so a run would only check it; this is what building it takes", job.output)
+    estimated = estimate(job)
+    on_gpu = choose(config.generation.device).device.type == "cuda"
+    worker_hours = estimated["worker_hours"]
+    machine_hours = worker_hours["reading"] / cores + worker_hours["generating"] / (1 if on_gpu else cores)
 
-    found, on_gpu = estimate(job), choose(config.generation.device).device.type == "cuda"
-    work = found["worker_hours"]
-    machine_hours = work["reading"] / cores + work["generating"] / (1 if on_gpu else cores)
-    each = "a GPU" if on_gpu else f"{cores} core{'s' * (cores > 1)} like this machine's"
-    basis = f"{found['basis']}; for {machines} machine{'s' * (machines > 1)} with {each}"
+    hardware = "a GPU" if on_gpu else f"{_count(cores, 'core')} like this machine's"
+    basis = f"{estimated['basis']}; for {_count(machines, 'machine')} with {hardware}"
     if cloud and cloud.accelerator and not on_gpu:
         basis += ", NOT the config's GPU"
         log.warning("the config asks for a GPU, and this machine has none; for its figures, run this beside such a GPU")
     if config.generation.writer_url:
         basis += "; the cost leaves out the server's, and the time holds only if it keeps up with every worker"
     cost = None if price_per_hour is None else machine_hours * price_per_hour
-    return found | {"machine_hours": machine_hours, "hours": machine_hours / machines, "cost": cost, "basis": basis}
+    return estimated | {"machine_hours": machine_hours, "hours": machine_hours / machines, "cost": cost, "basis": basis}
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

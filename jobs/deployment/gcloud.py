@@ -4,9 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from jobs.run.config import RunConfig
 from jobs.run.dataflow import Dataflow
-from qgcore.errors import InputError
 
 METADATA = str(Path(__file__).parent / "metadata.json")
 
@@ -29,25 +27,21 @@ _FLAGS = {
 Command = list[str]
 
 
-def settings_of(config: RunConfig, url: str) -> Dataflow:
-    if config.dataflow is None:
-        raise InputError(f"{url}: has no [dataflow] table; add one, as docs/dataflow.md shows")
-    return config.dataflow
-
-
 def service_flags(cloud: Dataflow) -> list[str]:
-    """Those of Beam's options that Dataflow gives the launcher, and that no config may change."""
+    """List the options of Beam's that Dataflow gives the launcher, and that no config may change."""
     given = {"project": cloud.project, "region": cloud.region, "job_name": cloud.name}
     given |= {"temp_location": f"{cloud.staging}/temp", "staging_location": f"{cloud.staging}/staging"}
     return [f"--{name}={value}" for name, value in given.items()]
 
 
 def template(cloud: Dataflow) -> list[Command]:
+    """List the commands that write the Flex Template."""
     options = f"--image={cloud.image}", "--sdk-language=PYTHON", f"--metadata-file={METADATA}"
     return [["gcloud", "dataflow", "flex-template", "build", _template_url(cloud), *options, _project(cloud)]]
 
 
 def submit(cloud: Dataflow, config: str) -> list[Command]:
+    """List the commands that upload the config and launch the template once."""
     options = [
         f"--template-file-gcs-location={_template_url(cloud)}",
         f"--parameters=config={_config_url(cloud)}",
@@ -61,7 +55,10 @@ def submit(cloud: Dataflow, config: str) -> list[Command]:
 
 
 def schedule(cloud: Dataflow, config: str, *, update: bool) -> list[Command]:
-    """The body is fixed, so the launcher works out the date. The job's fixed name keeps two runs from overlapping."""
+    """List the commands that upload the config, and create or update its Cloud Scheduler job.
+
+    The request's body is fixed, so the launcher works out the date. The fixed job name keeps two runs from overlapping.
+    """
     launch = {
         "jobName": cloud.name,
         "containerSpecGcsPath": _template_url(cloud),
@@ -74,7 +71,7 @@ def schedule(cloud: Dataflow, config: str, *, update: bool) -> list[Command]:
         f"--schedule={cloud.cron}",
         f"--uri=https://dataflow.googleapis.com/v1b3/{place}/flexTemplates:launch",
         "--http-method=POST",
-        f"--{'update-' * update}headers=Content-Type=application/json",
+        f"--{'update-headers' if update else 'headers'}=Content-Type=application/json",
         f"--message-body={json.dumps({'launchParameter': launch})}",
         f"--oauth-service-account-email={cloud.service_account}",
     ]
@@ -83,7 +80,7 @@ def schedule(cloud: Dataflow, config: str, *, update: bool) -> list[Command]:
 
 
 def _environment(cloud: Dataflow) -> dict[str, Any]:
-    """Dataflow applies it to the launcher's own machine, and hands it on as Beam's options."""
+    """Build the launch's environment, which Dataflow applies to the launcher and hands on as Beam's options."""
     named = (option.partition("=") for option in cloud.options)
     fields = {
         "tempLocation": f"{cloud.staging}/temp",

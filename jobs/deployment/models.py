@@ -1,4 +1,4 @@
-"""The image's models. Run while it is built, this puts the default ones, and any that are named, in the hub's cache."""
+"""The container image's models. The Dockerfile runs this to put the default and the named ones in the hub's cache."""
 
 import sys
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from qgcore.storage import hub
 
 
 def image_models(names: Sequence[str]) -> list[hub.ModelRef]:
-    """A name is that of a hub model, or of a shipped generator, which stands for its backbone."""
-    every_filter = GenerateSettings(filters=tuple(one.name for one in table.filters()))
+    """List the default models and the named ones. The name of a shipped generator stands for its backbone."""
+    every_filter = GenerateSettings(filters=tuple(entry.name for entry in table.filters()))
     models = [*pin_models(every_filter).downloads(), hub.pin(DEFAULT_READER)]
     for name in names:
         is_shipped = metadata.folder_of(name) != name
@@ -22,7 +22,7 @@ def image_models(names: Sequence[str]) -> list[hub.ModelRef]:
 
 
 def names_for(settings: GenerateSettings, generation: Generation) -> list[str]:
-    """Of the hub models that a job needs.
+    """Name the hub models that a job needs.
 
     One that the user named stays as it was typed, since the offline cache knows only the revision that was asked for.
     """

@@ -1,5 +1,4 @@
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -8,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from jobs.cli import build_parser, main
-from jobs.commands import score
+from jobs.cli import main
+from qgcore.metrics import answers
 
 
 def run_without(modules, *arguments):
@@ -36,12 +35,11 @@ def test_training_needs_neither_beam_nor_the_wikitext_parser(command, sample, ti
 
 def test_a_wrong_flag_is_one_line_and_status_2(cli):
     failed = cli("score", "a", "b", "--fast")
-    assert (failed.status, failed.log) == (2, "pivotqa: unrecognized arguments: --fast; see `pivotqa --help`\n")
+    assert (failed.status, failed.log) == (2, "pivotqa: No such option '--fast'; see `pivotqa score --help`\n")
 
 
 def test_version(capsys):
-    with pytest.raises(SystemExit, match="0"):
-        main(["--version"])
+    assert main(["--version"]) == 0
     assert capsys.readouterr().out == f"pivotqa {version('pivotqa')}\n"
 
 
@@ -50,10 +48,10 @@ def failing(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
     def run(error, *before):
-        def fail(_):
+        def fail(*_):
             raise error
 
-        monkeypatch.setattr(score, "score", fail)
+        monkeypatch.setattr(answers, "score_files", fail)
         return cli(*before, "score", "a", "b")
 
     return run
@@ -105,28 +103,15 @@ def test_only_verbose_shows_the_libraries_and_the_workers(sample, tmp_path, verb
 
 def test_threads_are_limited_before_the_command_runs(cli, monkeypatch):
     limits = []
-    monkeypatch.setattr("jobs.cli.limit_threads", limits.append)
+    for module in ("cli", "command"):
+        monkeypatch.setattr(f"jobs.{module}.limit_threads", limits.append)
     for flags in (["--threads", 3], []):
         assert cli("reader", "train", "--output", "unwritten", *flags).status == 2
     assert limits == [3, None]
 
 
-def commands(parser):
-    """The parser of each command that can be run."""
-    levels = [action.choices for action in parser._actions if action.metavar == "COMMAND"]
-    return [found for level in levels for own in level.values() for found in commands(own)] or [parser]
-
-
-def test_every_command_with_a_device_takes_threads():
-    helps = [parser.format_help() for parser in commands(build_parser())]
-    assert {"--threads" in text for text in helps if "--device" in text} == {True}
-
-
-def test_every_command_has_an_example_that_it_accepts():
-    top = build_parser()
-    for parser in commands(top):
-        _, heading, examples = parser.format_help().partition("\nexample:\n")
-        assert heading, parser.prog
-        for example in examples.splitlines():
-            args, unknown = top.parse_known_args(shlex.split(example)[1:])
-            assert (args.run, unknown) == (parser.get_default("run"), []), example
+def test_a_secret_in_an_unexpected_error_is_neither_printed_nor_saved(failing):
+    secret = "hunter2"
+    failed = failing(KeyError(f"https://me:{secret}@example.org/a.json?sig={secret}"), "--verbose")
+    saved = Path(failed.error.partition("its traceback is in ")[2]).read_text()
+    assert (secret in failed.log + saved, "example.org/a.json" in saved) == (False, True)

@@ -4,16 +4,16 @@ from pathlib import Path
 import pytest
 
 from jobs.cli import main
-from jobs.run import config
+from jobs.commands import demo
 
 
 @pytest.fixture(autouse=True)
 def fewer_paragraphs(monkeypatch):
-    def read(url, usual=config.read_config):
+    def read(url, usual=demo.read_config):
         whole = usual(url)
         return replace(whole, extraction=replace(whole.extraction, sample=6))
 
-    monkeypatch.setattr(config, "read_config", read)
+    monkeypatch.setattr(demo, "read_config", read)
 
 
 @pytest.mark.hub
@@ -21,8 +21,8 @@ def test_the_demo_shows_pairs_under_their_paragraphs_and_ends_with_the_report(cl
     arguments = ["demo", "--output", str(tmp_path), "--workers", "1"]
     result = cli(*arguments).result
     counts, outputs = result["counts"], result["outputs"]
-    assert result.keys() == {"counts", "scores", "note", "examples", "outputs"}
-    assert outputs.keys() == {"corpus", "corpus_report", "results", "report", "curves", "readers"}
+    assert result.keys() == {"counts", "examples", "outputs"}
+    assert outputs.keys() == {"corpus", "corpus_report"}
     assert (counts["pages"]["article"], counts["paragraphs"]["kept"]) == (10, 6)
     assert counts["pairs"]["kept"] >= 0.4 * sum(counts["pairs"].values())
     stored = {(r["context"], r["question"], r["answers"]["text"][0]) for r in rows_of(outputs["corpus"], "pairs")}

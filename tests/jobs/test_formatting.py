@@ -1,9 +1,10 @@
 import pytest
-from jobs.outline import outline, outline_corpus, outline_outputs, outline_scores
+
+from jobs.formatting import format_corpus, format_experiment, format_result, format_scores
 
 
 def test_a_users_text_cannot_steer_the_terminal():
-    assert outline({"title\x1b": "a\x1b[2Jb\nc"}) == "title : a [2Jb c"
+    assert format_result({"title\x1b": "a\x1b[2Jb\nc"}) == "title : a [2Jb c"
 
 
 @pytest.mark.parametrize(
@@ -24,15 +25,15 @@ def test_a_users_text_cannot_steer_the_terminal():
     ],
 )
 def test_numbers_have_units_and_few_digits(result, text):
-    assert outline(result) == text
+    assert format_result(result) == text
 
 
 def test_a_readers_scores_are_percentages():
-    assert outline_scores({"f1": 79.5312, "questions": 40}) == "f1: 79.5%\nquestions: 40"
+    assert format_scores({"f1": 79.5312, "questions": 40}) == "f1: 79.5%\nquestions: 40"
 
 
 def test_the_report_comes_last():
-    assert outline_corpus({"corpus": "c", "shards": 1}) == "corpus: c\nshards: 1\nreport: c/report.html"
+    assert format_corpus({"corpus": "c", "shards": 1}) == "corpus: c\nshards: 1\nreport: c/report.html"
     outputs = {"corpus_report": "a.html", "report": "b.html", "readers": "c"}
-    assert outline_outputs({"outputs": outputs}).endswith("corpus_report: a.html\n  readers: c\nreport: b.html")
-    assert outline_outputs({"outputs": {"corpus_report": "a.html", "corpus": "d"}}).endswith("d\nreport: a.html")
+    assert format_experiment({"outputs": outputs}).endswith("corpus_report: a.html\n  readers: c\nreport: b.html")
+    assert format_experiment({"outputs": {"corpus_report": "a.html", "corpus": "d"}}).endswith("d\nreport: a.html")

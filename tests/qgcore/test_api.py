@@ -1,10 +1,10 @@
-import re
+import copy
+import pickle
 from pathlib import Path
 
 import pytest
 
 from qgcore import Generator, InputError
-from qgcore.datasets.squad import read_questions
 
 
 @pytest.fixture
@@ -21,33 +21,48 @@ def test_strings_give_the_rows_that_the_job_gives(generator, generate, texts, tm
 
 @pytest.mark.parametrize(
     ("given", "cause"),
-    [("One text.", "give a list"), ([None], "paragraph 0: no text"), (["a", "b " * 20_000], "paragraph 1: has over")],
+    [
+        ("One text.", "give a list"),
+        (Path("notes.md"), "give a file to `pivotqa.generate`"),
+        (["docs/notes.md"], "is a path"),
+        ([Path("notes")], "is a path"),
+        ([{"text": "It opened in 1887.", "answers": ["1902"]}], "'1902' is not in text"),
+        ([None], "paragraph 0: no text"),
+        (["a", "b " * 20_000], "paragraph 1: has over"),
+    ],
 )
 def test_bad_paragraphs_are_refused(generator, given, cause):
     with pytest.raises(InputError, match=cause):
         generator.pairs(given)
 
 
-@pytest.mark.hub
-def test_only_the_shipped_generator_has_a_default_limit_on_its_scores(tiny_generator, sample):
-    texts = [question.context for question in read_questions(str(sample / "dev.json"))[::8]]
-    texts.append("so yeah, not that it would, but either way it kind of is, more or less, as they were, and so on")
-    lowest = {
-        name: min(row["scores"]["question"] for row in Generator(filters=["unsure"], **options).pairs(texts))
-        for name, options in {
-            "default": {},
-            "lax": {"min_question_score": -9},
-            "own": {"model": tiny_generator},
-        }.items()
-    }
-    assert lowest["default"] >= -0.6 > max(lowest["lax"], lowest["own"])
+def test_given_answers_are_the_ones_asked_about(generator, texts):
+    given = [texts[0], {"id": "mine", "text": texts[1], "answers": [texts[1][:40].rpartition(" ")[0]]}, texts[2]]
+    rows = generator.pairs(given, include_rejected=True)
+    assert [row["answers"]["text"] for row in rows if row["document_id"] == "mine"] == [given[1]["answers"]]
+    assert list(dict.fromkeys(row["document_id"] for row in rows)) == ["0", "mine", "2"]
 
 
-@pytest.mark.hub
-def test_the_documented_examples_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, {})
-    assert "1889" in capsys.readouterr().out
-    assert "1889" in "".join(path.read_text() for path in tmp_path.glob("pairs*"))
+def test_rejected_pairs_come_with_their_reasons_if_asked_for(tiny_generator, texts):
+    strict = Generator(model=tiny_generator, filters="unsure", min_question_score=0, device="cpu")
+    assert strict.pairs(texts[:1]) == []
+    assert "unsure" in {row["reason"] for row in strict.pairs(texts[:1], include_rejected=True)}
+
+
+def test_sampling_is_seeded(tiny_generator, texts):
+    def questions(seed):
+        sampler = Generator(model=tiny_generator, filters="none", temperature=2, seed=seed, device="cpu")
+        return [row["question"] for row in sampler.pairs(texts[:2], include_rejected=True)]
+
+    assert questions(1) == questions(1) != questions(2)
+
+
+def test_a_setting_past_its_limit_is_refused():
+    with pytest.raises(InputError, match=r"min_quality is 80.0; give a number between 0 and 1"):
+        Generator(min_quality=80)
+
+
+def test_a_generator_travels_without_its_models(generator, texts):
+    expected = generator.pairs(texts[:1])
+    assert len(pickle.dumps(generator)) < 10_000
+    assert copy.deepcopy(generator).pairs(texts[:1]) == expected

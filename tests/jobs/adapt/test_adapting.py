@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from jobs.adapt import comparison
-from jobs.adapt.settings import Adaptation
-from jobs.outline import outline_adaptation
+from jobs.adapt.settings import AdaptSettings
+from jobs.formatting import format_adaptation
 from qgcore.datasets.squad import read_questions
 from qgcore.pairs.writers.pivot import PivotWriter
 from qgcore.reader import fitting
@@ -14,9 +14,9 @@ from qgcore.reader import fitting
 @pytest.fixture
 def adapt(cli, tiny_reader, tiny_generator, texts, sample, write_jsonl, tmp_path, monkeypatch):
     """Its text holds one of the test's paragraphs. The tiny generator's questions would pass no filter."""
-    generating = Adaptation.generating
-    unfiltered = {"filters": (), "thresholds": {}}
-    monkeypatch.setattr(Adaptation, "generating", lambda self: replace(generating(self), **unfiltered))
+    generation = AdaptSettings.generation
+    unfiltered = {"filters": ()}
+    monkeypatch.setattr(AdaptSettings, "generation", lambda self: replace(generation(self), **unfiltered))
     leak = read_questions(str(sample / "dev.json"))[0].context
     source = write_jsonl({"text": text} for text in [*texts[:6], leak])
 
@@ -42,7 +42,7 @@ def test_it_trains_compares_and_then_finds_all_of_it_done(adapt, cli, sample, ti
         assert scores["adapted_reader"]["gain_over"][control]["f1"]["mean"] == pytest.approx(gain, abs=0.02)
     assert scores["teacher"]["gain_over"]["starting_reader"]["f1"] == {"mean": 0, "low": 0, "high": 0}
     assert json.loads((tmp_path / "out/results.json").read_text())["scores"] == scores
-    assert outline_adaptation(result).endswith(f"verdict: {result['verdict']}")
+    assert format_adaptation(result).endswith(f"verdict: {result['verdict']}")
 
     for owner, name in ((PivotWriter, "write"), (fitting, "_backward"), (comparison, "answer_all")):
         monkeypatch.setattr(owner, name, None)
@@ -69,5 +69,27 @@ def test_a_gain_is_claimed_only_if_its_interval_excludes_zero(low, high, start):
 
 
 def test_the_recipe_is_valid():
-    recipe = Adaptation("reader", seed=3)
-    assert (recipe.generating().seed, recipe.training().seed, recipe.training().model) == (3, 3, "reader")
+    recipe = AdaptSettings(model="reader", seed=3)
+    assert (recipe.generation().seed, recipe.training().seed, recipe.training().model) == (3, 3, "reader")
+
+
+def test_results_that_it_did_not_write_are_kept(adapt, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/results.json").write_text('{"format_version": 1, "tables": {}}')
+    failed = adapt()
+    assert (failed.status, "--overwrite" in failed.error) == (2, True)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["results.json"]
+
+
+def test_gold_that_holds_a_test_passage_within_a_longer_one_is_refused(adapt, sample, write_jsonl):
+    leak = read_questions(str(sample / "dev.json"))[0].context
+    row = {
+        "context": f"Preface. {leak} The end.",
+        "question": "What?",
+        "answers": [{"text": "Preface", "answer_start": 0}],
+    }
+    assert "shares passages" in adapt("--gold", write_jsonl([row], "gold.jsonl"), "--test", sample / "dev.json").error
+
+
+def test_a_starting_reader_that_trained_on_the_test_set_is_refused(adapt, sample):
+    assert "shares passages" in adapt("--test", sample / "train.json").error

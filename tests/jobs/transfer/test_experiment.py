@@ -6,29 +6,30 @@ from pathlib import Path
 import pytest
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-from jobs.outline import outline_outputs
-from jobs.reports.transfer import curves
+from jobs.formatting import format_experiment
 from jobs.transfer import running
+from jobs.transfer.report import curves
 from qgcore.counters import Counters
-from qgcore.datasets.squad import read_rows
+from qgcore.datasets.squad import read_questions, read_rows
 from qgcore.reader import fitting
 
 GRID = "pairs = [0, 8]\ngold = [0, 8]\nseeds = [0, 1]"
 ONE_CELL = "pairs = 0\ngold = 4"
+WHOLE = "dev.json"
 HALF = "dev.json, reporting half"
 
 
 @pytest.fixture
 def transfer(cli, tmp_path, sample, tiny_bert):
-    """SQuAD-format pairs stand in for a corpus."""
+    """Runs an experiment, in which SQuAD-format pairs stand in for a corpus."""
     shutil.copytree(sample, tmp_path, dirs_exist_ok=True)
 
-    def run(grid=GRID, *flags, reader="", corpus="train.json", test="dev.json", model=tiny_bert):
+    def run(grid=GRID, *flags, reader="", corpus="train.json", gold="train.json", test="dev.json", model=tiny_bert):
         (tmp_path / "grid.toml").write_text(f"""
             output = "out"
             [reader]
             model = "{model}"
-            gold = "train.json"
+            gold = "{gold}"
             test = "{test}"
             batch_size = 4
             {reader}
@@ -56,7 +57,7 @@ def results_of(run):
 
 def test_a_grid_gets_its_controls_and_shares_its_first_stage(transfer, trained, tmp_path):
     results = results_of(transfer())
-    rows = {row["arm"]: row for row in results["tables"]["dev.json, reporting half"]}
+    rows = {row["arm"]: row for row in results["tables"][WHOLE]}
     assert {name: row["steps"] for name, row in rows.items()} == {
         "8 own pairs": 2,
         "8 gold": 4,
@@ -69,7 +70,7 @@ def test_a_grid_gets_its_controls_and_shares_its_first_stage(transfer, trained, 
         gain = both["f1"]["mean"] - rows[arm]["f1"]["mean"]
         assert both["gain_over"][control]["f1"]["mean"] == pytest.approx(gain, abs=0.011)
     cell = results["cells"][0]
-    assert len(cell["predictions"]["dev.json, reporting half"]) == results["questions"]["dev.json, reporting half"]
+    assert len(cell["predictions"][WHOLE]) == results["questions"][WHOLE]
     assert AutoModelForQuestionAnswering.from_pretrained(tmp_path / "out" / cell["reader"]).config.hidden_size == 32
     assert AutoTokenizer.from_pretrained(tmp_path / "out" / cell["reader"]).cls_token == "[CLS]"
     assert "8 own pairs, then 8 gold" in (tmp_path / "out/report.html").read_text()
@@ -138,7 +139,7 @@ def test_every_arm_gains_over_a_trained_starting_reader(transfer, tiny_reader, t
     *arms, start = results_of(run)["tables"]["dev.json"]
     assert (start["arm"], len(arms)) == ("starting reader", 4)
     assert any(row["f1"] != start["f1"] for row in arms)
-    page, console = (tmp_path / "out/report.html").read_text(), outline_outputs(run.result)
+    page, console = (tmp_path / "out/report.html").read_text(), format_experiment(run.result)
     for row in arms:
         gain = row["gain_over"]["starting_reader"]["f1"]
         assert gain["mean"] == pytest.approx(row["f1"]["mean"] - start["f1"]["mean"], abs=0.011)
@@ -149,7 +150,7 @@ def test_every_arm_gains_over_a_trained_starting_reader(transfer, tiny_reader, t
 def test_fixed_steps_are_filled_with_gold_questions_that_do_not_repeat(transfer, monkeypatch):
     seen, labelled = [], fitting._with_windows
     monkeypatch.setattr(fitting, "_with_windows", lambda reader, pool: seen.append(pool) or labelled(reader, pool))
-    rows = results_of(transfer("pairs = 6\ngold = 40\nschedules = ['mixed', 'sequential']\nsteps = 5"))["tables"][HALF]
+    rows = results_of(transfer("pairs = 6\ngold = 40\nschedules = ['mixed', 'sequential']\nsteps = 5"))["tables"][WHOLE]
     assert {row["arm"]: (row["steps"], list(row["gain_over"])) for row in rows} == {
         "6 own pairs": (2, []),
         "40 gold for 5 steps": (5, []),
@@ -162,13 +163,10 @@ def test_fixed_steps_are_filled_with_gold_questions_that_do_not_repeat(transfer,
     assert (line[0]["arm"], list(line)) == ("40 gold for 5 steps", [0, 6])
 
 
-def test_with_nothing_to_choose_the_whole_set_is_scored_and_no_question_twice(transfer, sample, monkeypatch):
-    asked, answer_all = [], running.answer_all
-    monkeypatch.setattr(running, "answer_all", lambda *given: asked.extend(given[1]) or answer_all(*given))
+def test_with_nothing_to_choose_only_the_whole_set_is_scored(transfer, sample):
     (cell,) = results_of(transfer(ONE_CELL))["cells"]
-    whole, reporting = cell["predictions"]["dev.json"], cell["predictions"][HALF]
-    assert len(asked) == len(whole) == len(list(read_rows(str(sample / "dev.json"), Counters())))
-    assert set() < set(reporting.items()) < set(whole.items())
+    questions = read_questions(str(sample / "dev.json"))
+    assert {name: len(answers) for name, answers in cell["predictions"].items()} == {WHOLE: len(questions)}
 
 
 @pytest.mark.parametrize(("half", "table"), [("report", HALF), ("all", "dev.json")])
@@ -179,15 +177,60 @@ def test_one_part_can_be_asked_for_with_a_limit(transfer, half, table):
 
 def test_a_further_test_may_have_the_name_of_the_first(transfer):
     scores = transfer(ONE_CELL, reader='further_tests = "dev.json"').result["scores"]
-    assert list(scores) == ["dev.json, whole", HALF, "dev.json"]
+    assert list(scores) == ["dev.json, whole", "dev.json"]
 
 
-def test_a_deleted_reader_is_trained_again_for_the_whole_set_only_on_request(transfer, trained, tmp_path):
+def test_a_deleted_reader_is_trained_again_only_for_a_new_test_set(transfer, trained, tmp_path):
     before = transfer(ONE_CELL, reader='test_half = "report"').result
     next(tmp_path.glob("out/readers/*/model.safetensors")).unlink()
-    again = transfer(ONE_CELL)
-    assert (again.result, len(trained), "not scored whole" in again.log) == (before, 1, True)
-    assert (list(transfer(ONE_CELL, reader='test_half = "all"').result["scores"]), len(trained)) == (["dev.json"], 2)
+    assert (transfer(ONE_CELL, reader='test_half = "report"').result, len(trained)) == (before, 1)
+    assert (list(transfer(ONE_CELL).result["scores"]), len(trained)) == ([WHOLE], 2)
+
+
+@pytest.mark.parametrize("name", ["results.json", "report.html", "curves.png"])
+def test_a_file_that_no_experiment_wrote_is_replaced_only_with_overwrite(transfer, trained, tmp_path, name):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).write_text("{}")
+    failed = transfer(ONE_CELL)
+    assert (failed.status, name in failed.error, trained, (tmp_path / "out" / name).read_text()) == (2, True, [], "{}")
+    assert transfer(ONE_CELL, "--overwrite").status == 0
+    assert (tmp_path / "out" / name).read_bytes() != b"{}"
+
+
+def test_an_input_in_the_place_of_the_results_is_never_replaced(transfer, tmp_path):
+    (tmp_path / "out").mkdir()
+    shutil.copy(tmp_path / "dev.json", tmp_path / "out/results.json")
+    assert "both an input and an output" in transfer(ONE_CELL, "--overwrite", test="out/results.json").error
+
+
+def test_results_are_kept_when_another_experiment_replaces_them_and_not_when_it_extends_them(transfer, tmp_path):
+    transfer(ONE_CELL)
+    extended = results_of(transfer("pairs = 0\ngold = [4, 8]"))
+    assert not (tmp_path / "out/earlier-results").exists()
+    transfer(ONE_CELL)
+    assert [json.loads(path.read_text()) for path in tmp_path.glob("out/earlier-results/*")] == [extended]
+
+
+def test_a_test_passage_within_a_merged_one_is_a_leak(transfer, sample, write_jsonl, texts):
+    leak = read_questions(str(sample / "dev.json"))[0].context
+    answers = [{"text": texts[0][:3], "answer_start": 0}]
+    write_jsonl([{"context": " ".join([*texts[:4], leak]), "question": "What?", "answers": answers}], "merged.jsonl")
+    assert "shares passages" in transfer(corpus="merged.jsonl").error
+
+
+def test_a_baseline_that_trained_on_the_test_set_is_refused(transfer, tiny_reader):
+    assert (
+        "shares passages" in transfer(reader=f'baselines = "{tiny_reader}"', gold="dev.json", test="train.json").error
+    )
+
+
+def test_held_out_questions_choose_each_readers_threshold(transfer, sample, write_jsonl, tmp_path):
+    for name in ("train", "dev"):
+        rows = list(read_rows(str(sample / f"{name}.json"), Counters()))[:12]
+        write_jsonl([*rows[:6], *(row | {"answers": [], "is_impossible": True} for row in rows[6:])], f"{name}.jsonl")
+    assert "leave out held_out" in transfer(ONE_CELL, reader='held_out = "train.jsonl"').error
+    (cell,) = results_of(transfer(ONE_CELL, reader='held_out = "train.jsonl"', test="dev.jsonl"))["cells"]
+    assert json.loads((tmp_path / "out" / cell["reader"] / "reader.json").read_text())["no_answer_threshold"] != 0
 
 
 def test_a_single_title_is_no_leak_and_is_halved_only_for_a_choice(transfer, sample, write_jsonl):
@@ -199,14 +242,16 @@ def test_a_single_title_is_no_leak_and_is_halved_only_for_a_choice(transfer, sam
     halves = results_of(run(reader="learning_rate = [1e-3, 1e-4]"))["questions"]
     assert list(halves) == ["dev.jsonl, reporting half", "choosing half"]
     assert whole == {"dev.jsonl": sum(halves.values())}
-    assert "shares the text" in run(corpus="dev.jsonl").error
+    assert "shares passages" in run(corpus="dev.jsonl").error
 
 
 @pytest.mark.parametrize(
     ("grid", "options", "message"),
     [
-        (GRID, {"corpus": "dev.json"}, "shares the article"),
-        (GRID, {"reader": 'further_tests = "train.json"'}, "shares the article"),
+        (GRID, {"corpus": "dev.json"}, "shares passages"),
+        (GRID, {"reader": 'further_tests = "train.json"'}, "shares passages"),
+        (GRID, {"gold": "dev.json"}, "shares passages"),
+        (ONE_CELL, {"reader": 'teacher = "any"'}, "no grid has any"),
         (GRID, {"reader": 'test_half = "choose"'}, "reader.test_half"),
         (GRID, {"reader": 'test_half = "all"\nlearning_rate = [1e-3, 1e-4]'}, "no half to choose a rate on"),
         ("pairs = 8\nsteps = 2", {}, "which 8 pairs fill"),
