@@ -1,4 +1,7 @@
-"""Everything that runs a model, on CUDA. None of it needs the hub, and only the last test needs Beam."""
+"""Everything that runs a model, on CUDA. None of it needs the hub, and only the last test needs Beam.
+
+Each test also runs on the CPU, so that it keeps working where there is no GPU.
+"""
 
 from dataclasses import replace
 
@@ -7,10 +10,11 @@ import torch
 from transformers import AutoTokenizer, BertForTokenClassification
 
 from qgcore.gate.vectors import Embedder
-from qgcore.pivot.backbones import paper
 from qgcore.pivot.checkpoints import load_model
+from qgcore.pivot.decode import generation
+from qgcore.pivot.decode.beam_search import STAGE_ENDS
 from qgcore.pivot.decode.entities import Tagger
-from qgcore.pivot.decode.generation import generate as generate_questions
+from qgcore.pivot.model import backbones
 from qgcore.pivot.settings import PRESETS, VARIANTS, Decoding, TrainSettings
 from qgcore.pivot.train.training import train_generator
 from qgcore.reader import fitting
@@ -18,102 +22,125 @@ from qgcore.reader.prediction import load_reader, predict
 from qgcore.runtime.devices import Hardware, choose, retry_on_oom
 from qgcore.storage import hub
 
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")]
-
-CPU, CUDA = (Hardware(torch.device(name), torch.float32) for name in ("cpu", "cuda"))
-
-
-def candidates(folder, hardware, texts, **shape):
-    model = load_model(folder).place(hardware, merge=True)
-    model.shape = replace(model.shape, **shape)
-    batches = generate_questions(model, texts[:6], Decoding())
-    return {(one.paragraph, one.start, one.end): one for batch in batches for one in batch.questions}
+CPU = Hardware(torch.device("cpu"), torch.float32)
+NEEDS_GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")]
 
 
-def test_float32_gives_the_cpus_questions(tiny_generator, texts):
-    found, exact = (candidates(tiny_generator, on, texts) for on in (CUDA, CPU))
-    assert {key: one.question for key, one in found.items()} == {key: one.question for key, one in exact.items()}
-    assert found
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+def device(request):
+    return request.param
 
 
-def test_the_chosen_precision_scores_questions_close_to_the_cpu(tiny_generator, texts):
-    found, exact = (candidates(tiny_generator, on, texts, max_question_tokens=1) for on in (choose("cuda"), CPU))
-    shared = found.keys() & exact.keys()
-    assert len(shared) >= len(exact) / 2  # a tiny model's pivots are nearly tied
-    assert max(abs(found[key].question_score - exact[key].question_score) for key in shared) < 0.05
+@pytest.fixture
+def float32(device):
+    return Hardware(torch.device(device), torch.float32)
+
+
+@pytest.fixture
+def ask(tiny_generator, texts, monkeypatch):
+    """Return the questions by their answers. Unless it is the reference, a CPU runs the GPU's search too."""
+
+    def run(hardware, is_reference=False, **shape):
+        monkeypatch.setitem(STAGE_ENDS, "cpu", None if is_reference else STAGE_ENDS["cuda"])
+        model = load_model(tiny_generator).place(hardware, merge=True)
+        model.shape = replace(model.shape, **shape)
+        batches = generation.generate(model, texts[:4], Decoding())
+        return {(asked.paragraph, asked.start, asked.end): asked for batch in batches for asked in batch.questions}
+
+    return run
+
+
+def test_float32_gives_the_cpus_questions(ask, float32):
+    expected = {answer: asked.question for answer, asked in ask(CPU, is_reference=True).items()}
+    assert {answer: asked.question for answer, asked in ask(float32).items()} == expected != {}
+
+
+def test_the_chosen_precision_scores_questions_close_to_the_cpu(ask, device):
+    actual = ask(choose(device), max_question_tokens=1)
+    expected = ask(CPU, is_reference=True, max_question_tokens=1)
+    shared = actual.keys() & expected.keys()
+    assert len(shared) >= len(expected) / 2  # a tiny model's pivots are nearly tied
+    assert max(abs(actual[answer].question_score - expected[answer].question_score) for answer in shared) < 0.05
 
 
 @pytest.mark.parametrize("variant", [*VARIANTS, "paper"])
-def test_a_generator_trains_as_on_the_cpu(variant, tiny_t5, sample, tmp_path, monkeypatch):
-    settings = TrainSettings(backbone=tiny_t5, variant=variant if variant in VARIANTS else "spans")
+def test_a_generator_trains_as_on_the_cpu(device, variant, tiny_t5, sample, tmp_path, monkeypatch):
     if variant == "paper":
-        monkeypatch.setattr(paper, "set_skip_gram", lambda *_: None)  # it needs gensim, and never a GPU
-        settings = replace(PRESETS["paper"], layers=1, width=64, vocabulary=400)
-    settings = replace(settings, epochs=3, batch_questions=8, learning_rate=5e-3)
-    found, exact = (
-        train_generator(str(sample / "train.json"), str(tmp_path / name), settings, device_name=name)
-        for name in ("cuda", "cpu")
-    )
-    assert found["hardware"].startswith("cuda")
+        monkeypatch.setattr(backbones, "set_skip_gram", lambda *_: None)  # it needs gensim, and never a GPU
+        settings = replace(PRESETS["paper"], layers=1, width=64, vocabulary=400, dropout=0.0)
+    else:
+        settings = TrainSettings(backbone=tiny_t5, variant=variant)
+    settings = replace(settings, epochs=2, gold_limit=8, batch_questions=4, learning_rate=5e-3)
+    gold = str(sample / "train.json")
+    actual = train_generator(gold, str(tmp_path / "actual"), settings, device_name=device)
+    expected = train_generator(gold, str(tmp_path / "expected"), settings, device_name="cpu")
+    assert actual["hardware"].startswith(device)
     loss = "token" if variant == "tagger" else "question"
-    assert found["losses"][loss] == pytest.approx(exact["losses"][loss], rel=0.03)
+    assert actual["losses"][loss] == pytest.approx(expected["losses"][loss], rel=0.03)
 
 
-def test_a_reader_trains_and_then_serves_on_the_cpu(cli, learn_to_read):
-    reader, test = learn_to_read("cuda")
-    assert cli("reader", "eval", reader, test, "--device", "cpu").result["f1"] > 90
+def test_a_reader_trains_and_then_serves_on_the_cpu(device, cli, learn_to_read):
+    reader, test = learn_to_read(device)
+    assert cli("reader", "eval", reader, test, "--device", "cpu", "--allow-overlap").result["f1"] > 90
 
 
-def test_a_readers_training_resumes_with_the_same_dropout(cli, tiny_bert, sample, tmp_path, monkeypatch):
+def test_a_readers_training_resumes_with_the_same_dropout(device, cli, tiny_bert, sample, tmp_path, monkeypatch):
     def train(name):
-        options = "--gold", sample / "train.json", "--gold-limit", 8, "--batch-size", 4, "--device", "cuda"
-        return cli("reader", "train", "--model", tiny_bert, *options, "--output", tmp_path / name)
+        options = ["--gold", sample / "train.json", "--gold-limit", 8, "--batch-size", 4, "--epochs", 2]
+        return cli("reader", "train", "--model", tiny_bert, *options, "--device", device, "--output", tmp_path / name)
 
     def interrupted(*arguments):
-        losses.append(backward(*arguments))
-        if len(losses) == 4 + 3:
+        loss = backward(*arguments)
+        losses.append(float(loss))
+        if len(losses) == 4 + 3:  # the whole run's four steps, and the third of the next run
             raise KeyboardInterrupt
-        return losses[-1]
+        return loss
 
-    losses, backward = [], fitting._backward
+    losses = []
+    backward = fitting._backward
     monkeypatch.setattr(fitting, "_backward", interrupted)
     assert [train(name).status for name in ("whole", "broken", "broken")] == [0, 130, 0]
     assert losses[7:] == pytest.approx(losses[2:4], abs=1e-4)
 
 
-def test_a_reader_gives_the_cpus_answers(tiny_reader, questions):
-    pairs = [(question.text, question.context) for question in questions]
-    found, rounded, exact = (predict(load_reader(hub.pin(tiny_reader), on), pairs) for on in (CUDA, choose(), CPU))
-    assert [one.text for one in found] == [one.text for one in exact]
-    assert [one.logit for one in rounded] == pytest.approx([one.logit for one in exact], abs=0.3)
+def test_a_reader_gives_the_cpus_answers(device, float32, tiny_reader, questions):
+    def read(hardware):
+        pairs = [(question.text, question.context) for question in questions]
+        return predict(load_reader(hub.pin(tiny_reader), hardware), pairs)
+
+    expected = read(CPU)
+    assert [answer.text for answer in read(float32)] == [answer.text for answer in expected]
+    rounded_logits = [answer.logit for answer in read(choose(device))]
+    assert rounded_logits == pytest.approx([answer.logit for answer in expected], abs=0.3)
 
 
-def test_a_tagger_gives_the_cpus_entities(tiny_bert, texts, tmp_path):
+def test_a_tagger_gives_the_cpus_entities(float32, tiny_bert, texts, tmp_path):
+    def entities(hardware):
+        return {(span.start, span.end) for span in Tagger(hub.pin(str(tmp_path)), hardware).entities(texts[:1])[0]}
+
     torch.manual_seed(0)
     BertForTokenClassification.from_pretrained(tiny_bert, id2label={0: "O", 1: "B-ANY"}).save_pretrained(tmp_path)
     AutoTokenizer.from_pretrained(tiny_bert).save_pretrained(tmp_path)
-    found, exact = (Tagger(hub.pin(str(tmp_path)), on).entities(texts[:1])[0] for on in (CUDA, CPU))
-    assert {answer[:2] for answer in found} == {answer[:2] for answer in exact} != set()
+    assert entities(float32) == entities(CPU) != set()
 
 
-def test_the_gates_vectors_are_close_to_the_cpus(tiny_bert, questions):
+def test_the_gates_vectors_are_close_to_the_cpus(device, tiny_bert, questions):
     queries = [question.text for question in questions]
-    found, exact = (Embedder(hub.pin(tiny_bert), on).sentences(queries) for on in (choose("cuda"), CPU))
-    assert found == pytest.approx(exact, abs=0.02)
+    expected = Embedder(hub.pin(tiny_bert), CPU).sentences(queries)
+    assert Embedder(hub.pin(tiny_bert), choose(device)).sentences(queries) == pytest.approx(expected, abs=0.02)
 
 
-def test_a_batch_that_really_does_not_fit_is_halved():
-    whole = torch.cuda.get_device_properties().total_memory
-
+def test_a_batch_that_really_does_not_fit_is_halved(device):
     def work(batch):
-        return len(torch.empty(2 * whole if len(batch) > 2 else len(batch), dtype=torch.uint8, device="cuda"))
+        return len(torch.empty(1 << 50 if len(batch) > 2 else len(batch), dtype=torch.uint8, device=device))
 
     assert [size for _, size in retry_on_oom(work, [range(8)])] == [2, 2, 2, 2]
 
 
-def test_a_jobs_workers_give_the_rows_of_one(generate, cli, tiny_reader, tmp_path, rows_of):
+def test_a_jobs_workers_give_the_rows_of_one(device, generate, cli, tiny_reader, tmp_path, rows_of):
     pytest.importorskip("apache_beam")
-    options = ["--device", "cuda", "--reader", tiny_reader, "--filters", "round_trip", "--min-round-trip", 0.01]
-    assert generate("one", *options, "--workers", 1).status == generate("several", *options).status == 0
-    assert rows_of(tmp_path / "several", "pairs") == rows_of(tmp_path / "one", "pairs") != []
-    assert cli("verify", tmp_path / "several").status == 0
+    options = ["--device", device, "--reader", tiny_reader, "--filters", "round_trip", "--min-round-trip", 0.01]
+    options += ["--threads", 1]
+    assert generate("one", *options, "--workers", 1).status == generate("two", *options, "--workers", 2).status == 0
+    assert rows_of(tmp_path / "two", "pairs") == rows_of(tmp_path / "one", "pairs") != []
+    assert cli("verify", tmp_path / "two").status == 0

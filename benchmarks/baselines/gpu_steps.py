@@ -147,8 +147,8 @@ def generator_training(workload: Workload, scale: Scale) -> dict[str, Any]:
     examples = build_examples(read_questions(GOLD)[: scale.questions], model.tokenizer, model.shape)
     for epochs in (1, scale.epochs):
         with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
-            state = fit(model, examples, TrainSettings(epochs=epochs), folder, {})
-    return {"steps": state["step"], "questions_per_second": round(state["seen"] / state["seconds"], 1), **_peak()}
+            state = fit(model, examples, TrainSettings(epochs=epochs), f"{folder}/checkpoint", {})
+    return {"steps": state.step, "questions_per_second": round(state.seen / state.seconds, 1), **_peak()}
 
 
 def reader_training(folder: str, device_name: str, scale: Scale) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.decode import generation
 from qgcore.pivot.decode.generation import generate
 from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.model.windows import EOS, cut
+from qgcore.pivot.model.windows import EOS, make_windows
 from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
 from qgcore.runtime import devices
 from qgcore.runtime.fast_linear import fast_linear
@@ -34,7 +34,7 @@ def pivotqa(workload: Workload) -> dict[str, Any]:
         for beams in BEAMS
     }
     peak_mb, usual = own_peak_mb(), Decoding()
-    tokens = sum(len(w.tokens) for text in workload.texts for w in cut(model.tokenizer, text, model.shape))
+    tokens = sum(len(w.tokens) for text in workload.texts for w in make_windows(model.tokenizer, text, model.shape))
     tokens_each = tokens / len(workload.texts) / usual.per_paragraph
     usual_rate = rates[f"{usual.beams} beams"][f"{usual.per_paragraph} a paragraph"]
     hardware = devices.choose(workload.device, allow_int8=True)
@@ -100,7 +100,7 @@ def _stages(model: PivotModel, workload: Workload, decoding: Decoding) -> dict[s
 def _operations(model: PivotModel, tokens: float, beams: int) -> float:
     """Those of one question's weight matrices, with its share of the paragraph's `tokens`, if no beam is dropped."""
     sizes = model.network.sizes
-    square, feed_forward = sizes.width * sizes.inner, sizes.width * sizes.feed_forward * (2 + sizes.gated)
+    square, feed_forward = sizes.width * sizes.attention_width, sizes.width * sizes.feed_forward * (2 + sizes.gated)
     a_token = sizes.encoder_layers * (4 * square + feed_forward) + sizes.decoder_layers * 2 * square
     a_row = sizes.decoder_layers * (6 * square + feed_forward) + sizes.width * len(model.common_pieces)
     return 2 * (tokens * a_token + (1 + (STEPS - 1) * beams) * a_row)

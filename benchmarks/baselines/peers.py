@@ -10,8 +10,8 @@ import torch
 from benchmarks.generate import BEAMS, STEPS, Workload
 from benchmarks.measuring import REPEATS, apart, own_peak_mb, seconds
 from qgcore.errors import is_out_of_memory
-from qgcore.pivot.backbones.tokenizer import read_tokenizer
-from qgcore.pivot.model.windows import PAD, cut
+from qgcore.pivot.model.backbones import read_tokenizer
+from qgcore.pivot.model.windows import PAD, make_windows
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.runtime import devices
@@ -55,7 +55,7 @@ def plain_job(workload: Workload, pairs: Sequence[dict[str, Any]]) -> float:
     def work(batch: Sequence[dict[str, Any]]) -> None:
         questions, texts = ([pair[key] for pair in batch] for key in ("question", "context"))
         steps = max(len(tokenizer.encode(question)) for question in questions)  # a batch waits for its longest
-        _generate(t5, [cut(tokenizer, text, ModelShape())[0].tokens for text in texts], Decoding.beams, steps)
+        _generate(t5, [make_windows(tokenizer, text, ModelShape())[0].tokens for text in texts], Decoding.beams, steps)
         inputs = words(questions, texts, padding=True, truncation="only_second", max_length=384, return_tensors="pt")
         reader(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
 
@@ -80,7 +80,7 @@ def _generate(model: Any, rows: Rows, beams: int, steps: int = STEPS) -> None:
 def _best_rates(workload: Workload, ask: Callable[..., None]) -> dict[str, Any]:
     """A question costs a peer the same however many its paragraph has, so it is timed at the default number."""
     tokenizer = read_tokenizer(f"{workload.backbone}/tokenizer.json")
-    windows = [window.tokens for text in workload.texts for window in cut(tokenizer, text, ModelShape())]
+    windows = [window.tokens for text in workload.texts for window in make_windows(tokenizer, text, ModelShape())]
     rows = sorted(windows * Decoding.per_paragraph, key=len)
     ask(rows[:2], 2)  # warms up
 

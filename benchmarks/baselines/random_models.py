@@ -14,8 +14,8 @@ from transformers import (
 
 from benchmarks.generate import STEPS
 from qgcore.pivot import metadata
-from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.checkpoints import save_model
+from qgcore.pivot.model.backbones import load_t5
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import PAD
 from qgcore.storage import hub
@@ -39,7 +39,7 @@ def write_generator(folder: str, name: str, texts: Sequence[str], sizes: Transfo
     special = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
     PreTrainedTokenizerFast(tokenizer_object=_word_tokenizer(texts, special), **special).save_pretrained(backbone)
 
-    loaded = load_backbone(source := hub.pin(backbone))
+    loaded = load_t5(source := hub.pin(backbone))
     shape = replace(about.shape, max_question_tokens=STEPS)  # it would never end a question itself
     save_model(adapter, PivotModel(loaded, shape), metadata.ModelMetadata(source, loaded.fingerprint(), shape, {}))
     return backbone, adapter

@@ -1,15 +1,20 @@
 """A trained generator's folder, and the metadata that says what it is. This file loads without torch."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from qgcore.errors import InputError
 from qgcore.pivot.settings import ModelShape
-from qgcore.storage import files, formats, hub, text_files
+from qgcore.runtime.model_folder import GENERATOR
+from qgcore.storage import files, formats, hub, locations, text_files
 
 FORMAT_VERSION = 1
-METADATA, WEIGHTS, VOCABULARY = "pivot.json", "weights.safetensors", "tokenizer.json"
+METADATA = GENERATOR.metadata
+WEIGHTS = GENERATOR.weights
+VOCABULARY = "tokenizer.json"  # of a model on the paper's backbone
+BACKBONE_PATH = "backbone.path"  # where this machine has a backbone that is a local folder. pivot.json holds no path
+
 SHIPPED = str(Path(__file__).parent / "shipped")
 BASE_NAME = "base"
 SHIPPED_FOLDERS = {hub.SHIPPED_NAME: SHIPPED, BASE_NAME: str(Path(SHIPPED, BASE_NAME))}
@@ -17,38 +22,66 @@ SHIPPED_FOLDERS = {hub.SHIPPED_NAME: SHIPPED, BASE_NAME: str(Path(SHIPPED, BASE_
 
 @dataclass(frozen=True)
 class ModelMetadata:
-    """A model on the paper's backbone names none: its folder holds every weight and the vocabulary."""
+    """The content of pivot.json.
+
+    A model on the paper's backbone names no backbone: its folder holds every weight and the vocabulary.
+    """
 
     backbone: hub.ModelRef | None
     backbone_fingerprint: str | None
     shape: ModelShape
-    training: dict[str, Any]
-    sizes: dict[str, Any] | None = None  # of the paper's backbone
+    training: dict[str, Any]  # the summary of the last training run
+    sizes: dict[str, Any] | None = None  # the `TransformerConfig` of the paper's backbone
 
 
 def is_shipped(model: str) -> bool:
-    """A generator of the user's own in a folder named `base` goes before the shipped one of that name."""
-    return model in SHIPPED_FOLDERS and not (model == BASE_NAME and Path(model, METADATA).exists())
+    """Tell whether a name means a shipped generator. The user's own generator in a folder named `base` comes first."""
+    if model == BASE_NAME and Path(model, METADATA).exists():
+        return False
+    return model in SHIPPED_FOLDERS
 
 
 def folder_of(model: str) -> str:
-    """A shipped model is wherever this process has the package installed."""
+    """Return a generator's folder. A shipped one is wherever this process has the package installed."""
     return SHIPPED_FOLDERS[model] if is_shipped(model) else model
 
 
-def write_metadata(folder: str, about: ModelMetadata) -> None:
-    files.write_json(f"{folder}/{METADATA}", {"format_version": FORMAT_VERSION, **asdict(about)})
+def public_name(model: str) -> str:
+    """Name a model without giving away a local path or a URL's secret. A local folder becomes "./NAME"."""
+    if is_shipped(model) or not hub.is_folder(model):
+        return model
+    url = files.absolute(model)
+    return locations.redact(url) if "://" in url else f"./{locations.base_name(url)}"
+
+
+def write_metadata(folder: str, metadata: ModelMetadata) -> None:
+    """Write pivot.json. The path of a local backbone goes into a file of its own, so that this one can be shared."""
+    backbone = metadata.backbone
+    if backbone:
+        name = public_name(backbone.name)
+        if name.startswith("./"):
+            files.write_json(f"{folder}/{BACKBONE_PATH}", backbone.name)
+        metadata = replace(metadata, backbone=replace(backbone, name=name))
+    files.write_json(f"{folder}/{METADATA}", {"format_version": FORMAT_VERSION, **asdict(metadata)})
 
 
 def read_metadata(folder: str) -> ModelMetadata:
+    """Read a generator's pivot.json. A local backbone is named by its full path, if the folder has that."""
     url = f"{folder}/{METADATA}"
     if not files.exists(url):
         raise InputError(f"{folder}: is no question generator (no {METADATA}); give a folder written by `model train`")
     stored = formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
     try:
         shape = ModelShape(**stored["shape"] | {"distance_edges": tuple(stored["shape"]["distance_edges"])})
-        backbone = hub.ModelRef(**stored["backbone"]) if stored["backbone"] else None
+        backbone = _locate_backbone(hub.ModelRef(**stored["backbone"]), folder) if stored["backbone"] else None
         sizes = None if backbone else stored["sizes"]
         return ModelMetadata(backbone, stored["backbone_fingerprint"], shape, stored["training"], sizes)
     except (KeyError, TypeError) as error:
         raise InputError(f"{url}: is damaged ({error}); copy the model again") from error
+
+
+def _locate_backbone(backbone: hub.ModelRef, folder: str) -> hub.ModelRef:
+    url = f"{folder}/{BACKBONE_PATH}"
+    if backbone.name.startswith("./") and files.exists(url):
+        return replace(backbone, name=str(text_files.read_json(url)))
+    return backbone

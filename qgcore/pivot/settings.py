@@ -16,7 +16,7 @@ CONTEXTS = ("paragraph", "sentence")
 
 @dataclass(frozen=True)
 class ModelShape:
-    """What is added to the backbone, and how text is put to it. Stored with the weights."""
+    """What is added to the backbone, and how text is put to it. It is stored with the weights."""
 
     variant: str = VARIANTS[0]
     context: str = CONTEXTS[0]
@@ -29,10 +29,11 @@ class ModelShape:
     window_tokens: int = 448
     max_answer_tokens: int = 24
     max_question_tokens: int = 40
-    score_scale: float = 1.0  # of its `question` scores. A model that learned from its own questions is too sure
+    score_scale: float = 1.0  # multiplies `question` scores: a model that learned from its own questions is too sure
 
     @property
     def scores_spans(self) -> bool:
+        """Whether the predictor scores whole spans, and the decoder reads distance roles."""
         return self.variant in ("spans", "latent-spans")
 
     @property
@@ -47,14 +48,17 @@ class ModelShape:
 
     @property
     def learns_answers(self) -> bool:
+        """Whether training needs marked answers."""
         return self.variant in ("spans", "supervised", "tagger")
 
     @property
     def has_pivot(self) -> bool:
+        """Whether the model chooses what to ask about."""
         return self.variant != "no-pivot"
 
     @property
     def asks(self) -> bool:
+        """Whether the model writes questions."""
         return self.variant != "tagger"
 
 
@@ -99,10 +103,18 @@ class TrainSettings:
             raise InputError(f"width is {self.width}; give a multiple of {HEAD_WIDTH}, the width of a head")
 
     def shape(self) -> ModelShape:
+        """Return the shape of a new model with these settings."""
         if self.backbone != PAPER_BACKBONE:
             return ModelShape(self.variant, self.context, self.rank or ModelShape.rank)
-        lengths = {"window_tokens": 256, "max_question_tokens": 30, "common_pieces": self.vocabulary}
-        return ModelShape(self.variant, self.context, rank=0, instruction="", **lengths)  # type: ignore[arg-type]
+        return ModelShape(
+            self.variant,
+            self.context,
+            rank=0,
+            instruction="",
+            common_pieces=self.vocabulary,
+            window_tokens=256,
+            max_question_tokens=30,
+        )
 
 
 PRESETS = {

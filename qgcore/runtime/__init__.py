@@ -1,1 +1,1 @@
-"""Devices, threads, batching and fast linear layers. Every internal torch operator lives here."""
+"""What all the models share at run time: devices, threads, batches, fast layers, LoRA and checkpoints."""

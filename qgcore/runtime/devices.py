@@ -1,4 +1,4 @@
-"""Where the models run, and in what precision."""
+"""Where the models run, in what precision, and how processes and threads share a machine's GPUs."""
 
 import os
 import re
@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from itertools import count, cycle, islice
+from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -18,32 +19,50 @@ from qgcore.runtime import onednn
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Models = TypeVar("Models")
+
+DRIVER_FILE = Path("/proc/driver/nvidia/version")
+BATCHES_IN_FLIGHT = 2  # of one process on one GPU: a thread prepares its batch while the other's runs
+
+_OLDEST_DRIVERS = {"12": 525, "13": 580}  # by CUDA's major version
+_VISIBLE_DEVICES = "CUDA_VISIBLE_DEVICES"
+_WORKERS_PER_GPU = 3  # while one tokenises or writes, another keeps the GPU busy; threads would share the GIL
+_BYTES_PER_WORKER = 10 << 30  # for the default models and batches that are large enough to be fast
+_USABLE_MEMORY = 0.9  # each process's CUDA context lies outside its share
+
+_thread_numbers = count()
+_this_thread = threading.local()
 
 
 @dataclass(frozen=True)
 class Hardware:
+    """A device, and the precision in which models run on it."""
+
     device: torch.device
     dtype: torch.dtype
     int8: bool = False  # whether linear layers run in 8 bits, and only the rest in `dtype`
 
     def autocast(self) -> torch.autocast:
-        """Mixed precision, for weights that are kept in float32."""
+        """Return a context of mixed precision, for weights that are kept in float32."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
     def __str__(self) -> str:
-        return f"{self.device.type} {'int8' if self.int8 else str(self.dtype).removeprefix('torch.')}"
+        precision = "int8" if self.int8 else str(self.dtype).removeprefix("torch.")
+        return f"{self.device.type} {precision}"
 
 
 def choose(device: str = "auto", *, allow_int8: bool = False) -> Hardware:
-    """CUDA when there is one; bfloat16 where it is fast, else float32. T5 overflows in float16.
+    """Pick CUDA if there is a GPU, and bfloat16 where it is fast. float16 is never picked, since T5 overflows in it.
 
-    int8 is for making pairs. Whatever trains or measures a reader does without it.
+    Args:
+        device: "auto", "cpu" or "cuda".
+        allow_int8: Whether a CPU without fast bfloat16 may use int8. Measuring a reader does without it.
     """
     require_one_of(("auto", "cpu", "cuda"), device=device)
     if device != "cpu" and torch.cuda.is_available():
         torch.backends.cuda.enable_cudnn_sdp(False)  # it compiles for each new shape, and few batches share one
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return Hardware(torch.device("cuda"), torch.bfloat16 if native else torch.float32)
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return Hardware(torch.device("cuda"), torch.bfloat16 if has_bfloat16 else torch.float32)
     if device == "cuda":
         raise InputError("device is cuda, but torch finds no GPU; install a CUDA build of torch, or use the CPU")
     features = onednn.cpu_features()
@@ -57,103 +76,126 @@ def choose(device: str = "auto", *, allow_int8: bool = False) -> Hardware:
 def retry_on_oom(
     work: Callable[[Sequence[Item]], Result], batches: Iterable[Sequence[Item]]
 ) -> Iterator[tuple[Sequence[Item], Result]]:
-    """Each batch with its result. One that runs out of memory is done in halves."""
+    """Yield each batch with the result of `work` on it. A batch that runs out of memory is done in halves."""
     for batch in batches:
         try:
-            done = [(batch, work(batch))]
+            result = work(batch)
         except Exception as error:
             if len(batch) == 1 or not is_out_of_memory(error):
                 raise
-            done = []
-        # The retry waits until here, where the error no longer holds the failed attempt's tensors.
-        yield from done or retry_on_oom(work, [batch[: len(batch) // 2], batch[len(batch) // 2 :]])
+        else:
+            yield batch, result
+            continue
+        # The retry is outside the handler, where the error no longer holds the failed attempt's tensors.
+        middle = len(batch) // 2
+        yield from retry_on_oom(work, [batch[:middle], batch[middle:]])
 
 
-DRIVER_FILE = Path("/proc/driver/nvidia/version")
+@cache
+def batch_memory(gpu: torch.device) -> int:
+    """Return the bytes that one batch may take on a GPU, which is given with its index.
 
-_OLDEST_DRIVERS = {"12": 525, "13": 580}  # by CUDA's major version
+    This is measured once, at the first batch, when the models are loaded. So a process's batches keep their size.
+    """
+    free, total = torch.cuda.mem_get_info(gpu)
+    process_limit = int(total * torch.cuda.get_per_process_memory_fraction(gpu))
+    reachable = min(process_limit, free + torch.cuda.memory_reserved(gpu))
+    return (reachable - torch.cuda.memory_allocated(gpu)) // BATCHES_IN_FLIGHT
 
 
 def require_gpu() -> None:
-    """`torch.cuda.is_available()` would say no and keep the reason."""
+    """Fail, with the reason, unless torch can use a GPU. `torch.cuda.is_available()` would give no reason."""
     try:
         torch.ones(1, device="cuda").add(1).item()
     except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
         cause = str(error).strip().partition("\n")[0][:200]
-        raise PivotQAError(f"torch cannot use a GPU: {_needed()}, and this machine has {_found()} ({cause})") from error
+        version = driver_version()
+        driver = f"driver {version}" if version else "no NVIDIA driver"
+        message = f"torch cannot use a GPU: {_describe_requirement()}, and this machine has {driver} ({cause})"
+        raise PivotQAError(message) from error
 
 
-def _needed() -> str:
-    if not (cuda := torch.version.cuda):
+def _describe_requirement() -> str:
+    cuda = torch.version.cuda
+    if not cuda:
         return f"torch {torch.__version__} is built without CUDA"
     oldest = _OLDEST_DRIVERS.get(cuda.partition(".")[0])
-    return f"its CUDA {cuda} needs " + (f"NVIDIA driver {oldest} or later" if oldest else "a recent NVIDIA driver")
-
-
-def _found() -> str:
-    return f"driver {version}" if (version := driver_version()) else "no NVIDIA driver"
+    driver = f"NVIDIA driver {oldest} or later" if oldest else "a recent NVIDIA driver"
+    return f"its CUDA {cuda} needs {driver}"
 
 
 def driver_version() -> str | None:
-    found = re.search(r"\b\d{3,}\.[\d.]+", DRIVER_FILE.read_text()) if DRIVER_FILE.exists() else None
-    return found[0] if found else None
-
-
-Models = TypeVar("Models")
-
-_VISIBLE = "CUDA_VISIBLE_DEVICES"
-_WORKERS_A_GPU = 3  # while one tokenises or writes, another keeps the GPU busy; threads would share the GIL
-_BYTES_A_WORKER = 10 << 30  # for the default models and a full batch
-_USABLE_MEMORY = 0.9  # each process's CUDA context lies outside its share
-
-_turns, _thread = count(), threading.local()
+    """Return the version of the NVIDIA driver, or None if there is none."""
+    if not DRIVER_FILE.exists():
+        return None
+    match = re.search(r"\b\d{3,}\.[\d.]+", DRIVER_FILE.read_text())
+    return match[0] if match else None
 
 
 class Share(NamedTuple):
-    """A worker process's."""
+    """The part of a GPU that one worker process may use."""
 
     gpu: str  # as CUDA_VISIBLE_DEVICES names it
-    memory: float  # a fraction of that GPU's
+    memory: float  # a fraction of that GPU's memory
 
 
-def usual_workers(most: int) -> int:
-    """As many for each GPU, and at least one. Beyond that, no more than `most` in all."""
+def usual_workers(max_workers: int) -> int:
+    """Return the default number of local processes: the same for each GPU, and at least one for each."""
     gpus = torch.cuda.device_count()
     memory = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in range(gpus))
-    return gpus * max(1, min(_WORKERS_A_GPU, memory // _BYTES_A_WORKER, most // gpus))
+    per_gpu = min(_WORKERS_PER_GPU, memory // _BYTES_PER_WORKER, max_workers // gpus)
+    return gpus * max(1, per_gpu)
 
 
 def shares(workers: int) -> tuple[Share, ...]:
-    """The workers take the GPUs in turn."""
-    numbers = range(torch.cuda.device_count())
-    names = os.environ[_VISIBLE].split(",") if os.environ.get(_VISIBLE) else list(map(str, numbers))
-    taken = [names[number].strip() for number in islice(cycle(numbers), workers)]
-    sharing = Counter(taken)
-    return tuple(Share(gpu, _USABLE_MEMORY / sharing[gpu]) for gpu in taken)
+    """Give the GPUs to the workers in turn, and divide each GPU's memory among its workers."""
+    gpus = torch.cuda.device_count()
+    visible = os.environ.get(_VISIBLE_DEVICES)
+    names = visible.split(",") if visible else [str(gpu) for gpu in range(gpus)]
+    assigned = [names[worker % gpus].strip() for worker in range(workers)]
+    workers_on = Counter(assigned)
+    return tuple(Share(gpu, _USABLE_MEMORY / workers_on[gpu]) for gpu in assigned)
 
 
 def keep_to(share: Share) -> None:
-    """Call it before CUDA starts. Without the cap, one process's allocator would hold the memory that another needs."""
-    os.environ[_VISIBLE] = share.gpu
+    """Limit this process to its share. Call it before CUDA starts.
+
+    Without the cap, one process's allocator would hold the memory that another needs.
+    """
+    os.environ[_VISIBLE_DEVICES] = share.gpu
     torch.cuda.set_per_process_memory_fraction(share.memory)
 
 
 class OnEachGpu(Generic[Models]):
-    """A copy of the models for each GPU that some thread uses. The threads take the GPUs in turn."""
+    """A copy of the models for each GPU that some thread uses. The threads take the GPUs in turn.
+
+    Dataflow runs a thread for each core, and a batch from each would not fit on a card. So only `BATCHES_IN_FLIGHT`
+    threads use a GPU at a time. On a CPU, all threads share one copy, and none waits.
+    """
 
     def __init__(self, load: Callable[[], Models], device: str) -> None:
-        self._load, self._gpus = load, 0 if device == "cpu" else torch.cuda.device_count()
+        self._load = load
+        self._gpus = 0 if device == "cpu" else torch.cuda.device_count()
+        self._slots = [threading.Semaphore(BATCHES_IN_FLIGHT) for _ in range(self._gpus)]
         self._loaded: dict[int, Models] = {}
         self._loading = threading.Lock()
 
     @contextmanager
-    def own(self) -> Iterator[Models]:
-        """The calling thread's. It keeps its GPU for good, since its streams and graphs are bound to that one."""
-        if not hasattr(_thread, "turn"):
-            _thread.turn = next(_turns)
-        gpu = _thread.turn % max(1, self._gpus)
-        with torch.cuda.device(gpu) if self._gpus > 1 else nullcontext():
-            with self._loading:
-                if gpu not in self._loaded:
-                    self._loaded[gpu] = self._load()
-            yield self._loaded[gpu]
+    def acquire(self) -> Iterator[Models]:
+        """Wait for room on the calling thread's GPU, and lend the thread that GPU's models."""
+        if not self._gpus:
+            yield self._models_on(0)
+            return
+        if not hasattr(_this_thread, "number"):
+            _this_thread.number = next(_thread_numbers)
+        gpu = _this_thread.number % self._gpus
+        with self._slots[gpu], torch.cuda.device(gpu) if self._gpus > 1 else nullcontext():
+            yield self._models_on(gpu)
+
+    own = acquire
+
+    def _models_on(self, gpu: int) -> Models:
+        with self._loading:
+            if gpu not in self._loaded:
+                self._loaded[gpu] = self._load()
+            return self._loaded[gpu]

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 _OPTIONAL = ("boto3", "google.api_core", "google.auth", "google.cloud", "pandas")
 
 
-class _Absent:
-    """A finder that keeps the later finders from the optional packages."""
+class _HidingFinder:
+    """An import finder that reports the optional packages as missing."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
         if name in _OPTIONAL:
@@ -19,8 +19,12 @@ class _Absent:
 
 @contextmanager
 def without_optional_packages() -> Iterator[None]:
-    """What is first imported within takes them to be absent, for good. Afterwards they import as usual."""
-    sys.meta_path.insert(0, absent := _Absent())
+    """Hide Beam's optional packages from the imports within the block.
+
+    A module that is first imported there takes them to be absent for good. Afterwards they import as usual.
+    """
+    finder = _HidingFinder()
+    sys.meta_path.insert(0, finder)
     gc.disable()  # modules leave no garbage, and the collector would search them again and again
     try:
         import pyarrow
@@ -28,6 +32,6 @@ def without_optional_packages() -> Iterator[None]:
         pyarrow.array([])  # Arrow looks for pandas once, at its first array
         yield
     finally:
-        sys.meta_path.remove(absent)
+        sys.meta_path.remove(finder)
         gc.freeze()
         gc.enable()

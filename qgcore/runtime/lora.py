@@ -28,8 +28,11 @@ class LoraLinear(nn.Module):
         super().__init__()
         outputs, inputs = layer.weight.shape
         self.layer = layer
-        self.down = nn.Parameter(torch.randn((inputs, rank) if transposed else (rank, inputs)) / math.sqrt(inputs))
-        self.up = nn.Parameter(torch.zeros((rank, outputs) if transposed else (outputs, rank)))
+        # It is drawn on the CPU, so that a seed gives the same values on any device.
+        down = torch.randn((inputs, rank) if transposed else (rank, inputs)) / math.sqrt(inputs)
+        up = torch.zeros((rank, outputs) if transposed else (outputs, rank))
+        self.down = nn.Parameter(down.to(layer.weight.device))
+        self.up = nn.Parameter(up.to(layer.weight.device))
         self._hardware = hardware
         self._transposed = transposed
 
@@ -41,7 +44,7 @@ class LoraLinear(nn.Module):
     def merge(self) -> nn.Module:
         """Add the update to the layer's weight, and return the layer."""
         down, up = self._factors()
-        self.layer.weight.data = self.layer.weight + up @ down
+        self.layer.weight.data = self.layer.weight + up @ down  # not in place, as other models may share the tensor
         return self.layer
 
     def _factors(self) -> tuple[Tensor, Tensor]:
@@ -89,7 +92,7 @@ def add_lora(
 ) -> None:
     """Wrap each `layer_type` below `module` in a `LoraLinear`, on the layer's device. The caller freezes the layers."""
     for parent, name, layer in _find_layers(module, layer_type):
-        setattr(parent, name, LoraLinear(layer, rank, hardware, transposed=transposed).to(layer.weight.device))
+        setattr(parent, name, LoraLinear(layer, rank, hardware, transposed=transposed))
 
 
 def merge_lora(module: nn.Module) -> None:

@@ -11,31 +11,37 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
-    """Those that the process may run on, within a container's CPU quota."""
+    """Count the cores that the process may run on, within a container's CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, _quota() or cores))
+    return max(1, min(cores, _cpu_quota() or cores))
 
 
 def usable_threads() -> int:
-    """For one process: the usable cores, or fewer if OMP_NUM_THREADS says so."""
+    """Return the threads for one process: the usable cores, or fewer if OMP_NUM_THREADS says so."""
     given = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(usable_cores(), int(given)) if given.isdecimal() and int(given) else usable_cores()
+    if given.isdecimal() and int(given) > 0:
+        return min(usable_cores(), int(given))
+    return usable_cores()
 
 
 def limit_threads(threads: int | None) -> None:
-    """For a command, and the workers that it starts. A library call leaves its caller's settings alone."""
+    """Set the threads of this process and of the workers that it starts. None means all that are usable.
+
+    Only a command does this. A library call leaves its caller's settings alone.
+    """
     require_at_least(1, threads=threads)
     threads = threads or usable_threads()
     os.environ["OMP_NUM_THREADS"] = str(threads)
-    os.environ.setdefault("RAYON_NUM_THREADS", str(threads))  # the tokenizers'
+    os.environ.setdefault("RAYON_NUM_THREADS", str(threads))  # the tokenizers read this one
     # A thread that spins while it waits takes the core from the one that it waits for, if the machine is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(threads)
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(threads)
 
 
-def _quota() -> int | None:
-    """In whole cores. Version 2 of cgroups has the quota and its period in one file, and version 1 in two."""
+def _cpu_quota() -> int | None:
+    """Return a container's CPU quota in whole cores, or None if there is none."""
+    # Version 2 of cgroups has the quota and its period in one file, and version 1 in two.
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         if (_CGROUPS / names[0]).exists():
             quota, period = " ".join((_CGROUPS / name).read_text() for name in names).split()

@@ -1,1 +1,1 @@
-"""Choosing pivots and writing their questions."""
+"""Running a trained generator: choosing answers, writing questions, and scoring given pairs."""

@@ -1,8 +1,9 @@
 """The paper's baseline: answers from a named-entity tagger, in place of the pivot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers import AutoModelForTokenClassification
@@ -12,11 +13,24 @@ from qgcore.pivot.decode.proposals import AnswerSpan
 from qgcore.runtime import batching
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import load_encoder, tune_for_inference
-from qgcore.runtime.padding import pad
 from qgcore.storage import hub
 
 _WINDOW_TOKENS = 384
 _BATCH_TOKENS = {"cpu": 1536, "cuda": 32768}
+
+
+class Tag(NamedTuple):
+    """A token's likeliest label."""
+
+    probability: float
+    label: str
+
+
+@dataclass
+class _Entity:
+    start: int
+    end: int
+    word_probabilities: list[float]
 
 
 class Tagger:
@@ -29,39 +43,52 @@ class Tagger:
             raise InputError(f"{source.name}: does not tag entities; give a model such as dslim/bert-base-NER")
         tune_for_inference(self._encoder.network, hardware)
 
-    @torch.inference_mode()
     def entities(self, texts: Sequence[str]) -> list[list[AnswerSpan]]:
-        """Each text's, the surest first."""
-        network, marks = self._encoder.network, self._encoder.saved_tokenizer
+        """Find each text's entities, the likeliest first."""
+        special = self._encoder.saved_tokenizer
         encodings = self._encoder.tokenizer.encode_batch(list(texts), add_special_tokens=False)
-        windows = [
-            (index, [marks.cls_token_id, *encoding.ids[at : at + _WINDOW_TOKENS], marks.sep_token_id])
-            for index, encoding in enumerate(encodings)
-            for at in range(0, len(encoding), _WINDOW_TOKENS)
+        windows = []
+        text_indices = []
+        for index, encoding in enumerate(encodings):
+            for start in range(0, len(encoding), _WINDOW_TOKENS):
+                tokens = encoding.ids[start : start + _WINDOW_TOKENS]
+                windows.append([special.cls_token_id, *tokens, special.sep_token_id])
+                text_indices.append(index)
+        tags: list[list[Tag]] = [[] for _ in texts]
+        for index, window_tags in zip(text_indices, self._tag(windows), strict=True):
+            tags[index] += window_tags[1:-1]
+        return [
+            sorted(entity_spans(encoding, text_tags), key=lambda span: -span.probability)
+            for encoding, text_tags in zip(encodings, tags, strict=True)
         ]
-        tagged: dict[int, list[tuple[float, str]]] = {}
-        for batch in batching.by_token_budget([len(w) for _, w in windows], _BATCH_TOKENS[network.device.type]):
-            tokens = pad([windows[at][1] for at in batch], -1, network.device)
+
+    @torch.inference_mode()
+    def _tag(self, windows: list[list[int]]) -> list[list[Tag]]:
+        network = self._encoder.network
+        tags: list[list[Tag]] = [[] for _ in windows]
+        for batch in batching.by_token_budget(list(map(len, windows)), _BATCH_TOKENS[network.device.type]):
+            tokens = batching.pad([windows[index] for index in batch], -1, network.device)
             logits = network(input_ids=tokens.clamp(min=0), attention_mask=tokens >= 0).logits
-            for at, sure, labels in zip(batch, *(x.tolist() for x in logits.float().softmax(-1).max(-1)), strict=True):
-                tagged[at] = list(zip(sure, map(self._labels.__getitem__, labels), strict=True))
-        tags: list[list[tuple[float, str]]] = [[] for _ in texts]
-        for at, (index, window) in enumerate(windows):
-            tags[index] += tagged[at][1 : len(window) - 1]
-        return [sorted(spans(*own), key=lambda span: -span.probability) for own in zip(encodings, tags, strict=True)]
+            best = logits.float().softmax(-1).max(-1)
+            for index, probabilities, labels in zip(batch, best.values.tolist(), best.indices.tolist(), strict=True):
+                names = [self._labels[label] for label in labels[: len(windows[index])]]
+                tags[index] = list(map(Tag, probabilities, names))
+        return tags
 
 
-def spans(encoding: Any, tags: Sequence[tuple[float, str]]) -> Iterator[AnswerSpan]:
-    """A word takes the tag of its first token."""
-    found: list[tuple[int, int, list[float]]] = []
-    kind, word = "", None
-    for (sure, tag), own_word, (start, end) in zip(tags, encoding.word_ids, encoding.offsets, strict=True):
-        if own_word != word:
-            if tag != "O" and (tag.startswith("B") or tag[2:] != kind):
-                found.append((start, end, []))
-            if kind := tag[2:]:
-                found[-1][2].append(sure)
+def entity_spans(encoding: Any, tags: Sequence[Tag]) -> list[AnswerSpan]:
+    """Join tagged tokens into entities of whole words. A word takes the tag of its first token."""
+    entities: list[_Entity] = []
+    kind = ""  # of the entity that the current word is in, such as PER
+    previous_word = None
+    for (probability, label), word, (start, end) in zip(tags, encoding.word_ids, encoding.offsets, strict=True):
+        if word != previous_word:
+            if label != "O" and (label.startswith("B") or label[2:] != kind):
+                entities.append(_Entity(start, end, []))
+            kind = label[2:]
+            if kind:
+                entities[-1].word_probabilities.append(probability)
         if kind:
-            found[-1] = found[-1][0], end, found[-1][2]
-        word = own_word
-    return (AnswerSpan(start, end, fmean(sure)) for start, end, sure in found)
+            entities[-1].end = end
+        previous_word = word
+    return [AnswerSpan(entity.start, entity.end, fmean(entity.word_probabilities)) for entity in entities]

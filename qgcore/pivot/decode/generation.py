@@ -1,53 +1,70 @@
 """Paragraphs in, questions with their answers out."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from heapq import nlargest
 from typing import NamedTuple
 
+import regex
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor
 
 from qgcore.corpus.ids import paragraph_id
-from qgcore.pivot.decode.beam_search import beam_search
-from qgcore.pivot.decode.detokenize import detokenize
-from qgcore.pivot.decode.proposals import AnswerSpan, Pivot, propose, propose_runs, take_answers
-from qgcore.pivot.decode.sampling import uniform_draws
+from qgcore.pivot.decode.beam_search import beam_search, uniform_draws
+from qgcore.pivot.decode.proposals import AnswerSpan, Pivot, propose_runs, propose_spans, take_answers
+from qgcore.pivot.model.batches import collate, collate_spans
+from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.model.windows import Window, cut, encode_all, stack, stack_spans
+from qgcore.pivot.model.windows import UNKNOWN, Window, encode_texts, make_windows
 from qgcore.pivot.settings import Decoding
-from qgcore.runtime import batching
-from qgcore.runtime.devices import retry_on_oom
+from qgcore.runtime import batching, devices
+from qgcore.runtime.devices import Hardware
+from qgcore.text import UNSPELLABLE
 
 # A batch is bounded by the memory of its keys and values, in which a step of a beam takes as much as a window's token.
 # Each step also has a cost that does not depend on its rows, so a CPU's batch is far larger than its encoder's chunks.
-_BATCH_TOKENS = {"cpu": 8192, "cuda": 524_288}
+_CPU_BATCH_TOKENS = 8192
+_MIN_GPU_BATCH_TOKENS = 1024
+_MAX_GPU_BATCH_TOKENS = 524_288
 _TOKENS_PER_BEAM = {"cpu": 14, "cuda": 40}  # on a CPU, steps not taken take no memory
+_GIVEN_ANSWERS_PER_TASK = 8  # the odd window with dozens would pad its whole batch
+_WORD_WITH_GAP = regex.compile(rf"\w*(?:{UNSPELLABLE}\w*)+")
+
+cut = make_windows
 
 
 class PivotQuestion(NamedTuple):
+    """A generated question, with the character offsets of its answer."""
+
     paragraph: int  # an index into the texts
     start: int
     end: int
     question: str
-    finished: bool
+    finished: bool  # false if it was cut off at the length limit
     pivot_probability: float
     question_score: float
 
 
 class Task(NamedTuple):
-    paragraph: int
+    """A window to ask about. Tasks are what a batch is made of."""
+
+    paragraph: int  # an index into the texts
     window: Window
-    pivots: int  # at most
+    max_pivots: int
+    given_pivots: Sequence[Pivot] = ()
 
 
 class Batch(NamedTuple):
+    """The questions of one batch."""
+
     questions: list[PivotQuestion]
     paragraphs: float  # how many it completes; a window is a share of one
 
 
 # Picks each task's pivots, given the predictor's span scores on the device, or its token logits if it has no others.
-Chooser = Callable[[Sequence[Task], Tensor], list[list[Pivot]]]
+PivotChooser = Callable[[Sequence[Task], Tensor], list[list[Pivot]]]
 
 
 def generate(
@@ -58,48 +75,117 @@ def generate(
     *,
     pivots_only: bool = False,
 ) -> Iterator[Batch]:
-    """Up to `per_paragraph` questions for each text, about the model's own pivots or the first of its `answers`.
+    """Ask up to `decoding.per_paragraph` questions about each text. The batches do not depend on timing.
 
-    The batches are a pure function of the texts. With `pivots_only`, the questions are left empty.
+    Args:
+        model: A placed generator.
+        texts: The paragraphs.
+        decoding: How the questions are written.
+        answers: Each text's possible answers, the best first, to use in place of the model's own pivots.
+        pivots_only: Whether to stop once the answers are chosen, and leave the questions empty.
     """
-    most = decoding.per_paragraph
-    planned = [
-        _tasks(index, cut(model.tokenizer, texts[index], model.shape, encoding), most)
-        for index, encoding in enumerate(encode_all(model.tokenizer, texts))
-    ]
 
     def choose(tasks: Sequence[Task], scores: Tensor) -> list[list[Pivot]]:
-        indices, windows, counts = zip(*tasks, strict=True)
-        own_texts = [texts[index] for index in indices]
+        windows = [task.window for task in tasks]
+        task_texts = [texts[task.paragraph] for task in tasks]
+        counts = [task.max_pivots for task in tasks]
         if answers is not None:
-            return list(map(take_answers, (answers[index] for index in indices), windows, own_texts, counts))
+            return list(map(take_answers, (answers[task.paragraph] for task in tasks), windows, task_texts, counts))
         if model.shape.scores_spans:
-            return propose(scores, windows, own_texts, counts)
-        return list(map(propose_runs, scores.cpu(), windows, own_texts, counts))
+            return propose_spans(scores, windows, task_texts, counts)
+        return list(map(propose_runs, scores.cpu(), windows, task_texts, counts))
 
-    if wordless := planned.count([]):
+    per_paragraph = decoding.per_paragraph
+    tasks: list[Task] = []
+    long_paragraphs = []  # the tasks of each one that has more windows than questions
+    wordless = 0
+    for index, encoding in enumerate(encode_texts(model.tokenizer, texts)):
+        windows = cut(model.tokenizer, texts[index], model.shape, encoding)
+        paragraph_tasks = _spread_pivots(index, windows, per_paragraph)
+        if not paragraph_tasks:
+            wordless += 1
+        elif len(paragraph_tasks) > per_paragraph:
+            long_paragraphs.append(paragraph_tasks)
+        else:
+            tasks += paragraph_tasks
+
+    if wordless:
         yield Batch([], wordless)
     work = partial(generate_batch, model, texts=texts, decoding=decoding, choose=choose, pivots_only=pivots_only)
-    tasks = [task for own in planned if len(own) <= most for task in own]
-    for batch, found in retry_on_oom(work, in_batches(model, tasks, decoding)):
-        yield Batch(found, sum(task.pivots for task in batch) / most)
-    for own in (own for own in planned if len(own) > most):  # each window gives one, and the likeliest stay
-        asked = [one for _, found in retry_on_oom(work, in_batches(model, own, decoding)) for one in found]
-        yield Batch(nlargest(most, asked, key=lambda one: one.pivot_probability), 1)
+    for batch, questions in devices.retry_on_oom(work, make_batches(model, tasks, decoding)):
+        yield Batch(questions, sum(task.max_pivots for task in batch) / per_paragraph)
+    for paragraph_tasks in long_paragraphs:  # each window gives one question, and the likeliest stay
+        results = devices.retry_on_oom(work, make_batches(model, paragraph_tasks, decoding))
+        questions = [question for _, batch_questions in results for question in batch_questions]
+        yield Batch(nlargest(per_paragraph, questions, key=lambda question: question.pivot_probability), 1)
 
 
-def _tasks(paragraph: int, windows: list[Window], pivots: int) -> list[Task]:
-    """A long paragraph's pivots are spread evenly over its windows that hold a word."""
+def _spread_pivots(paragraph: int, windows: list[Window], pivots: int) -> list[Task]:
+    """Spread a paragraph's pivots evenly over its windows that hold a word. Each gets at least one."""
     windows = [window for window in windows if any(window.words())]
-    shares = (pivots * (at + 1) // len(windows) - pivots * at // len(windows) for at in range(len(windows)))
-    return [Task(paragraph, window, max(1, share)) for window, share in zip(windows, shares, strict=True)]
+    tasks = []
+    for index, window in enumerate(windows):
+        share = pivots * (index + 1) // len(windows) - pivots * index // len(windows)
+        tasks.append(Task(paragraph, window, max(1, share)))
+    return tasks
 
 
-def in_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> Iterator[list[Task]]:
-    a_pivot = _TOKENS_PER_BEAM[model.device.type] * (1 if decoding.temperature else decoding.beams)
-    lengths = [len(task.window.tokens) + a_pivot * task.pivots for task in tasks]
-    for indices in batching.by_token_budget(lengths, _BATCH_TOKENS[model.device.type]):
+def ask_about(
+    model: PivotModel, texts: Sequence[str], answers: Sequence[Sequence[tuple[int, int]]], decoding: Decoding
+) -> Iterator[list[PivotQuestion]]:
+    """Ask one question, batch by batch, about each given (start, end) that holds a word.
+
+    The answers stay exactly as given, however many they are and however they overlap.
+    """
+    tasks = []
+    for index, (text, text_answers) in enumerate(zip(texts, answers, strict=True)):
+        windows = make_windows(model.tokenizer, text, model.shape)
+        for window_index, pivots in _pivots_by_window(windows, text_answers).items():
+            for start in range(0, len(pivots), _GIVEN_ANSWERS_PER_TASK):
+                group = pivots[start : start + _GIVEN_ANSWERS_PER_TASK]
+                tasks.append(Task(index, windows[window_index], len(group), group))
+
+    def choose(tasks: Sequence[Task], _: Tensor) -> list[list[Pivot]]:
+        return [list(task.given_pivots) for task in tasks]
+
+    work = partial(generate_batch, model, texts=texts, decoding=decoding, choose=choose)
+    for _, questions in devices.retry_on_oom(work, make_batches(model, tasks, decoding)):
+        yield questions
+
+
+def _pivots_by_window(windows: Sequence[Window], answers: Sequence[tuple[int, int]]) -> dict[int, list[Pivot]]:
+    """Group answers by the index of their window. Of one that crosses windows, the model sees the first part."""
+    pivots = defaultdict(list)
+    extents = [window.characters for window in windows]
+    for start, end in answers:
+        for index, (window_start, window_end) in enumerate(extents):
+            if start >= window_end or end <= window_start:
+                continue
+            span = windows[index].span_of(max(start, window_start), min(end, window_end))
+            if span:
+                pivots[index].append(Pivot(span, start, end, 1.0))
+                break
+    return pivots
+
+
+def make_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -> Iterator[list[Task]]:
+    """Group tasks of similar size into batches that fit the model's device."""
+    beams = 1 if decoding.temperature else decoding.beams
+    tokens_per_pivot = beams * _TOKENS_PER_BEAM[model.device.type]
+    lengths = [len(task.window.tokens) + tokens_per_pivot * task.max_pivots for task in tasks]
+    for indices in batching.by_token_budget(lengths, batch_tokens(model.network.config, model.network.hardware)):
         yield [tasks[index] for index in indices]
+
+
+def batch_tokens(config: TransformerConfig, hardware: Hardware) -> int:
+    """Return how many tokens' keys and values a batch may hold. On a GPU, the model's size and the memory decide."""
+    if hardware.device.type == "cpu":
+        return _CPU_BATCH_TOKENS
+    kv_bytes = 2 * config.decoder_layers * config.attention_width * hardware.dtype.itemsize
+    tokens = devices.batch_memory(hardware.device) // (2 * kv_bytes)  # activations and copies get as much again
+    tokens = min(max(tokens, _MIN_GPU_BATCH_TOKENS), _MAX_GPU_BATCH_TOKENS)
+    # Batches affect rounding. As a power of two, their size seldom moves with a small change in free memory.
+    return 1 << (tokens.bit_length() - 1)
 
 
 @torch.inference_mode()
@@ -108,29 +194,64 @@ def generate_batch(
     tasks: Sequence[Task],
     texts: Sequence[str],
     decoding: Decoding,
-    choose: Chooser,
+    choose: PivotChooser,
     pivots_only: bool = False,
 ) -> list[PivotQuestion]:
-    batch = stack([task.window for task in tasks], model.device)
+    """Encode the tasks' windows, let `choose` pick their pivots, and write a question for each pivot, in order."""
+    batch = collate([task.window for task in tasks], model.device)
     states = model.encode(batch)
     token_logits, span_scores = model.predictor(states, batch)
     pivots = choose(tasks, token_logits if span_scores is None else span_scores)
     asked = [(task.paragraph, pivot) for task, row in zip(tasks, pivots, strict=True) for pivot in row]
     if pivots_only or not asked:
-        return [PivotQuestion(index, one.start, one.end, "", True, one.probability, 0.0) for index, one in asked]
-    spans, used = stack_spans([[pivot.span for pivot in row] for row in pivots], model.device)
-    keys = (f"{decoding.seed}:{paragraph_id(texts[index])}:{pivot.start}:{pivot.end}" for index, pivot in asked)
-    draws = uniform_draws(keys, model.shape.max_question_tokens, model.device) if decoding.temperature else None
-    found = beam_search(model, batch, model.cross_kv(states, batch, spans), used, decoding, draws)
+        return [
+            PivotQuestion(index, pivot.start, pivot.end, "", True, pivot.probability, 0.0) for index, pivot in asked
+        ]
+
+    draws = None
+    if decoding.temperature:
+        seeds = (f"{decoding.seed}:{paragraph_id(texts[index])}:{pivot.start}:{pivot.end}" for index, pivot in asked)
+        draws = uniform_draws(seeds, model.shape.max_question_tokens, model.device)
+    spans, pivot_mask = collate_spans([[pivot.span for pivot in row] for row in pivots], model.device)
+    hypotheses = beam_search(model, batch, model.cross_kv(states, batch, spans), pivot_mask, decoding, draws)
     return [
         PivotQuestion(
             paragraph=index,
             start=pivot.start,
             end=pivot.end,
-            question=detokenize(model.tokenizer, question.tokens, texts[index]),
-            finished=question.finished,
+            question=detokenize(model.tokenizer, hypothesis.tokens, texts[index]),
+            finished=hypothesis.finished,
             pivot_probability=pivot.probability,
-            question_score=question.score * model.shape.score_scale,
+            question_score=hypothesis.score * model.shape.score_scale,
         )
-        for (index, pivot), question in zip(asked, found, strict=True)
+        for (index, pivot), hypothesis in zip(asked, hypotheses, strict=True)
     ]
+
+
+def detokenize(tokenizer: Tokenizer, tokens: list[int], paragraph: str) -> str:
+    """Turn a question's tokens into text. Characters that the vocabulary lacks are restored from the paragraph."""
+    text = tokenizer.decode(tokens, skip_special_tokens=False)
+    special_tokens = _special_tokens(tokenizer)
+    for token in special_tokens.keys() & tokens:
+        text = text.replace(special_tokens[token], UNSPELLABLE)
+    if UNSPELLABLE in text:
+        encoding = tokenizer.encode(paragraph, add_special_tokens=False)
+        pieces = zip(encoding.ids, encoding.offsets, strict=True)
+        unknown_texts = {paragraph[start:end] for token, (start, end) in pieces if token == UNKNOWN}
+        text = _WORD_WITH_GAP.sub(lambda word: _restore_word(word[0], unknown_texts, paragraph), text)
+    return " ".join(text.split())
+
+
+@lru_cache(maxsize=2)
+def _special_tokens(tokenizer: Tokenizer) -> dict[int, str]:
+    return {token: added.content for token, added in tokenizer.get_added_tokens_decoder().items() if added.special}
+
+
+def _restore_word(word: str, unknown_texts: set[str], paragraph: str) -> str:
+    """Replace a word that has gaps by the paragraph's word that fits it, if exactly one does."""
+    if not unknown_texts:
+        return word
+    gap = f"(?:{'|'.join(map(regex.escape, unknown_texts))})"
+    pattern = gap.join(map(regex.escape, word.split(UNSPELLABLE)))
+    matches = set(regex.findall(rf"(?<!\w){pattern}(?!\w)", paragraph))
+    return matches.pop() if len(matches) == 1 else word

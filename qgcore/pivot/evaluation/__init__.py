@@ -1,1 +1,1 @@
-"""Scoring a generator on gold questions, and collecting ratings of its questions."""
+"""Judging a generator: against gold questions, and by people."""

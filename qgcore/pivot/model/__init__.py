@@ -1,1 +1,1 @@
-"""The pivot model's network."""
+"""The network of the answer-pivot model, and the tensors that it reads."""

@@ -1,105 +1,100 @@
-"""Attention in which every pivot and beam of a paragraph shares one copy of its keys and values.
+"""Attention in which every pivot and beam of a window shares one copy of its keys and values.
 
-Shapes: N paragraphs of T tokens, K pivots a paragraph, L rows a pivot (a question's tokens in training, its beams in
-decoding), R roles, h heads of width d.
+batches.py names the shapes.
 """
-
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qgcore.pivot.model.chunks import Chunk
+from qgcore.pivot.model.batches import Chunk, Grid
 from qgcore.pivot.model.kv_cache import CrossKV, KVCache, LayerKV, RowKV, weighted_sums
-from qgcore.pivot.model.layers import Linear, Norm, TransformerConfig
-
-
-class Grid(NamedTuple):
-    """Where the live rows sit in the padded [N, K, L] grid. Only attention sees the padding; linear layers do not."""
-
-    shape: tuple[int, int, int]
-    index: Tensor  # type: ignore[assignment]
-
-    def spread(self, rows: Tensor) -> Tensor:
-        n, k, length = self.shape
-        return rows.new_zeros(n * k * length, rows.shape[-1]).index_copy_(0, self.index, rows).view(n, k, length, -1)
-
-    def gather(self, grid: Tensor) -> Tensor:
-        n, k, length = self.shape
-        return grid.reshape(n * k * length, -1).index_select(0, self.index)
+from qgcore.pivot.model.layers import Linear, RMSNorm, TransformerConfig
 
 
 class SelfAttention(nn.Module):
-    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
+    """Self-attention, with one matrix for queries, keys and values."""
+
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.norm = Norm(sizes)
-        self.qkv = Linear(sizes.width, 3 * sizes.inner, rank)
-        self.out = Linear(sizes.inner, sizes.width, rank)
-        self.heads, self.scale = sizes.heads, sizes.attention_scale
+        self.norm = RMSNorm(config)
+        self.qkv = Linear(config.width, 3 * config.attention_width)
+        self.out = Linear(config.attention_width, config.width)
+        self.heads = config.heads
+        self.scale = config.attention_scale
 
     def forward(self, x: Tensor, bias: Tensor, grid: Grid | None = None) -> Tensor:
-        """Over whole sequences: x is [N, T, width], or the live rows of `grid`."""
+        """Attend over whole sequences. x is [N, T, width], or the live rows of `grid`."""
         qkv = self.qkv(self.norm(x))
         if grid is not None:
-            qkv = grid.spread(qkv).flatten(0, 1)
-        q, k, v = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if q.is_cpu and (torch.is_grad_enabled() or q.dtype != torch.float32):  # the fused kernel is slower there
-            scores = (q if self.scale == 1 else q * self.scale) @ k.mT
-            mixed = scores.add_(bias).softmax(-1) @ v
+            qkv = grid.scatter(qkv).flatten(0, 1)
+        query, key, value = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # [sequences, h, tokens, d]
+        if query.is_cpu and (torch.is_grad_enabled() or query.dtype != torch.float32):  # the fused kernel is slower
+            if self.scale != 1:
+                query = query * self.scale
+            attended = (query @ key.mT).add_(bias).softmax(-1) @ value
         else:
-            mixed = F.scaled_dot_product_attention(q, k, v, bias, scale=self.scale)
-        mixed = mixed.transpose(1, 2).flatten(2)
-        return self.out(mixed if grid is None else grid.gather(mixed))
+            attended = F.scaled_dot_product_attention(query, key, value, bias, scale=self.scale)
+        attended = attended.transpose(1, 2).flatten(2)
+        return self.out(attended if grid is None else grid.gather(attended))
 
     def step(self, x: Tensor, cache: KVCache, layer: int) -> Tensor:
-        """One more token for each row of x."""
-        q, k, v = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1)).unbind(1)
-        return self.out(cache.attend(layer, q, k, v).flatten(1))
+        """Attend from one new token a row, [rows, width], to the row's earlier tokens."""
+        query, key, value = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1)).unbind(1)
+        return self.out(cache.attend(layer, query, key, value).flatten(1))
 
 
 class CrossAttention(nn.Module):
-    """Projections are linear, so K(H + Z) = K(H) + K(D)[role]: a pivot only corrects the scores and the output."""
+    """Attention from the question to C = H + Z (Eq. 4).
 
-    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
+    Projections are linear, so K(H + Z) = K(H) + K(D)[role]. A pivot thus only corrects the scores and the output.
+    """
+
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.norm = Norm(sizes)
-        self.query = Linear(sizes.width, sizes.inner, rank)
-        self.key_value = Linear(sizes.width, 2 * sizes.inner, rank)
-        self.out = Linear(sizes.inner, sizes.width, rank)
-        self.heads, self.scale = sizes.heads, sizes.attention_scale
+        self.norm = RMSNorm(config)
+        self.query = Linear(config.width, config.attention_width)
+        self.key_value = Linear(config.width, 2 * config.attention_width)
+        self.out = Linear(config.attention_width, config.width)
+        self.heads = config.heads
+        self.scale = config.attention_scale
 
     def project(self, states: Tensor, chunks: list[Chunk], role_table: Tensor, dtype: torch.dtype) -> LayerKV:
+        """Compute the keys and values of H [N, T, width], a chunk at a time, and of the role table D [R, width]."""
         role_keys, role_values = self.key_value(role_table).unflatten(-1, (2, self.heads, -1)).permute(1, 2, 0, 3)
-        (n, t), (h, _, d) = states.shape[:2], role_keys.shape
-        keys, values = states.new_zeros(n, h, d, t, dtype=dtype), states.new_zeros(n, h, t, d, dtype=dtype)
+        n, t, _ = states.shape
+        h, _, d = role_keys.shape
+        keys = states.new_zeros(n, h, d, t, dtype=dtype)
+        values = states.new_zeros(n, h, t, d, dtype=dtype)
         for chunk in chunks:
-            own_keys, own_values = self.key_value(states[chunk]).unflatten(-1, (2, h, d)).unbind(2)
-            keys.permute(0, 3, 1, 2)[chunk], values.transpose(1, 2)[chunk] = own_keys, own_values
+            chunk_keys, chunk_values = self.key_value(states[chunk]).unflatten(-1, (2, h, d)).unbind(2)
+            keys.permute(0, 3, 1, 2)[chunk] = chunk_keys
+            values.transpose(1, 2)[chunk] = chunk_values
         return LayerKV(keys, values, role_keys, role_values)
 
     def forward(self, x: Tensor, grid: Grid, cross_kv: CrossKV | RowKV, layer: int) -> Tensor:
-        q = self.query(self.norm(x))
+        """Attend from the live rows of `grid`, [rows, width], to their windows."""
+        query = self.query(self.norm(x))
         if isinstance(cross_kv, RowKV):
-            return self.out(self._by_row(q, cross_kv, layer).flatten(1))
-        return self.out(grid.gather(self._by_paragraph(grid.spread(q), cross_kv, layer)))
+            return self.out(self._attend_by_row(query, cross_kv, layer).flatten(1))
+        return self.out(grid.gather(self._attend_by_window(grid.scatter(query), cross_kv, layer)))
 
-    def _by_paragraph(self, q: Tensor, cross_kv: CrossKV, layer: int) -> Tensor:
+    def _attend_by_window(self, query: Tensor, cross_kv: CrossKV, layer: int) -> Tensor:
         keys, values, role_keys, role_values = cross_kv.layers[layer]
-        q = q.unflatten(-1, (self.heads, -1))
-        scores = torch.einsum("nklhd,nhdt->nhklt", q, keys.to(q.dtype))
-        by_role = torch.einsum("nklhd,hrd->nklhr", q, role_keys)
-        scores += torch.einsum("nklhr,nktr->nhklt", by_role, cross_kv.roles)
-        weights = cross_kv.padding[:, None].add(scores, alpha=self.scale).softmax(-1)
+        query = query.unflatten(-1, (self.heads, -1))  # [N, K, L, h, d]
+        scores = torch.einsum("nklhd,nhdt->nhklt", query, keys.to(query.dtype))
+        role_scores = torch.einsum("nklhd,hrd->nklhr", query, role_keys)
+        scores += torch.einsum("nklhr,nktr->nhklt", role_scores, cross_kv.roles)
+        weights = cross_kv.padding_bias[:, None].add(scores, alpha=self.scale).softmax(-1)
         role_weights = torch.einsum("nhklt,nktr->nklhr", weights, cross_kv.roles)
-        mixed = torch.einsum("nhklt,nhtd->nklhd", weights, values.to(q.dtype))
-        return mixed + torch.einsum("nklhr,hrd->nklhd", role_weights, role_values)
+        from_states = torch.einsum("nhklt,nhtd->nklhd", weights, values.to(query.dtype))
+        return from_states + torch.einsum("nklhr,hrd->nklhd", role_weights, role_values)
 
-    def _by_row(self, q: Tensor, cross_kv: RowKV, layer: int) -> Tensor:
+    def _attend_by_row(self, query: Tensor, cross_kv: RowKV, layer: int) -> Tensor:
         keys, values, role_keys, role_values = cross_kv.layers[layer]
-        q = q.unflatten(-1, (self.heads, -1))  # [rows, h, d]
-        by_role = (q.transpose(0, 1) @ role_keys.mT).transpose(0, 1)
-        scores = weighted_sums(keys, cross_kv.key_indices, q).baddbmm_(by_role, cross_kv.roles.mT)
-        weights = cross_kv.padding.add(scores, alpha=self.scale).softmax(-1)
-        of_roles = ((weights @ cross_kv.roles).transpose(0, 1) @ role_values).transpose(0, 1)
-        return weighted_sums(values, cross_kv.value_indices, weights).add_(of_roles)
+        query = query.unflatten(-1, (self.heads, -1))  # [rows, h, d]
+        role_scores = (query.transpose(0, 1) @ role_keys.mT).transpose(0, 1)  # [rows, h, R]
+        scores = weighted_sums(keys, cross_kv.key_indices, query).baddbmm_(role_scores, cross_kv.roles.mT)
+        weights = cross_kv.padding_bias.add(scores, alpha=self.scale).softmax(-1)  # [rows, h, T]
+        from_roles = ((weights @ cross_kv.roles).transpose(0, 1) @ role_values).transpose(0, 1)
+        return weighted_sums(values, cross_kv.value_indices, weights).add_(from_roles)

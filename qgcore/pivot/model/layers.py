@@ -1,8 +1,7 @@
-"""The parts of a layer. The residual stream stays in float32; linear layers run in the hardware's precision."""
+"""The parts of a Transformer layer. The residual stream is float32; linear layers run in the hardware's precision."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +14,8 @@ from qgcore.runtime.onednn import ACTIVATIONS
 
 @dataclass(frozen=True)
 class TransformerConfig:
+    """The sizes and options of an encoder-decoder. A model on the paper's backbone stores them in pivot.json."""
+
     vocabulary: int
     width: int
     heads: int
@@ -28,7 +29,7 @@ class TransformerConfig:
     max_distance: int = 128
     epsilon: float = 1e-6
     output_scale: float = 1.0
-    # The paper's backbone. Every weight is trained, and it has what T5 leaves out of the first Transformer:
+    # True for the paper's backbone. Every weight is trained, and it has what T5 leaves out of the first Transformer:
     # sinusoidal positions, scaled attention and an output bias.
     from_scratch: bool = False
     dropout: float = 0.0
@@ -38,76 +39,55 @@ class TransformerConfig:
         return self.head_width**-0.5 if self.from_scratch else 1.0
 
     @property
-    def inner(self) -> int:
+    def attention_width(self) -> int:
         return self.heads * self.head_width
 
 
-def frozen(*shape: int) -> nn.Parameter:
-    """A place for one of the backbone's weights."""
+def placeholder(*shape: int) -> nn.Parameter:
+    """Make a frozen parameter without storage, which one of the backbone's weights will replace."""
     return nn.Parameter(torch.empty(shape, device="meta"), requires_grad=False)
 
 
-class _LowRank(torch.autograd.Function):
-    """x (W + up down)ᵀ. Both passes add the update within a matmul, where autograd would make a pass of its own."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, down: Tensor, up: Tensor) -> Tensor:
-        down, up = down.to(x.dtype), up.to(x.dtype)
-        low = x @ down.T
-        ctx.save_for_backward(x, weight, down, up, low)
-        return (x @ weight.T).addmm_(low, up.T)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, None, Tensor, Tensor]:
-        x, weight, down, up, low = ctx.saved_tensors
-        grad_low = grad @ up
-        grad_x = (grad @ weight).addmm_(grad_low, down) if ctx.needs_input_grad[0] else None
-        return grad_x, None, (grad_low.T @ x).float(), (low.T @ grad).T.float()
-
-
 class Linear(nn.Module):
-    """A matrix of the backbone, and a trained low-rank update (LoRA) unless the rank is 0."""
+    """One of the backbone's matrices, without a bias."""
 
-    def __init__(self, inputs: int, outputs: int, rank: int) -> None:
+    def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weight, self.dtype = frozen(outputs, inputs), torch.float32
-        self.down = nn.Parameter(torch.randn(rank, inputs) / math.sqrt(inputs)) if rank else None
-        self.up = nn.Parameter(torch.zeros(outputs, rank)) if rank else None
+        self.weight = placeholder(outputs, inputs)
+        self.dtype = torch.float32
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.to(self.dtype)
-        if self.down is None or self.up is None:
-            return F.linear(x, self.weight.to(self.dtype))
-        return _LowRank.apply(x.flatten(0, -2), self.weight, self.down, self.up).unflatten(0, x.shape[:-1])
+        return F.linear(x.to(self.dtype), self.weight.to(self.dtype))
 
-    def prepare(self, dtype: torch.dtype) -> None:
-        """Set the precision of its matmul. A matrix in training stays in float32."""
+    def set_precision(self, dtype: torch.dtype) -> None:
+        """Set the precision of the product. A matrix that is being trained stays in float32."""
         self.dtype = dtype
         if not self.weight.requires_grad:
             self.weight = nn.Parameter(self.weight.to(dtype), requires_grad=False)
 
-    def merged(self) -> Tensor:
-        return self.weight if self.down is None or self.up is None else self.weight + self.up @ self.down
 
+class RMSNorm(nn.Module):
+    """T5's layer norm, which neither centres nor has a bias."""
 
-class Norm(nn.Module):
-    def __init__(self, sizes: TransformerConfig) -> None:
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.weight = frozen(sizes.width)
-        self.epsilon = sizes.epsilon
+        self.weight = placeholder(config.width)
+        self.epsilon = config.epsilon
 
     def forward(self, x: Tensor) -> Tensor:
         return F.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
 
 
 class FeedForward(nn.Module):
-    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
+    """The feed-forward block. A gated one keeps the gate's and the value's matrices stacked in `expand`."""
+
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.norm = Norm(sizes)
-        self.expand = Linear(sizes.width, sizes.feed_forward * (2 if sizes.gated else 1), rank)
-        self.out = Linear(sizes.feed_forward, sizes.width, rank)
-        self.activation = ACTIVATIONS[sizes.activation][0]
-        self.gated = sizes.gated
+        self.norm = RMSNorm(config)
+        self.expand = Linear(config.width, config.feed_forward * (2 if config.gated else 1))
+        self.out = Linear(config.feed_forward, config.width)
+        self.activation = ACTIVATIONS[config.activation].module
+        self.gated = config.gated
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.expand(self.norm(x))
@@ -117,46 +97,54 @@ class FeedForward(nn.Module):
         return self.out(self.activation(gate.contiguous()) * value)
 
 
-class MergedFeedForward(nn.Module):
-    """For inference, with the activation fused into its linear layer."""
+class FusedFeedForward(nn.Module):
+    """The feed-forward block for inference, with the activation fused into its linear layer."""
 
-    def __init__(self, trained: FeedForward, sizes: TransformerConfig, hardware: Hardware) -> None:
+    def __init__(self, block: FeedForward, config: TransformerConfig, hardware: Hardware) -> None:
         super().__init__()
-        gate, *value = trained.expand.merged().chunk(2 if sizes.gated else 1)
-        self.norm, self.dtype = trained.norm, hardware.dtype
         # Beside int8 layers GELU is a pass of its own. The exact kind is over twice as fast, and within 0.0005.
-        activation = "exact_gelu" if hardware.int8 and sizes.activation == "gelu" else sizes.activation
-        self.gate = fast_linear(gate, None, hardware, activation)
-        self.value = fast_linear(value[0], None, hardware) if value else None
-        self.out = fast_linear(trained.out.merged(), None, hardware)
+        activation = "exact_gelu" if hardware.int8 and config.activation == "gelu" else config.activation
+        matrices = block.expand.weight.split(config.feed_forward)
+        self.norm = block.norm
+        self.dtype = hardware.dtype
+        self.gate = fast_linear(matrices[0], None, hardware, activation)
+        self.value = fast_linear(matrices[1], None, hardware) if config.gated else None
+        self.out = fast_linear(block.out.weight, None, hardware)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.norm(x).to(self.dtype)
-        return self.out(self.gate(x).mul_(self.value(x)) if self.value else self.gate(x))
+        hidden = self.gate(x)
+        if self.value is not None:
+            hidden.mul_(self.value(x))
+        return self.out(hidden)
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
+    """Compute the first Transformer's position embeddings, [..., width]."""
     angles = positions[..., None] * 1e-4 ** (torch.arange(0, width, 2, device=positions.device) / width)
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
 class PositionBias(nn.Module):
-    """T5's attention bias by relative position: exact nearby, in logarithmic buckets further off."""
+    """T5's attention bias by relative position: exact nearby, and in logarithmic buckets further off."""
 
-    def __init__(self, sizes: TransformerConfig, causal: bool) -> None:
+    def __init__(self, config: TransformerConfig, causal: bool) -> None:
         super().__init__()
-        self.weight = frozen(sizes.position_buckets, sizes.heads)
-        self.max_distance, self.causal = sizes.max_distance, causal
+        self.weight = placeholder(config.position_buckets, config.heads)
+        self.max_distance = config.max_distance
+        self.causal = causal
 
     def forward(self, length: int) -> Tensor:
-        """[heads, query, key]. A causal bias hides later keys."""
-        ahead = torch.arange(1 - length, length, device=self.weight.device)  # how far a key is past its query
-        buckets = len(self.weight) // (1 if self.causal else 2)
-        distance, exact = ahead.abs(), buckets // 2
+        """Compute the bias, [h, query, key]. A causal one hides later keys."""
+        offset = torch.arange(1 - length, length, device=self.weight.device)  # how far a key is past its query
+        distance = offset.abs()
+        buckets = len(self.weight) if self.causal else len(self.weight) // 2  # for each direction
+        exact = buckets // 2
         far = torch.log(distance.clamp(min=1) / exact) / math.log(self.max_distance / exact) * (buckets - exact)
         bucket = torch.where(distance < exact, distance, (exact + far.long()).clamp(max=buckets - 1))
         if self.causal:
-            by_offset = self.weight.T[:, bucket].masked_fill(ahead > 0, -math.inf)
+            by_offset = self.weight.T[:, bucket].masked_fill(offset > 0, -math.inf)
         else:
-            by_offset = self.weight.T[:, bucket + buckets * (ahead > 0)]
+            by_offset = self.weight.T[:, torch.where(offset > 0, bucket + buckets, bucket)]
+        # A query's row is a sliding window over the offsets.
         return by_offset.contiguous().unfold(1, length, 1).flip(1).contiguous()

@@ -1,4 +1,4 @@
-"""The encoder-decoder under the pivot model. See attention.py for the shapes."""
+"""The encoder-decoder under the pivot model. batches.py names the shapes."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,57 +8,64 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qgcore.pivot.model.attention import CrossAttention, Grid, SelfAttention
-from qgcore.pivot.model.chunks import chunks
+from qgcore.pivot.model.attention import CrossAttention, SelfAttention
+from qgcore.pivot.model.batches import Grid, QuestionBatch, split_into_chunks
 from qgcore.pivot.model.kv_cache import CrossKV, KVCache, RowKV
 from qgcore.pivot.model.layers import (
     FeedForward,
+    FusedFeedForward,
     Linear,
-    MergedFeedForward,
-    Norm,
     PositionBias,
+    RMSNorm,
     TransformerConfig,
-    frozen,
+    placeholder,
     sinusoids,
 )
+from qgcore.runtime import lora
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.dropout import dropout
 from qgcore.runtime.fast_linear import fast_linear
+from qgcore.runtime.training import dropout
 
 Layer = TypeVar("Layer", bound=nn.Module)
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
+    """The blocks of an encoder layer. `Network` runs them."""
+
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.attention = SelfAttention(sizes, rank)
-        self.feed_forward: nn.Module = FeedForward(sizes, rank)
+        self.attention = SelfAttention(config)
+        self.feed_forward: nn.Module = FeedForward(config)
 
 
 class DecoderLayer(EncoderLayer):
-    def __init__(self, sizes: TransformerConfig, rank: int) -> None:
-        super().__init__(sizes, rank)
-        self.cross = CrossAttention(sizes, rank)
+    """The blocks of a decoder layer, which adds cross-attention."""
+
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__(config)
+        self.cross = CrossAttention(config)
 
 
-def _stack(layers: Iterable[Layer]) -> Sequence[Layer]:
+def _module_list(layers: Iterable[Layer]) -> Sequence[Layer]:
+    """Make an `nn.ModuleList` whose items keep their type for the type checker."""
     return cast(Sequence[Layer], nn.ModuleList(layers))
 
 
 class Network(nn.Module):
-    def __init__(self, sizes: TransformerConfig, rank: int, adapted_encoder_layers: int) -> None:
+    """A T5, or the paper's Transformer. Its weights are placeholders until `set_backbone_weights` fills them."""
+
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.sizes = sizes
-        first_adapted = sizes.encoder_layers - adapted_encoder_layers
-        self.embedding = frozen(sizes.vocabulary, sizes.width)
-        self.encoder = _stack(
-            EncoderLayer(sizes, rank if index >= first_adapted else 0) for index in range(sizes.encoder_layers)
-        )
-        self.decoder = _stack(DecoderLayer(sizes, rank) for _ in range(sizes.decoder_layers))
-        self.encoder_bias, self.decoder_bias = PositionBias(sizes, causal=False), PositionBias(sizes, causal=True)
-        self.encoder_norm, self.decoder_norm = Norm(sizes), Norm(sizes)
-        self.output = Linear(sizes.width, sizes.vocabulary, rank=0)
-        self.output_bias = frozen(sizes.vocabulary) if sizes.from_scratch else None
+        self.config = self.sizes = config
+        self.embedding = placeholder(config.vocabulary, config.width)
+        self.encoder = _module_list(EncoderLayer(config) for _ in range(config.encoder_layers))
+        self.decoder = _module_list(DecoderLayer(config) for _ in range(config.decoder_layers))
+        self.encoder_bias = PositionBias(config, causal=False)
+        self.decoder_bias = PositionBias(config, causal=True)
+        self.encoder_norm = RMSNorm(config)
+        self.decoder_norm = RMSNorm(config)
+        self.output = Linear(config.width, config.vocabulary)
+        self.output_bias = placeholder(config.vocabulary) if config.from_scratch else None
         self.int8 = False
 
     @property
@@ -67,54 +74,66 @@ class Network(nn.Module):
 
     @property
     def hardware(self) -> Hardware:
+        """The device and precision of everything but the int8 layers."""
         return Hardware(self.embedding.device, self.dtype)
 
-    def merge(self, hardware: Hardware) -> None:
-        """Fold the low-rank updates into the layers' matrices, and lay those out for inference."""
-        self.int8 = hardware.int8
-        for parent in [*self.encoder.modules(), *self.decoder.modules()]:  # type: ignore[attr-defined]
-            for name, child in parent.named_children():
-                if isinstance(child, FeedForward):
-                    setattr(parent, name, MergedFeedForward(child, self.sizes, hardware))
-                elif isinstance(child, Linear) and not isinstance(parent, FeedForward):
-                    setattr(parent, name, fast_linear(child.merged(), None, hardware))
-
     def set_backbone_weights(self, weights: dict[str, Tensor]) -> None:
-        """Fill the places of the backbone's weights."""
+        """Take over the backbone's tensors without copying them. They stay frozen, unless they train from scratch."""
         self.load_state_dict(weights, strict=False, assign=True)
-        if self.sizes.from_scratch:
+        if self.config.from_scratch:
             self.output.weight = self.embedding
             self.requires_grad_()
-            for unused in (self.encoder_bias, self.decoder_bias):  # all zeros: they only hide later tokens
-                unused.requires_grad_(False)
+            for bias in (self.encoder_bias, self.decoder_bias):  # all zeros: they only hide later tokens
+                bias.requires_grad_(False)
 
-    def encode(self, tokens: Tensor, real: Tensor) -> Tensor:
-        """H (Eq. 1-2), [N, T, width]. `real` is false at padding."""
-        bias = self.encoder_bias(tokens.shape[1]).to(self.dtype) + self._padding(real)
+    def add_lora(self, rank: int, encoder_layers: int) -> None:
+        """Add a low-rank update to each matrix of the decoder, and of so many of the encoder's top layers."""
+        first_adapted = max(0, len(self.encoder) - encoder_layers)
+        for layer in [*self.encoder[first_adapted:], *self.decoder]:
+            lora.add_lora(layer, rank, Linear)
+
+    def fuse_for_inference(self, hardware: Hardware) -> None:
+        """Fold the low-rank updates into the layers' matrices, and lay those out for the hardware."""
+        self.int8 = hardware.int8
+        for layer in [*self.encoder, *self.decoder]:
+            lora.merge_lora(layer)
+            layer.feed_forward = FusedFeedForward(cast(FeedForward, layer.feed_forward), self.config, hardware)
+            for block in layer.children():
+                for name, child in block.named_children():
+                    if isinstance(child, Linear):
+                        setattr(block, name, fast_linear(child.weight, None, hardware))
+
+    def encode(self, tokens: Tensor, attention_mask: Tensor) -> Tensor:
+        """Compute the encoder's states H (Eq. 1-2), [N, T, width]."""
+        bias = self.encoder_bias(tokens.shape[1]).to(self.dtype) + self._padding_bias(attention_mask)
         x = self._embed(tokens, torch.arange(tokens.shape[1], device=tokens.device))
         for layer in self.encoder:
-            x = x + self._drop(layer.attention(x, bias))
+            x = x + self._dropout(layer.attention(x, bias))
             x = x + layer.feed_forward(x)
         return self.encoder_norm(x)
 
-    def cross_kv(self, states: Tensor, real: Tensor, role_table: Tensor, roles: Tensor) -> CrossKV:
+    def cross_kv(self, states: Tensor, attention_mask: Tensor, role_table: Tensor, roles: Tensor) -> CrossKV:
+        """Project H and the role table for every decoder layer. `roles` is [N, K, T, R]."""
         # Reading them is most of attention's time. Unlike T5's residual stream they fit float16, finer than int8.
-        own, dtype = chunks(real), torch.float16 if self.int8 else self.dtype
-        layers = [layer.cross.project(states, own, role_table, dtype) for layer in self.decoder]
-        return CrossKV(layers, roles.to(self.dtype), self._padding(real))
+        dtype = torch.float16 if self.int8 else self.dtype
+        chunks = split_into_chunks(attention_mask)
+        layers = [layer.cross.project(states, chunks, role_table, dtype) for layer in self.decoder]
+        return CrossKV(layers, roles.to(self.dtype), self._padding_bias(attention_mask))
 
-    def decode(self, tokens: Tensor, grid: Grid, cross_kv: CrossKV) -> Tensor:
-        """Teacher forcing (Eq. 6-7): the state S at each of the grid's live tokens."""
-        bias = self.decoder_bias(grid.shape[2]).to(self.dtype)[None]
-        x = self._embed(tokens, grid.index % grid.shape[2])
+    def decode(self, questions: QuestionBatch, cross_kv: CrossKV) -> Tensor:
+        """Compute the decoder's state S (Eq. 5-6) at each token of given questions, [rows, width]."""
+        grid = questions.grid
+        length = grid.shape[2]
+        bias = self.decoder_bias(length).to(self.dtype)[None]
+        x = self._embed(questions.inputs, grid.indices % length)
         for index, layer in enumerate(self.decoder):
-            x = x + self._drop(layer.attention(x, bias, grid))
-            x = x + self._drop(layer.cross(x, grid, cross_kv, index))
+            x = x + self._dropout(layer.attention(x, bias, grid))
+            x = x + self._dropout(layer.cross(x, grid, cross_kv, index))
             x = x + layer.feed_forward(x)
         return self.decoder_norm(x)
 
     def step(self, tokens: Tensor, position: Tensor, cache: KVCache, grid: Grid, cross_kv: CrossKV | RowKV) -> Tensor:
-        """The output layer's input after one more token a row."""
+        """Read one more token a row, at `position` [1], and return the output layer's input, [rows, width]."""
         x = self._embed(tokens, position)
         for index, layer in enumerate(self.decoder):
             x += layer.attention.step(x, cache, index)
@@ -123,26 +142,28 @@ class Network(nn.Module):
         return self.scale_output(self.decoder_norm(x))
 
     def logits(self, states: Tensor, pieces: Tensor) -> Tensor:
-        """Eq. 7 in training, over some of the vocabulary's pieces."""
+        """Compute the logits of Eq. 7 in training, over some sorted pieces of the vocabulary, [rows, pieces]."""
         weight: Tensor = self.output.weight
-        bias: Tensor | None = self.output_bias
-        if len(pieces) < len(weight):
-            weight, bias = weight.index_select(0, pieces), None if bias is None else bias[pieces]
+        is_subset = len(pieces) < len(weight)
+        if is_subset:
+            weight = weight.index_select(0, pieces)
         logits = F.linear(self.scale_output(states), weight.to(self.dtype)).float()
-        return logits if bias is None else logits + bias
+        if self.output_bias is None:
+            return logits
+        return logits + (self.output_bias[pieces] if is_subset else self.output_bias)
 
     def scale_output(self, states: Tensor) -> Tensor:
-        """The decoder's states as the output layer takes them."""
-        return (states * self.sizes.output_scale).to(self.dtype)
+        """Scale and cast the decoder's states for the output layer."""
+        return (states * self.config.output_scale).to(self.dtype)
 
     def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         x = F.embedding(tokens, self.embedding)
-        if not self.sizes.from_scratch:
+        if not self.config.from_scratch:
             return x
-        return self._drop(x * self.sizes.width**0.5 + sinusoids(positions, self.sizes.width))
+        return self._dropout(x * self.config.width**0.5 + sinusoids(positions, self.config.width))
 
-    def _drop(self, x: Tensor) -> Tensor:
-        return dropout(x, self.sizes.dropout) if self.training and self.sizes.dropout else x
+    def _dropout(self, x: Tensor) -> Tensor:
+        return dropout(x, self.config.dropout) if self.training and self.config.dropout else x
 
-    def _padding(self, real: Tensor) -> Tensor:
-        return torch.where(real, 0.0, -math.inf).to(self.dtype)[:, None, None, :]
+    def _padding_bias(self, attention_mask: Tensor) -> Tensor:
+        return torch.where(attention_mask, 0.0, -math.inf).to(self.dtype)[:, None, None, :]

@@ -1,1 +1,1 @@
-"""Training a pivot model."""
+"""Training a generator: its examples, its losses and its loop."""

@@ -8,81 +8,93 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from qgcore.datasets.squad import Question
-from qgcore.pivot.model.windows import EOS, Span, Window, cut
+from qgcore.pivot.model.windows import Span, Window, encode_question, make_windows
 from qgcore.pivot.settings import ModelShape
 from qgcore.pivot.train.guesses import guess_answers
 from qgcore.text import words
 
-_MAX_QUESTIONS = 12  # the odd paragraph with dozens would pad its whole batch
-GUESSES = 4  # of each question's hidden span
+GUESSES = 4  # for each question whose span is hidden
+_MAX_QUESTIONS = 12  # of one example; the odd paragraph with dozens would pad its whole batch
 
 
 class Example(NamedTuple):
+    """A window with some of its tokenized questions and their answers."""
+
     window: Window
-    spans: list[Span]  # none for a variant that must not see the answers
+    spans: list[Span]  # empty for a variant that must not see the answers
     questions: list[list[int]]
-    log_priors: tuple[float, ...] = ()  # of guessed spans: then each question has `GUESSES` of them in a row
+    log_priors: tuple[float, ...] = ()  # of guessed spans. Each question then has `GUESSES` spans in a row
 
 
-class _Place(NamedTuple):
+class _Location(NamedTuple):
+    """Where a question's answer lies, as far as the variant may know."""
+
     window: int
     spans: Sequence[Span] = ()
     log_priors: Sequence[float] = ()
 
 
 def build_examples(questions: Sequence[Question], tokenizer: Tokenizer, shape: ModelShape) -> list[Example]:
-    """Left out: overlong questions, and answers that hold no word or cross windows."""
+    """Make the training examples. They lack overlong questions, and answers that hold no word or cross windows."""
     by_context = defaultdict(list)
     for question in questions:
         if question.answers or not shape.learns_answers:
             by_context[question.context].append(question)
-    examples, find = [], _guess_place if shape.guesses_answers else _place
-    for context, group in by_context.items():
-        windows = cut(tokenizer, context, shape)
-        placed = defaultdict(list)
-        for question in group:
-            target = [*tokenizer.encode(" ".join(question.text.split()), add_special_tokens=False).ids, EOS]
-            if 1 < len(target) <= shape.max_question_tokens and (place := find(question, windows, shape)):
-                placed[place.window].append((place, target))
-        for index, own in sorted(placed.items()):
-            for at in range(0, len(own), _MAX_QUESTIONS):
-                places, targets = zip(*own[at : at + _MAX_QUESTIONS], strict=True)
-                spans = [span for place in places for span in place.spans]
-                log_priors = tuple(prior for place in places for prior in place.log_priors)
+    locate = _locate_guesses if shape.guesses_answers else _locate_answer
+    examples = []
+    for context, context_questions in by_context.items():
+        windows = make_windows(tokenizer, context, shape)
+        by_window = defaultdict(list)
+        for question in context_questions:
+            tokens = encode_question(tokenizer, question.text)
+            location = locate(question, windows, shape) if 1 < len(tokens) <= shape.max_question_tokens else None
+            if location:
+                by_window[location.window].append((location, tokens))
+        for index, located in sorted(by_window.items()):
+            for start in range(0, len(located), _MAX_QUESTIONS):
+                locations, targets = zip(*located[start : start + _MAX_QUESTIONS], strict=True)
+                spans = [span for location in locations for span in location.spans]
+                log_priors = tuple(log_prior for location in locations for log_prior in location.log_priors)
                 examples.append(Example(windows[index], spans, list(targets), log_priors))
     return examples
 
 
-def _guess_place(question: Question, windows: Sequence[Window], shape: ModelShape) -> _Place | None:
-    """The window of the likeliest guess, with the guesses in it. The last is repeated if there are too few."""
-    found = [
-        (index, span, guess.log_prior)
-        for guess in guess_answers(question.text, question.context, GUESSES)
-        for index, window in enumerate(windows)
-        if (span := window.span_of(guess.start, guess.end)) and span[1] - span[0] < shape.max_answer_tokens
-    ]
-    if not found:
+def _locate_guesses(question: Question, windows: Sequence[Window], shape: ModelShape) -> _Location | None:
+    """Find the window of the likeliest guess, and the guesses in it."""
+    guesses = defaultdict(list)  # by window, that of the likeliest guess first
+    for guess in guess_answers(question.text, question.context, GUESSES):
+        for index, window in enumerate(windows):
+            span = window.span_of(guess.start, guess.end)
+            if span and span[1] - span[0] < shape.max_answer_tokens:
+                guesses[index].append((span, guess.log_prior))
+    if not guesses:
         return None
-    own = [(span, log_prior) for index, span, log_prior in found if index == found[0][0]][:GUESSES]
-    spans, log_priors = zip(*own, *[(own[-1][0], -math.inf)] * (GUESSES - len(own)), strict=True)
-    return _Place(found[0][0], spans, log_priors)
+    index = next(iter(guesses))
+    spans, log_priors = zip(*guesses[index], strict=True)
+    missing = GUESSES - len(spans)  # filled up with copies that have no weight
+    return _Location(index, spans + spans[-1:] * missing, log_priors + (-math.inf,) * missing)
 
 
-def _place(question: Question, windows: Sequence[Window], shape: ModelShape) -> _Place | None:
-    """The window that holds the answer, and its span. With no answer, the one that shares most words."""
+def _locate_answer(question: Question, windows: Sequence[Window], shape: ModelShape) -> _Location | None:
+    """Find the window that holds the answer. Without an answer, take the one that shares most words."""
     if question.answers:
-        spans = (window.span_of(question.answers[0].start, question.answers[0].end) for window in windows)
-        places = (_Place(at, [span] if shape.learns_answers else []) for at, span in enumerate(spans) if span)
-        return next(places, None)
-    asked = set(words(question.text))
-    shared = [len(asked.intersection(words(question.context[slice(*window.characters)]))) for window in windows]
-    return _Place(shared.index(max(shared))) if shared else None
+        answer = question.answers[0]
+        for index, window in enumerate(windows):
+            span = window.span_of(answer.start, answer.end)
+            if span:
+                return _Location(index, [span] if shape.learns_answers else [])
+        return None
+    question_words = set(words(question.text))
+    window_texts = (question.context[slice(*window.characters)] for window in windows)
+    shared = [len(question_words.intersection(words(text))) for text in window_texts]
+    return _Location(shared.index(max(shared))) if shared else None
 
 
 def commonest_pieces(examples: Sequence[Example], count: int) -> list[int]:
-    """The pieces that questions most often use without their paragraph holding them, filled up with the lowest ids."""
+    """List the pieces that questions most often use without their window holding them. The lowest ids fill it up."""
     uses: Counter[int] = Counter()
     for example in examples:
-        own = set(example.window.tokens)
-        uses.update(piece for question in example.questions for piece in question if piece not in own)
-    return sorted(sorted({*uses, *range(count)}, key=lambda piece: (-uses[piece], piece))[:count])
+        window_pieces = set(example.window.tokens)
+        uses.update(piece for question in example.questions for piece in question if piece not in window_pieces)
+    ranked = sorted({*uses, *range(count)}, key=lambda piece: (-uses[piece], piece))
+    return sorted(ranked[:count])

@@ -22,11 +22,11 @@ def random_encoder(kind, activation):
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "electra", "roberta", "xlm-roberta"])
 def test_an_encoder_tuned_for_training_gives_transformers_states_and_gradients(kind):
-    network, real = random_encoder(kind, "gelu").requires_grad_(True), TOKENS > 1
+    network, mask = random_encoder(kind, "gelu").requires_grad_(True), TOKENS > 1
 
     def run():
         network.zero_grad()
-        states = network(input_ids=TOKENS, attention_mask=real).last_hidden_state[real]
+        states = network(input_ids=TOKENS, attention_mask=mask).last_hidden_state[mask]
         states.sin().sum().backward()
         return states, {name: weight.grad for name, weight in network.named_parameters() if weight.grad is not None}
 
@@ -41,17 +41,17 @@ def test_an_encoder_tuned_for_training_gives_transformers_states_and_gradients(k
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "electra", "roberta", "xlm-roberta"])
 @torch.inference_mode()
 def test_an_encoder_tuned_for_inference_gives_transformers_states(kind, activation):
-    network, real = random_encoder(kind, activation), TOKENS > 1
-    usual = network(input_ids=TOKENS, attention_mask=real).last_hidden_state
+    network, mask = random_encoder(kind, activation), TOKENS > 1
+    usual = network(input_ids=TOKENS, attention_mask=mask).last_hidden_state
     tune_for_inference(network, CPU)
-    torch.testing.assert_close(network(input_ids=TOKENS, attention_mask=real).last_hidden_state[real], usual[real])
+    torch.testing.assert_close(network(input_ids=TOKENS, attention_mask=mask).last_hidden_state[mask], usual[mask])
 
 
 def test_the_padded_attention_of_a_gpu_is_the_packed_one_of_a_cpu():
     torch.manual_seed(0)
-    qkv, real = torch.randn(*TOKENS.shape, 3 * 8), TOKENS > 1
-    padded = fast_encoder._attend_padded(real[:, None, None], 2, qkv)
-    torch.testing.assert_close(padded[real], fast_encoder._attend_packed([5, 2], 2, qkv[real]))
+    qkv, mask = torch.randn(*TOKENS.shape, 3 * 8), TOKENS > 1
+    padded = fast_encoder._attend_padded(mask[:, None, None], 2, qkv)
+    torch.testing.assert_close(padded[mask], fast_encoder._attend_packed([5, 2], 2, qkv[mask]))
 
 
 @pytest.mark.skipif("avx2" not in onednn.cpu_features(), reason="int8 is chosen only with AVX2")

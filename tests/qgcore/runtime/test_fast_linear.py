@@ -35,8 +35,8 @@ def test_an_int8_layer_is_close_for_rows_of_any_size(activation):
 @x86
 def test_an_int8_layer_of_extremes_does_not_overflow_and_one_of_zeros_is_its_bias():
     x = torch.tensor([1.0, -1.0, 0.0])[:, None].expand(3, 512)
-    found = fast_linear(torch.ones(16, 512), torch.full((16,), 0.5), INT8)(x)
-    torch.testing.assert_close(found[:, 0], torch.tensor([512.5, -511.5, 0.5]))
+    actual = fast_linear(torch.ones(16, 512), torch.full((16,), 0.5), INT8)(x)
+    torch.testing.assert_close(actual[:, 0], torch.tensor([512.5, -511.5, 0.5]))
 
 
 @x86

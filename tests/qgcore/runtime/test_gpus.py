@@ -1,7 +1,7 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import torch
@@ -55,9 +55,9 @@ def test_threads_spread_over_the_gpus_and_share_a_copy_on_each(fake_gpus, monkey
 
     def work(_):
         all_started.wait()
-        with models.own() as first:
+        with models.acquire() as first:
             assert first == getattr(current, "gpu", None)
-        with models.own() as second:
+        with models.acquire() as second:
             assert second == first
         return first
 
@@ -68,3 +68,29 @@ def test_threads_spread_over_the_gpus_and_share_a_copy_on_each(fake_gpus, monkey
     with ThreadPoolExecutor(6) as pool:
         assert sorted(pool.map(work, range(6)), key=str) == expected
     assert len(loaded) == len(set(expected))
+
+
+@pytest.mark.parametrize(("device", "must_wait"), [("cuda", True), ("cpu", False)])
+def test_only_two_threads_use_a_gpu_at_a_time(fake_gpus, device, must_wait):
+    def work():
+        with models.acquire():
+            entered.set()
+
+    fake_gpus(1)
+    models = devices.OnEachGpu(object, device)
+    entered = threading.Event()
+    with ExitStack() as held:
+        for _ in range(devices.BATCHES_IN_FLIGHT):
+            held.enter_context(models.acquire())
+        threading.Thread(target=work).start()
+        assert entered.wait(0.1 if must_wait else 10) != must_wait
+    assert entered.wait(10)
+
+
+@pytest.mark.parametrize(("free", "fraction", "per_batch"), [(70, 1.0, 37), (70, 0.25, 9), (10, 0.25, 7)])
+def test_a_batch_gets_its_part_of_the_memory_that_the_process_can_reach(monkeypatch, free, fraction, per_batch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free, 80))
+    monkeypatch.setattr(torch.cuda, "get_per_process_memory_fraction", lambda _: fraction)
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda _: 6)
+    monkeypatch.setattr(torch.cuda, "memory_allocated", lambda _: 2)
+    assert devices.batch_memory.__wrapped__(torch.device("cuda")) == per_batch

@@ -26,8 +26,8 @@ def replace_operators(monkeypatch, operator):
         "mkldnn": ["_is_mkldnn_bf16_supported", "_reorder_linear_weight", "_linear_pointwise"],
         "onednn": ["qlinear_prepack", "qlinear_pointwise"],
     }
-    for space, own in names.items():
-        monkeypatch.setattr(torch.ops, space, SimpleNamespace(**dict.fromkeys(own if operator else (), operator)))
+    for space, operators in names.items():
+        monkeypatch.setattr(torch.ops, space, SimpleNamespace(**dict.fromkeys(operators if operator else (), operator)))
 
 
 @pytest.mark.parametrize("int8", [False, True])

@@ -12,7 +12,7 @@ from transformers import AutoModel
 from qgcore.errors import is_out_of_memory
 from qgcore.gate import search
 from qgcore.gate.settings import GateSettings
-from qgcore.pivot.backbones import paper, tokenizer
+from qgcore.pivot.model import backbones
 from qgcore.runtime import onednn
 from qgcore.runtime.devices import retry_on_oom
 from qgcore.runtime.encoders import load_encoder
@@ -38,15 +38,15 @@ def test_in_loading_an_encoder(tiny_bert, monkeypatch, error, wrapper):
 
 
 def test_in_reading_a_tokenizer(tiny_t5, monkeypatch):
-    monkeypatch.setattr(tokenizer, "Tokenizer", SimpleNamespace(from_str=raising(MemoryError())))
+    monkeypatch.setattr(backbones, "Tokenizer", SimpleNamespace(from_str=raising(MemoryError())))
     with pytest.raises(MemoryError):
-        tokenizer.read_tokenizer(f"{tiny_t5}/tokenizer.json")
+        backbones.read_tokenizer(f"{tiny_t5}/tokenizer.json")
 
 
 def test_in_training_a_vocabulary(monkeypatch):
     monkeypatch.setattr(sentencepiece.SentencePieceTrainer, "train", raising(RuntimeError("std::bad_alloc")))
     with pytest.raises(RuntimeError, match="bad_alloc"):
-        paper.train_vocabulary(["a text"], 200)
+        backbones.train_vocabulary(["a text"], 200)
 
 
 def test_in_searching_a_gates_settings(monkeypatch):

@@ -9,9 +9,10 @@ from transformers import T5ForConditionalGeneration
 from qgcore.pivot import metadata
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.decode import beam_search as search_module
-from qgcore.pivot.decode.proposals import propose
-from qgcore.pivot.model.roles import assign_roles
-from qgcore.pivot.model.windows import EOS, PAD, cut, stack, stack_spans
+from qgcore.pivot.decode.proposals import propose_spans
+from qgcore.pivot.model.batches import collate, collate_spans
+from qgcore.pivot.model.pivot_model import assign_roles
+from qgcore.pivot.model.windows import EOS, PAD, make_windows
 from qgcore.pivot.settings import Decoding
 from qgcore.runtime import onednn
 from qgcore.runtime.devices import Hardware
@@ -24,7 +25,7 @@ CPU = Hardware(torch.device("cpu"), torch.float32)
 def drawn(untrained, tiny_t5):
     """A tiny model and its reference. Its adapter is drawn from a seed, as training's result varies with the CPU."""
     torch.manual_seed(4)  # some of its questions end, at various lengths, and some never do
-    for name, weight in untrained.adapter().items():
+    for name, weight in untrained.trainable_weights().items():
         if name.endswith(".up"):
             torch.nn.init.normal_(weight, std=0.3)
     torch.nn.init.normal_(untrained.role_table, std=3)  # so that questions differ by pivot
@@ -35,15 +36,19 @@ def drawn(untrained, tiny_t5):
     return untrained.eval(), t5
 
 
+def merged(layer):
+    return layer.layer.weight + layer.up @ layer.down if hasattr(layer, "up") else layer.weight
+
+
 def as_transformers(model, backbone):
     """The model's weights in transformers' own T5."""
     t5 = T5ForConditionalGeneration.from_pretrained(hub.fetch(backbone)).eval()
     for ours, theirs in ((model.network.encoder, t5.encoder), (model.network.decoder, t5.decoder)):
         for layer, block in zip(ours, theirs.block, strict=True):
-            own, dense = block.layer[0].SelfAttention, block.layer[-1].DenseReluDense
+            attention, dense = block.layer[0].SelfAttention, block.layer[-1].DenseReluDense
             fused = [
-                (layer.attention.qkv, [own.q, own.k, own.v]),
-                (layer.attention.out, [own.o]),
+                (layer.attention.qkv, [attention.q, attention.k, attention.v]),
+                (layer.attention.out, [attention.o]),
                 (layer.feed_forward.expand, [dense.wi_0, dense.wi_1]),
                 (layer.feed_forward.out, [dense.wo]),
             ]
@@ -52,7 +57,7 @@ def as_transformers(model, backbone):
                 fused += [(layer.cross.query, [cross.q]), (layer.cross.key_value, [cross.k, cross.v])]
                 fused += [(layer.cross.out, [cross.o])]
             for source, targets in fused:
-                for target, weight in zip(targets, source.merged().chunk(len(targets)), strict=True):
+                for target, weight in zip(targets, merged(source).chunk(len(targets)), strict=True):
                     target.weight.data = weight
     return t5
 
@@ -86,12 +91,12 @@ def plain_search(t5, model, window, span, decoding, max_tokens):
 
 
 def search(model, texts, counts, decoding, max_tokens, spans=None):
-    windows = [cut(model.tokenizer, text, model.shape)[0] for text in texts]
-    batch = stack(windows, model.device)
+    windows = [make_windows(model.tokenizer, text, model.shape)[0] for text in texts]
+    batch = collate(windows, model.device)
     states = model.encode(batch)
     scores = model.predictor(states, batch)[1]
-    spans = spans or [[pivot.span for pivot in row] for row in propose(scores, windows, texts, counts)]
-    stacked, used = stack_spans(spans, model.device)
+    spans = spans or [[pivot.span for pivot in row] for row in propose_spans(scores, windows, texts, counts)]
+    stacked, used = collate_spans(spans, model.device)
     model.shape = replace(model.shape, max_question_tokens=max_tokens)
     return (
         windows,
@@ -103,31 +108,31 @@ def search(model, texts, counts, decoding, max_tokens, spans=None):
 @torch.inference_mode()
 def compare(model, t5, texts, counts, decoding, max_tokens):
     model.place(CPU, merge=True)
-    windows, spans, found = search(model, texts, counts, decoding, max_tokens)
+    windows, spans, actual = search(model, texts, counts, decoding, max_tokens)
     expected = [
         plain_search(t5, model, window, span, decoding, max_tokens)
         for window, row in zip(windows, spans, strict=True)
         for span in row
     ]
-    assert len(found) == sum(counts)
-    assert [(h.tokens, h.finished) for h in found] == [(tokens, finished) for _, tokens, finished in expected]
-    assert [h.score for h in found] == pytest.approx([score for score, _, _ in expected], abs=1e-3)
-    return found
+    assert len(actual) == sum(counts)
+    assert [(h.tokens, h.finished) for h in actual] == [(tokens, finished) for _, tokens, finished in expected]
+    assert [h.score for h in actual] == pytest.approx([score for score, _, _ in expected], abs=1e-3)
+    return actual
 
 
 @pytest.mark.parametrize("stage_ends", search_module.STAGE_ENDS.values(), ids=search_module.STAGE_ENDS)
 @pytest.mark.parametrize("beams", [1, 2, 5])
 def test_gives_the_reference_tokens_for_a_ragged_batch(drawn, texts, beams, stage_ends, monkeypatch):
     monkeypatch.setitem(search_module.STAGE_ENDS, "cpu", stage_ends)
-    found = compare(*drawn, [texts[0], texts[3][:90], texts[5], texts[9]], [3, 1, 0, 4], Decoding(beams=beams), 40)
-    assert {h.finished for h in found} == {True, False}
+    actual = compare(*drawn, [texts[0], texts[3][:90], texts[5], texts[9]], [3, 1, 0, 4], Decoding(beams=beams), 40)
+    assert {h.finished for h in actual} == {True, False}
 
 
 def test_a_gpus_rarer_drops_of_finished_pivots_change_nothing(drawn, texts, monkeypatch):
     monkeypatch.setitem(search_module.STAGE_ENDS, "cpu", (6, 12, 18, 24))
     decoding = Decoding(beams=5, length_penalty=2)  # so that a pivot would find a better question if it went on
-    found = compare(*drawn, texts[:4], [2, 1, 2, 1], decoding, 40)
-    assert len({len(h.tokens) for h in found}) > 1
+    actual = compare(*drawn, texts[:4], [2, 1, 2, 1], decoding, 40)
+    assert len({len(h.tokens) for h in actual}) > 1
 
 
 @torch.inference_mode()
@@ -151,8 +156,8 @@ def test_float32_drops_no_beam(untrained):
 
 
 def test_marks_questions_that_reach_the_length_limit(drawn, texts):
-    found = compare(*drawn, texts[:2], [2, 2], Decoding(beams=2), 2)
-    assert {len(h.tokens) for h in found if not h.finished} == {2}
+    actual = compare(*drawn, texts[:2], [2, 2], Decoding(beams=2), 2)
+    assert {len(h.tokens) for h in actual if not h.finished} == {2}
 
 
 @pytest.mark.hub
@@ -160,9 +165,9 @@ def test_marks_questions_that_reach_the_length_limit(drawn, texts):
 def test_the_shipped_model_gives_the_reference_tokens(texts, beams):
     model = load_model(metadata.SHIPPED)
     t5 = as_transformers(model, metadata.read_metadata(metadata.SHIPPED).backbone)
-    found = compare(model, t5, [texts[0], texts[4][:150]], [3, 2], Decoding(beams=beams), 40)
-    assert all(h.finished for h in found)
-    assert len({len(h.tokens) for h in found}) > 1  # so some rows were dropped while others went on
+    actual = compare(model, t5, [texts[0], texts[4][:150]], [3, 2], Decoding(beams=beams), 40)
+    assert all(h.finished for h in actual)
+    assert len({len(h.tokens) for h in actual}) > 1  # so some rows were dropped while others went on
 
 
 @torch.inference_mode()
@@ -177,13 +182,13 @@ def scores_beside_float32(folder, hardware, texts, counts):
 
 @pytest.mark.skipif(not onednn.has_bfloat16(), reason="oneDNN has no bfloat16 on this CPU")
 def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
-    found, exact = scores_beside_float32(tiny_generator, replace(CPU, dtype=torch.bfloat16), texts[:3], [2, 2, 2])
-    assert found == pytest.approx(exact, abs=0.05)
+    actual, exact = scores_beside_float32(tiny_generator, replace(CPU, dtype=torch.bfloat16), texts[:3], [2, 2, 2])
+    assert actual == pytest.approx(exact, abs=0.05)
 
 
 @pytest.mark.hub
 @pytest.mark.skipif("avx2" not in onednn.cpu_features(), reason="int8 is chosen only with AVX2")
 def test_the_shipped_model_in_int8_scores_close_to_float32(texts):
-    found, exact = scores_beside_float32(metadata.SHIPPED, replace(CPU, int8=True), texts[:3], [4, 4, 4])
-    errors = (torch.tensor(found) - torch.tensor(exact)).abs()  # a doubtful token's varies with the processor
+    actual, exact = scores_beside_float32(metadata.SHIPPED, replace(CPU, int8=True), texts[:3], [4, 4, 4])
+    errors = (torch.tensor(actual) - torch.tensor(exact)).abs()  # a doubtful token's varies with the processor
     assert (errors.median() < 0.05, errors.max() < 0.5) == (True, True)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import torch
 from transformers import AutoTokenizer, BertForTokenClassification
 
-from qgcore.pivot.decode.entities import spans
+from qgcore.pivot.decode.entities import entity_spans
 from qgcore.text import words
 
 
@@ -11,8 +11,8 @@ def test_tags_join_into_entities_of_whole_words():
     text = "Ada Lovelace met Babbage Menabrea"
     offsets = [(0, 3), (4, 8), (8, 12), (13, 16), (17, 24), (25, 33)]
     tags = [(1.0, "B-PER"), (0.5, "I-PER"), (0.1, "O"), (1.0, "O"), (0.9, "I-PER"), (0.8, "B-PER")]
-    found = spans(SimpleNamespace(word_ids=[0, 1, 1, 2, 3, 4], offsets=offsets), tags)
-    assert [(text[start:end], sure) for start, end, sure in found] == [
+    actual = entity_spans(SimpleNamespace(word_ids=[0, 1, 1, 2, 3, 4], offsets=offsets), tags)
+    assert [(text[start:end], sure) for start, end, sure in actual] == [
         ("Ada Lovelace", 0.75),
         ("Babbage", 0.9),
         ("Menabrea", 0.8),

@@ -8,11 +8,13 @@ import torch
 
 from qgcore.pivot import metadata
 from qgcore.pivot.checkpoints import load_model
-from qgcore.pivot.decode.detokenize import detokenize
-from qgcore.pivot.decode.generation import generate
-from qgcore.pivot.decode.proposals import balanced, propose
-from qgcore.pivot.model.windows import cut, stack
+from qgcore.pivot.decode.generation import batch_tokens, detokenize, generate
+from qgcore.pivot.decode.proposals import balance_brackets, propose_spans
+from qgcore.pivot.model.batches import collate
+from qgcore.pivot.model.layers import TransformerConfig
+from qgcore.pivot.model.windows import make_windows
 from qgcore.pivot.settings import Decoding, ModelShape
+from qgcore.runtime import devices
 from qgcore.text import MAX_ANSWER_CHARACTERS, UNSPELLABLE, word_spans
 
 
@@ -40,10 +42,10 @@ def test_answers_are_whole_words_that_do_not_overlap_whatever_the_text(untrained
         "…",
     ]
     texts = [" ".join(rng.choices(pieces, k=rng.randint(1, 60))) for _ in range(40)] + ["", " ", "?!"]
-    found = candidates(untrained, texts, beams=1)
-    assert len(found) > 80
+    actual = candidates(untrained, texts, beams=1)
+    assert len(actual) > 80
     for index, text in enumerate(texts):
-        spans = sorted((c.start, c.end) for c in found if c.paragraph == index)
+        spans = sorted((c.start, c.end) for c in actual if c.paragraph == index)
         assert len(spans) <= 4
         assert {start for start, _ in spans} <= {start for start, _ in word_spans(text)}
         assert {end for _, end in spans} <= {end for _, end in word_spans(text)}
@@ -57,26 +59,26 @@ def test_text_without_spaces_holds_no_answer_and_is_not_encoded(untrained, unit)
     untrained.encode = lambda batch: encoded.append(len(batch.tokens)) or encode(batch)
     assert list(generate(untrained, [run], Decoding())) == [([], 1)]
     assert not encoded
-    found = candidates(untrained, [f"The mill closed. {run}"], beams=1)
-    assert 0 < max(one.end for one in found) <= len("The mill closed")
+    actual = candidates(untrained, [f"The mill closed. {run}"], beams=1)
+    assert 0 < max(item.end for item in actual) <= len("The mill closed")
     assert encoded == [1]
 
 
 def test_no_answer_is_overlong_however_few_its_tokens(untrained):
     text = " ".join(["東" * 90] * 10)
-    (window,) = cut(untrained.tokenizer, text, untrained.shape)
+    (window,) = make_windows(untrained.tokenizer, text, untrained.shape)
     scores = torch.full((len(window.tokens), untrained.shape.max_answer_tokens), -torch.inf)
     for end, probability in ((len(text), 0.9), (90, 0.1)):
         first, last = window.span_of(0, end)
         scores[first, last - first] = math.log(probability)
     assert len(text) > MAX_ANSWER_CHARACTERS
-    assert [(pivot.start, pivot.end) for pivot in propose(scores[None], [window], [text], [2])[0]] == [(0, 90)]
+    assert [(pivot.start, pivot.end) for pivot in propose_spans(scores[None], [window], [text], [2])[0]] == [(0, 90)]
 
 
 def test_a_long_paragraph_is_asked_about_from_start_to_end(untrained, texts):
     untrained.shape = replace(untrained.shape, max_question_tokens=2)
     text = " ".join(texts[:5])
-    assert len(cut(untrained.tokenizer, text, untrained.shape)) in (3, 4)
+    assert len(make_windows(untrained.tokenizer, text, untrained.shape)) in (3, 4)
     starts = sorted(c.start for c in candidates(untrained, [text], beams=1))
     assert len(starts) == 4
     assert starts[0] < len(text) * 0.4 < len(text) * 0.6 < starts[-1]
@@ -84,7 +86,7 @@ def test_a_long_paragraph_is_asked_about_from_start_to_end(untrained, texts):
 
 def test_windows_cover_the_text_and_break_between_sentences(tokenizer, texts):
     text, shape = " ".join(texts), ModelShape()
-    windows = cut(tokenizer, text, shape)
+    windows = make_windows(tokenizer, text, shape)
     assert max(len(window.tokens) for window in windows) <= shape.window_tokens
     inner = [t for w in windows for t, sentence in zip(w.tokens, w.sentences, strict=True) if sentence >= 0]
     assert inner == tokenizer.encode(text).ids
@@ -94,14 +96,14 @@ def test_windows_cover_the_text_and_break_between_sentences(tokenizer, texts):
 @pytest.mark.parametrize(("answer", "words"), [('"Old Mill"', "Old Mill"), ("1902.", "1902"), ("ill", "Mill")])
 def test_a_gold_answer_snaps_to_whole_words(tokenizer, answer, words):
     text = '"Old Mill" closed in 1902.'
-    (window,) = cut(tokenizer, text, ModelShape())
+    (window,) = make_windows(tokenizer, text, ModelShape())
     first, last = window.span_of(text.index(answer), text.index(answer) + len(answer))
     assert text[window.word_starts[first] : window.word_ends[last]] == words
 
 
 def test_a_gold_answer_belongs_to_one_window_only(tokenizer, texts):
     text = " ".join(texts[:4])
-    windows = cut(tokenizer, text, ModelShape())
+    windows = make_windows(tokenizer, text, ModelShape())
     assert all(sum(w.span_of(*span) is not None for w in windows) == 1 for span in word_spans(text)[::5])
 
 
@@ -111,8 +113,8 @@ def test_a_gold_answer_belongs_to_one_window_only(tokenizer, texts):
 )
 def test_an_answer_keeps_its_brackets_paired(span, expected):
     text = 'It is ten (10) so "they say" now.'
-    found = balanced(text, text.index(span), text.index(span) + len(span))
-    assert (found and text[slice(*found)]) == expected
+    actual = balance_brackets(text, text.index(span), text.index(span) + len(span))
+    assert (actual and text[slice(*actual)]) == expected
 
 
 @pytest.mark.parametrize(
@@ -151,7 +153,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_loses_no_row(untrained, t
 
 def test_a_phrase_with_several_likely_ends_outranks_a_likelier_word(untrained):
     text = "In May the town was built by the school of the river."
-    (window,) = cut(untrained.tokenizer, text, untrained.shape)
+    (window,) = make_windows(untrained.tokenizer, text, untrained.shape)
     scores = torch.zeros(len(window.tokens), len(window.tokens))
     phrases = {
         "May": 0.3,
@@ -162,28 +164,38 @@ def test_a_phrase_with_several_likely_ends_outranks_a_likelier_word(untrained):
     for phrase, probability in phrases.items():
         first, last = window.span_of(text.index(phrase), text.index(phrase) + len(phrase))
         scores[first, last - first] = probability
-    (found,) = propose(scores.log()[None], [window], [text], [2])
-    assert [text[pivot.start : pivot.end] for pivot in found] == ["built by the school of", "May"]
+    (actual,) = propose_spans(scores.log()[None], [window], [text], [2])
+    assert [text[pivot.start : pivot.end] for pivot in actual] == ["built by the school of", "May"]
 
 
 @torch.inference_mode()
 def test_a_windows_answers_do_not_depend_on_its_batch(untrained, texts):
-    own, counts = [texts[0], "The mill.", texts[3][:200], texts[5]], [1, 4, 8, 2]
-    windows = [cut(untrained.tokenizer, text, untrained.shape)[0] for text in own]
-    batch = stack(windows, untrained.device)
+    paragraphs, counts = [texts[0], "The mill.", texts[3][:200], texts[5]], [1, 4, 8, 2]
+    windows = [make_windows(untrained.tokenizer, text, untrained.shape)[0] for text in paragraphs]
+    batch = collate(windows, untrained.device)
     scores = untrained.predictor(untrained.encode(batch), batch)[1]
     alone = [
-        propose(row[None, : len(window.tokens)], [window], [text], [count])[0]
-        for row, window, text, count in zip(scores, windows, own, counts, strict=True)
+        propose_spans(row[None, : len(window.tokens)], [window], [text], [count])[0]
+        for row, window, text, count in zip(scores, windows, paragraphs, counts, strict=True)
     ]
-    assert propose(scores, windows, own, counts) == alone
-    assert [len(alone[at]) for at in (0, 2, 3)] == [1, 8, 2]
+    assert propose_spans(scores, windows, paragraphs, counts) == alone
+    assert [len(alone[index]) for index in (0, 2, 3)] == [1, 8, 2]
 
 
 def test_with_more_windows_than_answers_the_likeliest_of_any_window_are_kept(untrained, texts):
     untrained.shape = replace(untrained.shape, max_question_tokens=2)
     text = " ".join(texts[:5])
-    windows = len(cut(untrained.tokenizer, text, untrained.shape))
+    windows = len(make_windows(untrained.tokenizer, text, untrained.shape))
     offered = candidates(untrained, [text], beams=1, per_paragraph=windows)
     likeliest = sorted(offered, key=lambda candidate: -candidate.pivot_probability)[:2]
     assert candidates(untrained, [text], beams=1, per_paragraph=2) == likeliest
+
+
+@pytest.mark.parametrize(
+    ("heads", "layers", "gibibytes", "tokens"),
+    [(6, 8, 4.5, 131_072), (6, 8, 4.4, 131_072), (12, 12, 4.6, 65_536), (12, 12, 80, 524_288), (12, 12, 0, 1024)],
+)
+def test_a_gpus_batch_fits_the_model_and_the_free_memory(monkeypatch, heads, layers, gibibytes, tokens):
+    monkeypatch.setattr(devices, "batch_memory", lambda _: int(gibibytes * 2**30))
+    config = TransformerConfig(32128, 512, heads, 64, 1024, layers, layers)
+    assert batch_tokens(config, devices.Hardware(torch.device("cuda"), torch.bfloat16)) == tokens

@@ -2,9 +2,8 @@ import pytest
 import torch
 
 from qgcore.pivot.checkpoints import load_model
-from qgcore.pivot.decode.beam_search import STAGE_ENDS
+from qgcore.pivot.decode.beam_search import STAGE_ENDS, sample
 from qgcore.pivot.decode.generation import generate
-from qgcore.pivot.decode.sampling import sample
 from qgcore.pivot.settings import Decoding
 from qgcore.runtime.devices import Hardware
 
@@ -14,8 +13,8 @@ def ask(tiny_generator):
     model = load_model(tiny_generator).place(Hardware(torch.device("cpu"), torch.float32), merge=True)
 
     def questions(texts, **decoding):
-        asked = (one for batch in generate(model, texts, Decoding(**decoding)) for one in batch.questions)
-        return {(texts[one.paragraph], one.start): (one.question, one.question_score) for one in asked}
+        asked = (item for batch in generate(model, texts, Decoding(**decoding)) for item in batch.questions)
+        return {(texts[item.paragraph], item.start): (item.question, item.question_score) for item in asked}
 
     return questions
 
@@ -34,12 +33,12 @@ def test_tokens_are_drawn_by_their_tempered_probabilities(temperature, shares):
 
 def test_a_question_depends_on_its_paragraph_and_the_seed_and_not_on_its_batch(ask, texts):
     together = ask(texts[:8], temperature=1)
-    alone = {key: found for text in texts[:4] for key, found in ask([text], temperature=1).items()}
+    alone = {key: actual for text in texts[:4] for key, actual in ask([text], temperature=1).items()}
     assert share_alike(alone, together) >= 0.9
     assert share_alike(together, ask(texts[:8], temperature=1, seed=1)) <= 0.2
 
 
-def test_a_gpus_fixed_shapes_give_the_same_samples(ask, texts, monkeypatch):
+def test_a_gpus_dense_search_give_the_same_samples(ask, texts, monkeypatch):
     usual = ask(texts[:4], temperature=1)
     monkeypatch.setitem(STAGE_ENDS, "cpu", STAGE_ENDS["cuda"])
     assert share_alike(usual, ask(texts[:4], temperature=1)) >= 0.9

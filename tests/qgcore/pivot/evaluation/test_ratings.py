@@ -1,7 +1,11 @@
 import csv
 import json
+import os
 
 import pytest
+
+from qgcore.errors import InputError
+from qgcore.pivot.evaluation.ratings import summarise, write_sheet
 
 
 @pytest.fixture
@@ -44,6 +48,54 @@ def test_a_rating_off_the_scale_is_refused_with_its_line(cli, sheet, tmp_path):
     assert (run.status, "line 3: fluency is '7'" in run.error) == (2, True)
 
 
-def test_a_sheet_is_never_overwritten(cli, sheet, tmp_path):
-    run = cli("model", "sheet", tmp_path / "first.jsonl", "--output", tmp_path / "sheet.csv", "--key", tmp_path / "new")
-    assert (run.status, "exists" in run.error) == (2, True)
+@pytest.fixture
+def systems(sheet, tmp_path):
+    return [str(tmp_path / "first.jsonl"), str(tmp_path / "second.jsonl")]
+
+
+@pytest.fixture
+def filled(sheet, tmp_path):
+    return str(fill(tmp_path / "sheet.csv", [sheet[0], *([*row[:3], "3", "3", "3"] for row in sheet[1:])]))
+
+
+def test_a_filled_sheet_is_replaced_only_with_overwrite(systems, filled, tmp_path):
+    new_key = tmp_path / "new.json"
+    with pytest.raises(InputError, match="--overwrite"):
+        write_sheet(systems, filled, str(new_key), 10)
+    assert not new_key.exists()
+    write_sheet(systems, filled, str(new_key), 10, overwrite=True)
+    assert write_sheet(systems, filled, str(new_key), 10)["items"] == 20  # the same call again does nothing
+
+
+@pytest.mark.parametrize(("output", "key"), [("same", "x/../same"), ("first.jsonl", "key"), ("sheet", "second.jsonl")])
+def test_the_sheet_the_key_and_the_predictions_must_be_different_files(systems, tmp_path, output, key):
+    with pytest.raises(InputError, match=r"two outputs|both an input and an output"):
+        write_sheet(systems, f"{tmp_path}/{output}", f"{tmp_path}/{key}", 10, overwrite=True)
+
+
+def without_digests(key):
+    stored = json.loads(key.read_text())
+    for item in stored["items"].values():
+        del item["digest"]
+    key.write_text(json.dumps(stored))
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_another_sheets_key_is_refused(systems, filled, tmp_path, is_old):
+    write_sheet(systems[::-1], str(tmp_path / "other.csv"), str(tmp_path / "other.json"), 10)
+    if is_old:
+        without_digests(tmp_path / "key.json")
+        without_digests(tmp_path / "other.json")
+    assert summarise([filled], str(tmp_path / "key.json"))[systems[0]]["ratings"] == 30
+    with pytest.raises(InputError, match="line 2: is not the question"):
+        summarise([filled], str(tmp_path / "other.json"))
+
+
+def test_an_old_key_without_its_predictions_is_checked_by_the_contexts(sheet, systems, filled, tmp_path):
+    without_digests(tmp_path / "key.json")
+    for system in systems:
+        os.remove(system)
+    assert summarise([filled], str(tmp_path / "key.json")).keys() == set(systems)
+    fill(filled, [sheet[0], *([row[0], f"Text {row[0]}", row[2], "3", "3", "3"] for row in sheet[1:])])
+    with pytest.raises(InputError, match="is not the question"):
+        summarise([filled], str(tmp_path / "key.json"))

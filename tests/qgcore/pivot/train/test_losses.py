@@ -4,12 +4,11 @@ import pytest
 import torch
 from transformers import T5ForConditionalGeneration
 
-from qgcore.pivot.backbones.pretrained import load_backbone
-from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.model.roles import assign_roles
+from qgcore.pivot.model.backbones import load_t5
+from qgcore.pivot.model.pivot_model import PivotModel, assign_roles
 from qgcore.pivot.settings import ModelShape
 from qgcore.pivot.train.examples import Example, build_examples
-from qgcore.pivot.train.losses import losses, question_loss, span_loss, token_loss
+from qgcore.pivot.train.losses import compute_losses, question_loss, span_loss, token_loss
 from qgcore.runtime.devices import Hardware
 from qgcore.storage import hub
 
@@ -20,7 +19,7 @@ from qgcore.storage import hub
 def test_a_padded_batch_has_the_loss_that_transformers_gives_on_h_plus_z(make_t5, questions, options):
     folder = make_t5(**options)
     model, t5 = (
-        PivotModel(load_backbone(hub.pin(folder)), ModelShape()),
+        PivotModel(load_t5(hub.pin(folder)), ModelShape()),
         T5ForConditionalGeneration.from_pretrained(folder),
     )
     torch.nn.init.normal_(model.role_table)
@@ -34,7 +33,7 @@ def test_a_padded_batch_has_the_loss_that_transformers_gives_on_h_plus_z(make_t5
             roles = assign_roles(torch.tensor([[span]]), torch.tensor([window.sentences]), model.shape.distance_edges)
             loss = t5(encoder_outputs=(states + model.role_table[roles[0]],), labels=torch.tensor([target])).loss
             total, count = total + loss * len(target), count + len(target)
-    ours = losses(model, examples)["question"]
+    ours = compute_losses(model, examples)["question"]
     assert ours.item() == pytest.approx((total / count).item(), abs=1e-4)
     gradients = [torch.autograd.grad(loss, model.role_table)[0] for loss in (ours, total / count)]
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
@@ -44,7 +43,7 @@ def test_the_encoder_reads_each_paragraph_once(untrained, questions):
     examples = build_examples(questions[:8], untrained.tokenizer, untrained.shape)
     rows = []
     untrained.network.encoder_norm.register_forward_hook(lambda _, __, states: rows.append(len(states)))
-    losses(untrained, examples)
+    compute_losses(untrained, examples)
     assert rows == [2]
     assert sum(len(example.spans) for example in examples) > 2
 
@@ -54,31 +53,35 @@ def test_padding_does_not_change_the_span_loss(untrained, questions):
         build_examples(questions[:8], untrained.tokenizer, untrained.shape), key=lambda e: len(e.window.tokens)
     )
     short, long = (Example(e.window, [min(e.spans, key=lambda s: s[1] - s[0])], e.questions[:1]) for e in (short, long))
-    apart = (losses(untrained, [short])["span"] + losses(untrained, [long])["span"]) / 2
-    assert losses(untrained, [short, long])["span"].item() == pytest.approx(apart.item(), abs=1e-4)
+    apart = (compute_losses(untrained, [short])["span"] + compute_losses(untrained, [long])["span"]) / 2
+    assert compute_losses(untrained, [short, long])["span"].item() == pytest.approx(apart.item(), abs=1e-4)
 
 
 def test_merging_the_adapter_changes_no_loss(untrained, questions):
     examples = build_examples(questions[:4], untrained.tokenizer, untrained.shape)
-    plain = losses(untrained, examples)["question"].item()
-    for name, weight in untrained.adapter().items():
+    plain = compute_losses(untrained, examples)["question"].item()
+    for name, weight in untrained.trainable_weights().items():
         if name.endswith(".up"):
             torch.nn.init.normal_(weight, std=0.1)
-    adapted = losses(untrained, examples)["question"].item()
+    adapted = compute_losses(untrained, examples)["question"].item()
     untrained.place(Hardware(torch.device("cpu"), torch.float32), merge=True)
     assert adapted != pytest.approx(plain, abs=1e-3)
-    assert losses(untrained, examples)["question"].item() == pytest.approx(adapted, abs=1e-4)
+    assert compute_losses(untrained, examples)["question"].item() == pytest.approx(adapted, abs=1e-4)
 
 
 def test_training_in_bfloat16_gives_every_trained_weight_a_float32_gradient(untrained, questions):
     untrained.place(Hardware(torch.device("cpu"), torch.bfloat16), merge=False)
-    sum(losses(untrained, build_examples(questions[:8], untrained.tokenizer, untrained.shape)).values()).backward()
-    assert all(w.grad.dtype == torch.float32 and w.grad.isfinite().all() for w in untrained.adapter().values())
+    sum(
+        compute_losses(untrained, build_examples(questions[:8], untrained.tokenizer, untrained.shape)).values()
+    ).backward()
+    assert all(
+        w.grad.dtype == torch.float32 and w.grad.isfinite().all() for w in untrained.trainable_weights().values()
+    )
 
 
 def test_a_gpus_question_loss_over_the_masked_vocabulary_is_the_cpus(untrained, monkeypatch):
     untrained.common_pieces = untrained.common_pieces[:4]
-    arguments = torch.randn(3, untrained.network.sizes.width), torch.tensor([9, 1, 30]), torch.tensor([[9, 12, 12]])
+    arguments = torch.randn(3, untrained.network.config.width), torch.tensor([9, 1, 30]), torch.tensor([[9, 12, 12]])
     on_cpu = question_loss(untrained, *arguments).item()
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)
     assert question_loss(untrained, *arguments).item() == pytest.approx(on_cpu)

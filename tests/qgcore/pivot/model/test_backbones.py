@@ -3,15 +3,16 @@ import torch
 from safetensors.torch import load_file
 
 from qgcore.pivot import metadata
-from qgcore.pivot.backbones import paper
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.decode.beam_search import beam_search
 from qgcore.pivot.decode.proposals import propose_runs
-from qgcore.pivot.model.windows import EOS, UNKNOWN, cut, stack
+from qgcore.pivot.model import backbones
+from qgcore.pivot.model.batches import collate
+from qgcore.pivot.model.windows import EOS, UNKNOWN, make_windows
 from qgcore.pivot.settings import PRESETS, Decoding, ModelShape
 from qgcore.pivot.train import fitting
 from qgcore.pivot.train.examples import Example
-from qgcore.pivot.train.losses import losses
+from qgcore.pivot.train.losses import compute_losses
 from qgcore.runtime.devices import Hardware
 
 SMALL = "--preset", "paper", "--layers", 1, "--width", 64, "--vocabulary", 400, "--device", "cpu"
@@ -19,14 +20,14 @@ SMALL = "--preset", "paper", "--layers", 1, "--width", 64, "--vocabulary", 400, 
 
 def test_the_preset_has_the_papers_sizes():
     preset = PRESETS["paper"]
-    sizes, shape = paper.paper_sizes(preset, preset.vocabulary), preset.shape()
+    sizes, shape = backbones.paper_config(preset, preset.vocabulary), preset.shape()
     assert (sizes.encoder_layers, sizes.decoder_layers, sizes.heads, sizes.width) == (4, 4, 6, 384)
     assert (sizes.vocabulary, sizes.dropout, shape.window_tokens, shape.max_question_tokens) == (30_000, 0.2, 256, 30)
     assert (Decoding.beams, Decoding.length_penalty) == (5, 0.9)
 
 
 def test_the_vocabulary_spells_its_own_text(texts):
-    tokenizer = paper.train_vocabulary(texts, 300)
+    tokenizer = backbones.train_vocabulary(texts, 300)
     assert tokenizer.get_vocab_size() == 300
     tokens = tokenizer.encode(texts[0][:60]).ids
     assert UNKNOWN not in tokens
@@ -36,9 +37,9 @@ def test_the_vocabulary_spells_its_own_text(texts):
 def test_skip_gram_puts_words_that_share_contexts_close():
     texts = [f"{a} {b} {a}" for a in ("cat dog", "dog cat") for b in ("barks", "purrs")] * 200
     texts += [f"{a} {b} {a}" for a in ("tin zinc", "zinc tin") for b in ("melts", "rusts")] * 200
-    tokenizer = paper.train_vocabulary(texts, 200)
+    tokenizer = backbones.train_vocabulary(texts, 200)
     embedding = torch.zeros(tokenizer.get_vocab_size(), 16)
-    paper.set_skip_gram(embedding, tokenizer, texts, seed=0)
+    backbones.set_skip_gram(embedding, tokenizer, texts, seed=0)
     cat, dog, tin = (embedding[tokenizer.encode(word).ids[-1]] for word in ("cat", "dog", "tin"))
     assert cat @ dog > 0 > cat @ tin
 
@@ -46,15 +47,17 @@ def test_skip_gram_puts_words_that_share_contexts_close():
 @torch.inference_mode()
 def test_decoding_step_by_step_scores_a_question_as_teacher_forcing_does(paper_generator, texts):
     model = load_model(paper_generator).place(Hardware(torch.device("cpu"), torch.float32), merge=True)
-    windows = [cut(model.tokenizer, text, model.shape)[0] for text in (texts[0], texts[1][:80])]
-    batch = stack(windows, model.device)
+    windows = [make_windows(model.tokenizer, text, model.shape)[0] for text in (texts[0], texts[1][:80])]
+    batch = collate(windows, model.device)
     states = model.encode(batch)
     pivot = (model.predictor(states, batch)[0] > 0) & (batch.sentences >= 0)
     cross_kv = model.cross_kv_of_mask(states, batch, pivot[:, None].float())
-    for window, found in zip(windows, beam_search(model, batch, cross_kv, batch.real[:, :1], Decoding()), strict=True):
-        target = [*found.tokens, EOS] if found.finished else found.tokens
-        loss = losses(model, [Example(window, [(0, 0)], [target])])["question"].item()
-        assert found.score == pytest.approx(-loss * len(target) ** 0.1, abs=1e-3)
+    for window, actual in zip(
+        windows, beam_search(model, batch, cross_kv, batch.attention_mask[:, :1], Decoding()), strict=True
+    ):
+        target = [*actual.tokens, EOS] if actual.finished else actual.tokens
+        loss = compute_losses(model, [Example(window, [(0, 0)], [target])])["question"].item()
+        assert actual.score == pytest.approx(-loss * len(target) ** 0.1, abs=1e-3)
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(cli, sample, tmp_path, monkeypatch):
@@ -65,12 +68,12 @@ def test_an_interrupted_run_resumes_to_the_same_weights(cli, sample, tmp_path, m
         calls.append(args)
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return losses(*args)
+        return compute_losses(*args)
 
     train("whole")
     calls = []
     monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(fitting, "losses", interrupted)
+    monkeypatch.setattr(fitting, "compute_losses", interrupted)
     assert [train("broken").status, train("broken").status] == [130, 0]
     torch.testing.assert_close(
         *(load_file(tmp_path / n / metadata.WEIGHTS) for n in ("whole", "broken")), atol=0, rtol=0
@@ -93,7 +96,7 @@ def test_a_checkpoint_builds_a_corpus(cli, paper_generator, write_jsonl, texts, 
 )
 def test_a_discontinuous_pivot_becomes_one_span_a_run(tokenizer, likely, expected):
     text = "The old mill closed in 1902. It burned."
-    (window,) = cut(tokenizer, text, ModelShape())
+    (window,) = make_windows(tokenizer, text, ModelShape())
     g = torch.full((len(window.tokens),), 0.1)
     for first, last in window.words():
         g[first : last + 1] = likely.get(text[window.word_starts[first] : window.word_ends[last]], 0.1)

@@ -5,20 +5,18 @@ import pytest
 import torch
 
 from qgcore.datasets.squad import Question
-from qgcore.pivot.backbones.pretrained import load_backbone
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.evaluation.generator_outputs import TextSpan, with_induced_pivots
-from qgcore.pivot.model.backbone import Backbone
-from qgcore.pivot.model.latent import auxiliary_loss, auxiliary_share, hard_pivot
+from qgcore.pivot.model.backbones import Backbone, load_t5
 from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.network import Network
-from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.model.roles import INSIDE
+from qgcore.pivot.model.pivot_model import INSIDE, PivotModel
+from qgcore.pivot.model.predictor import hard_pivot
 from qgcore.pivot.model.windows import EOS, PAD
 from qgcore.pivot.settings import Decoding, ModelShape, TrainSettings
 from qgcore.pivot.train import fitting
 from qgcore.pivot.train.examples import build_examples
-from qgcore.pivot.train.losses import PIVOT_SHARE, losses, objective
+from qgcore.pivot.train.losses import PIVOT_SHARE, auxiliary_loss, compute_losses, total_loss
 from qgcore.storage import hub
 
 
@@ -28,7 +26,7 @@ def build(tiny_t5, questions):
 
     def make(variant):
         torch.manual_seed(0)
-        model = PivotModel(load_backbone(hub.pin(tiny_t5)), ModelShape(variant))
+        model = PivotModel(load_t5(hub.pin(tiny_t5)), ModelShape(variant))
         for weight in (model.role_table, model.predictor.token.weight):
             torch.nn.init.normal_(weight)
         return model, build_examples(questions[:8], model.tokenizer, model.shape)
@@ -47,9 +45,9 @@ def test_the_pivot_is_hard_and_has_the_sigmoids_gradient():
 
 def test_the_likelihood_alone_trains_the_predictor_of_a_latent_pivot(build):
     model, examples = build("latent")
-    found = losses(model, examples)
-    assert 0 < found[PIVOT_SHARE] < 1
-    assert torch.autograd.grad(found["question"], model.predictor.token.weight)[0].abs().sum() > 0
+    actual = compute_losses(model, examples)
+    assert 0 < actual[PIVOT_SHARE] < 1
+    assert torch.autograd.grad(actual["question"], model.predictor.token.weight)[0].abs().sum() > 0
 
 
 def test_auxiliary_loss_is_cross_entropy_against_the_pivot():
@@ -59,10 +57,9 @@ def test_auxiliary_loss_is_cross_entropy_against_the_pivot():
 
 
 def test_the_auxiliary_weight_rises_to_a_half_after_a_start_on_likelihood_alone():
-    found = {name: torch.tensor(value) for name, value in {"question": 2.0, "auxiliary": 0.4, "token": 0.1}.items()}
-    totals = [objective(found, TrainSettings(), progress).item() for progress in (0, 0.2, 0.4, 0.6, 1)]
+    actual = {name: torch.tensor(value) for name, value in {"question": 2.0, "auxiliary": 0.4, "token": 0.1}.items()}
+    totals = [total_loss(actual, TrainSettings(), progress).item() for progress in (0, 0.2, 0.4, 0.6, 1)]
     assert totals == pytest.approx([2.1, 2.1, 2.1 + 0.25 * 0.4, 2.1 + 0.5 * 0.4, 2.1 + 0.5 * 0.4])
-    assert auxiliary_share(0.1) == 0
 
 
 @pytest.mark.parametrize(
@@ -78,21 +75,22 @@ def test_each_variant_has_its_own_losses_and_padding_changes_none(build, variant
     model, examples = build(variant)
     examples = [example._replace(spans=example.spans[:1], questions=example.questions[:1]) for example in examples]
     assert len({len(example.window.tokens) for example in examples}) == 2
-    together, apart = losses(model, examples), [losses(model, [example]) for example in examples]
+    together, apart = compute_losses(model, examples), [compute_losses(model, [example]) for example in examples]
     assert together.keys() == names
     for name in names:
         counts = [
-            len(e.questions[0]) if name == "question" else sum(at >= 0 for at in e.window.sentences) for e in examples
+            len(e.questions[0]) if name == "question" else sum(index >= 0 for index in e.window.sentences)
+            for e in examples
         ]
-        mean = sum(count * found[name].item() for count, found in zip(counts, apart, strict=True)) / sum(counts)
+        mean = sum(count * actual[name].item() for count, actual in zip(counts, apart, strict=True)) / sum(counts)
         assert together[name].item() == pytest.approx(mean, abs=1e-4)
 
 
 def test_swapping_the_roles_changes_no_loss(build):
     model, examples = build("latent")
-    before = losses(model, examples)
+    before = compute_losses(model, examples)
     model.swap_roles()
-    after = losses(model, examples)
+    after = compute_losses(model, examples)
     assert after[PIVOT_SHARE].item() == pytest.approx(1 - before[PIVOT_SHARE].item())
     assert [after[name].item() for name in ("question", "auxiliary")] == pytest.approx(
         [before[name].item() for name in ("question", "auxiliary")], abs=1e-4
@@ -102,7 +100,9 @@ def test_swapping_the_roles_changes_no_loss(build):
 @pytest.mark.parametrize(("share", "extent"), [(0.0, "no"), (1.0, "every")])
 def test_training_warns_once_when_the_pivot_collapses(cli, sample, tiny_t5, tmp_path, monkeypatch, share, extent):
     monkeypatch.setattr(fitting, "_MEAN_STEPS", 2)
-    monkeypatch.setattr(fitting, "losses", lambda *args: losses(*args) | {PIVOT_SHARE: torch.tensor(share)})
+    monkeypatch.setattr(
+        fitting, "compute_losses", lambda *args: compute_losses(*args) | {PIVOT_SHARE: torch.tensor(share)}
+    )
     options = "--backbone", tiny_t5, "--variant", "tagger", "--epochs", 2
     run = cli("model", "train", sample / "train.json", *options, "--output", tmp_path)
     assert run.log.count(f"nearly {extent} token is in it") == 1
@@ -111,7 +111,9 @@ def test_training_warns_once_when_the_pivot_collapses(cli, sample, tiny_t5, tmp_
 
 def test_the_rarer_role_of_a_latent_pivot_becomes_the_answer(cli, sample, tiny_t5, tmp_path, monkeypatch):
     def trained(share):
-        monkeypatch.setattr(fitting, "losses", lambda *args: losses(*args) | {PIVOT_SHARE: torch.tensor(share)})
+        monkeypatch.setattr(
+            fitting, "compute_losses", lambda *args: compute_losses(*args) | {PIVOT_SHARE: torch.tensor(share)}
+        )
         options = "--backbone", tiny_t5, "--variant", "latent", "--epochs", 1, "--gold-limit", 4, "--device", "cpu"
         run = cli("model", "train", sample / "train.json", *options, "--output", tmp_path / str(share))
         assert run.result["losses"][PIVOT_SHARE] == 0.25
@@ -123,7 +125,7 @@ def test_the_rarer_role_of_a_latent_pivot_becomes_the_answer(cli, sample, tiny_t
 
 
 def copying_model(tokenizer, words):
-    """A frozen network whose question is a word of the paragraph, far likelier one in the pivot, and the end mark.
+    """A frozen network whose question is a word of the paragraph, far likelier item in the pivot, and the end mark.
 
     Its states hold the token's word in the first 16 places, and the word that was copied in the next 16.
     """
@@ -131,7 +133,7 @@ def copying_model(tokenizer, words):
     sizes = TransformerConfig(tokenizer.get_vocab_size(), 64, 1, 16, feed_forward=1, encoder_layers=1, decoder_layers=1)
     weights = {
         name: torch.full(place.shape, float(name.endswith("norm.weight")))
-        for name, place in Network(sizes, rank=0, adapted_encoder_layers=0).named_parameters()
+        for name, place in Network(sizes).named_parameters()
     }
     pieces = [tokenizer.token_to_id(f"▁{word}") for word in words]
     weights["embedding"][pieces, :16] = one_hot
@@ -161,7 +163,9 @@ def test_a_latent_pivot_finds_the_answer_from_the_questions_alone(tokenizer, tmp
         rows.append(Question(id=str(number), title="", context=context, text=secret, answers=()))
     model, held_out = copying_model(tokenizer, words), rows[-50:]
     examples = build_examples(rows[:-50], tokenizer, model.shape)
-    fitting.fit(model, examples, TrainSettings(epochs=2, learning_rate=1e-2, seed=seed), str(tmp_path), {})
+    fitting.fit(
+        model, examples, TrainSettings(epochs=2, learning_rate=1e-2, seed=seed), str(tmp_path / "checkpoint"), {}
+    )
 
     targets = [TextSpan(row.context, 0, len(row.context)) for row in held_out]
     for row, output in zip(held_out, with_induced_pivots(model, targets, Decoding(beams=1)), strict=True):

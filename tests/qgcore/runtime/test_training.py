@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from qgcore.runtime.dropout import QuickDropout, dropout
+from qgcore.runtime.training import FastDropout, dropout
 
 
 def test_dropout_keeps_the_mean_and_follows_the_seed():
@@ -11,6 +11,6 @@ def test_dropout_keeps_the_mean_and_follows_the_seed():
     assert dropped.unique().tolist() == [0, 1.25]
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
     torch.manual_seed(0)
-    with QuickDropout():
+    with FastDropout():
         assert torch.equal(torch.nn.Dropout(0.2)(ones), dropped)
         assert torch.equal(torch.nn.Dropout(0.2).eval()(ones), ones)

@@ -1,1 +1,0 @@
-"""The networks that a pivot model starts from."""
