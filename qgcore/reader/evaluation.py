@@ -67,7 +67,9 @@ def evaluate_reader(
     answers = answer_all(reader, questions, may_abstain)
     if predictions:
         outputs.write_output(predictions, [files.json_bytes(answers)], overwrite=overwrite)
-    result = score(questions, answers, version2=may_abstain) if is_labelled else {"questions": len(questions)}
+    result: dict[str, Any] = {"questions": len(questions)}
+    if is_labelled:
+        result = score(questions, answers, version2=may_abstain)
     if may_abstain and reader.no_answer_threshold:
         result["no_answer_threshold"] = reader.no_answer_threshold
     return result | describe_limits(reader, questions)
