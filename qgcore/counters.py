@@ -1,12 +1,12 @@
-"""The one counting mechanism: each page, paragraph and pair is kept or counted under a reason."""
+"""The one counting mechanism: each page, paragraph and pair is kept, or counted under a reason."""
 
 from collections import Counter, defaultdict
 from typing import Any, Self
 
 MAX_EXAMPLES = 20
-# The files of a folder that were not read, and what the user asked for in vain.
-_ALL_NAMED = ("pages/not_text", "pages/other_format", "pages/unreadable", "unmatched/titles", "unmatched/categories")
-_MOST_NAMED_ANSWERS = 10_000  # the user mends each, but a table may have millions
+_MAX_ANSWER_EXAMPLES = 10_000  # the user has to fix each of them, but a table may have millions
+# These name every case: the files of a folder that were not read, and what the user asked for in vain.
+_UNLIMITED = ("pages/not_text", "pages/other_format", "pages/unreadable", "unmatched/titles", "unmatched/categories")
 
 
 class Counters:
@@ -17,13 +17,14 @@ class Counters:
         self.examples: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(self, group: str, reason: str, count: int = 1, example: str | None = None) -> None:
+        """Count `count` more cases. The example is kept even if the count is 0."""
         if count:
             self.counts[group][reason] += count
         if example is not None:
             self._keep_examples(f"{group}/{reason}", [example])
 
     def merge(self, stored: dict[str, Any]) -> Self:
-        """Add what another counters's `to_json` gave."""
+        """Add the counts and examples that another instance's `to_json` returned."""
         for group, counts in stored["counts"].items():
             self.counts[group].update(counts)
         for key, examples in stored["examples"].items():
@@ -31,7 +32,7 @@ class Counters:
         return self
 
     def to_json(self) -> dict[str, Any]:
-        """Each group's reasons come commonest first."""
+        """Return the counts and the examples, with each group's commonest reason first."""
         return {
             "counts": {
                 group: dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
@@ -43,5 +44,5 @@ class Counters:
 
     def _keep_examples(self, key: str, examples: list[str]) -> None:
         kept = self.examples[key]
-        most = _MOST_NAMED_ANSWERS if key.startswith("answers/") else MAX_EXAMPLES
-        kept.extend(examples if key in _ALL_NAMED else examples[: most - len(kept)])
+        limit = _MAX_ANSWER_EXAMPLES if key.startswith("answers/") else MAX_EXAMPLES
+        kept.extend(examples if key in _UNLIMITED else examples[: limit - len(kept)])

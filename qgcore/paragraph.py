@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 MAX_PARAGRAPH_CHARACTERS = 20_000
+PASSAGE_WORDS = 120  # as SQuAD's paragraphs have, from which the generator learned
 
 Span = tuple[int, int]  # characters [start, end) of a paragraph
 
 
 class Paragraph(NamedTuple):
-    """A row of a corpus's `paragraphs/`, less its id."""
+    """A row of a corpus's `paragraphs/`, without its id."""
 
     title: str
     text: str
@@ -17,5 +18,5 @@ class Paragraph(NamedTuple):
     document_id: str
     revision_id: int | None = None
     url: str | None = None
-    answers: tuple[Span, ...] = ()  # the user's own. They are stored with their questions, and not in this row
+    answers: tuple[Span, ...] = ()  # given by the user. They are stored with their questions, not in this row
     page: int | None = None  # from 1: the page of a PDF on which it starts

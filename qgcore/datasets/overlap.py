@@ -30,6 +30,7 @@ _MIN_PIECE_WORDS = 12  # a shorter training text is a stock phrase, unless it is
 _MAX_GAP_WORDS = 12  # between two shared n-grams of one stretch, which rewording leaves
 _MIN_DENSITY = 0.3  # the share of a stretch's n-grams that must be shared
 _MAX_TEXTS_PER_NGRAM = 50  # bounds the work that a stock phrase causes
+_CUT_MARGIN_CHARACTERS = 500  # about PASSAGE_WORDS
 _STORED_NGRAMS = 500_000  # above this, `Fingerprints` keeps only some of each text's n-grams
 _MAX_STRIDE = 4
 
@@ -147,6 +148,18 @@ class PassageIndex:
         if not len(positions):
             return False
         return len(positions) >= _MIN_DENSITY * len(hashes) or bool(self._matches(hashes, positions, len(hashes), 1))
+
+    def is_cut_between(self, first: str, second: str) -> bool:
+        """Tell whether an indexed text runs from the end of one passage into the start of the next."""
+        sides = first[-_CUT_MARGIN_CHARACTERS:], second[:_CUT_MARGIN_CHARACTERS]
+        matches = self.matches(" ".join(sides))
+        if not matches:
+            return False
+        before, after = map(ngram_hashes, sides)
+        return any(
+            np.isin(before[-_MAX_GAP_WORDS:], hashes).any() and np.isin(after[:_MAX_GAP_WORDS], hashes).any()
+            for hashes in (ngram_hashes(self.texts[index]) for index in matches)
+        )
 
     def shared_with(self, training: Iterable[str] | Fingerprints) -> dict[str, bool]:
         """Find the indexed texts that share a passage with a training text, and whether each is a verbatim copy."""

@@ -1,4 +1,4 @@
-"""Which questions of a dev set are scored."""
+"""Choosing which questions of a dev set are scored."""
 
 import hashlib
 from collections import Counter
@@ -13,38 +13,42 @@ HALVES = ("all", "choose", "report")
 
 
 def half(questions: Sequence[Question], which: str) -> list[Question]:
-    """Settings are chosen on one half of the articles and reported on the other.
+    """Return the validation half ("choose") or the test half ("report") of a set, split by article, or "all" of it.
 
     Untitled paragraphs stand alone, and so do those of a set with a single title.
     """
     require_one_of(HALVES, half=which)
-    group_of = _article if has_several_articles(questions) else _paragraph
-    groups = sorted(set(map(group_of, questions)), key=_rank)
-    if which != "all" and len(groups) < 2:
+    if which == "all":
+        return list(questions)
+    group_of = _article if has_several_articles(questions) else _context
+    groups = sorted(set(map(group_of, questions)), key=_shuffle_key)
+    if len(groups) < 2:
         raise InputError("the questions are all on one paragraph, so they cannot be halved; give more paragraphs")
-    wanted = set({"all": groups, "choose": groups[::2], "report": groups[1::2]}[which])
+    wanted = set(groups[::2] if which == "choose" else groups[1::2])
     return [question for question in questions if group_of(question) in wanted]
 
 
 def has_several_articles(questions: Sequence[Question]) -> bool:
+    """Tell whether titles part a set into articles. A single title, such as "Reddit", names the whole collection."""
     return len(set(map(_article, questions))) > 1
 
 
 def with_ids(questions: Sequence[Question], url: str) -> list[Question]:
-    """Those that a file lists, parted by white space or commas."""
-    with text_files.open_text(url) as file:
-        ids = set(file.read().replace(",", " ").split())
-    if unknown := ids - {question.id for question in questions}:
-        raise InputError(f"{url}: {len(unknown)} of its ids, such as {min(unknown)!r}, are of no question; mend them")
+    """Return the questions whose ids a file lists, separated by white space or commas."""
+    ids = {word for line in text_files.read_lines(url) for word in line.replace(",", " ").split()}
+    unknown = ids - {question.id for question in questions}
+    if unknown:
+        raise InputError(f"{url}: {len(unknown)} of its ids, such as {min(unknown)!r}, are of no question; fix them")
     return [question for question in questions if question.id in ids]
 
 
 def whole_paragraphs(questions: Sequence[Question], limit: int | None) -> list[Question]:
-    """A fixed sample of `limit` questions. It takes whole paragraphs, so that a sentence keeps all its references."""
+    """Take a fixed sample of `limit` questions by whole paragraphs, so that a sentence keeps all its references."""
     room = len(questions) if limit is None else limit
+    counts = Counter(map(_context, questions))
     quota = {}
-    for context, count in sorted(Counter(q.context for q in questions).items(), key=lambda item: _rank(item[0])):
-        quota[context] = min(room, count)
+    for context in sorted(counts, key=_shuffle_key):
+        quota[context] = min(room, counts[context])
         room -= quota[context]
     sample = []
     for question in questions:
@@ -58,9 +62,9 @@ def _article(question: Question) -> str:
     return title_key(question.title) or question.context
 
 
-def _paragraph(question: Question) -> str:
+def _context(question: Question) -> str:
     return question.context
 
 
-def _rank(text: str) -> bytes:
+def _shuffle_key(text: str) -> bytes:
     return hashlib.sha256(f"0:{text}".encode(errors="replace")).digest()

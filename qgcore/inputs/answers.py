@@ -3,52 +3,66 @@
 import ast
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from qgcore.datasets import offsets
+from qgcore.paragraph import Span
 from qgcore.text import MAX_ANSWER_CHARACTERS
 
-FOUND, MENDED = "found", "mended"
-NOT_IN_TEXT, AMBIGUOUS, TOO_LONG, UNREADABLE = "not_in_text", "ambiguous", "too_long", "unreadable"
+# The outcomes, under which answers are counted.
+FOUND = "found"
+NOT_IN_TEXT = "not_in_text"
+AMBIGUOUS = "ambiguous"
+TOO_LONG = "too_long"
+UNREADABLE = "unreadable"
 
-_MOST_PARSED_CHARACTERS = 100_000
-_UNREADABLE = RecursionError, MemoryError, SyntaxError, TypeError, ValueError
+_MAX_LITERAL_CHARACTERS = 100_000
+_PARSE_ERRORS = RecursionError, MemoryError, SyntaxError, TypeError, ValueError
 
 
-def answer_spans(cell: Any, text: str, count: Callable[[str, str], None]) -> tuple[tuple[int, int], ...]:
-    """Those that have one place in `text`, once it is stripped. `count` hears of each answer's outcome and words."""
+class LocatedAnswer(NamedTuple):
+    """One of a cell's answers, and what came of looking for it."""
+
+    text: str
+    outcome: str
+    span: Span | None = None  # in the row's text once that is stripped
+    was_repaired: bool = False  # it was found, but not at its given offset
+
+
+def locate_answers(cell: Any, text: str) -> list[LocatedAnswer]:
+    """Look for each of a cell's answers in the row's text. One is found only if it has exactly one place."""
     try:
-        given = list(_answers(_parsed(cell, text)))
-    except _UNREADABLE:
-        count(UNREADABLE, cell if isinstance(cell, str) else f"a {type(cell).__name__}")
-        return ()
-    spans, stripped = [], len(text) - len(text.lstrip())
-    for answer, start in given:
-        places = _places(text, answer, start) if len(answer.strip()) <= MAX_ANSWER_CHARACTERS else None
-        if places is None or len(places) != 1:
-            count(TOO_LONG if places is None else AMBIGUOUS if places else NOT_IN_TEXT, answer)
-            continue
-        ((at, spelt),) = places.items()
-        spans.append((at - stripped, at - stripped + len(spelt)))
-        count(FOUND, answer)
-        if start != offsets.UNKNOWN and not offsets.is_at(text, answer, start):
-            count(MENDED, answer)
-    return tuple(spans)
+        given = list(_answers(_parse_cell(cell, text)))
+    except _PARSE_ERRORS:
+        return [LocatedAnswer(cell if isinstance(cell, str) else f"a {type(cell).__name__}", UNREADABLE)]
+    return [_locate(text, answer, start) for answer, start in given]
 
 
-def _places(text: str, answer: str, start: int) -> dict[int, str]:
-    """An offset decides between occurrences. Without one, "5" is not found in "1950"."""
-    if start != offsets.UNKNOWN:
-        spelt, at = offsets.repair(text, answer, start)
-        if offsets.is_at(text, spelt, at):
-            return {at + len(spelt) - len(spelt.lstrip()): spelt.strip()}
+def _locate(text: str, answer: str, given_start: int) -> LocatedAnswer:
+    if len(answer.strip()) > MAX_ANSWER_CHARACTERS:
+        return LocatedAnswer(answer, TOO_LONG)
+    places = _places(text, answer, given_start)
+    if len(places) != 1:
+        return LocatedAnswer(answer, AMBIGUOUS if places else NOT_IN_TEXT)
+    ((start, spelling),) = places.items()
+    start -= len(text) - len(text.lstrip())
+    was_repaired = given_start != offsets.UNKNOWN and not offsets.is_at(text, answer, given_start)
+    return LocatedAnswer(answer, FOUND, (start, start + len(spelling)), was_repaired)
+
+
+def _places(text: str, answer: str, given_start: int) -> dict[int, str]:
+    """Find an answer's occurrences. An offset decides between them; without one, "5" is not found in "1950"."""
+    if given_start != offsets.UNKNOWN:
+        spelling, start = offsets.repair(text, answer, given_start)
+        if offsets.is_at(text, spelling, start):
+            return {start + len(spelling) - len(spelling.lstrip()): spelling.strip()}
     return offsets.occurrences(text, answer, whole_words=True)
 
 
-def _parsed(cell: Any, text: str) -> Any:
-    """A CSV holds a list or an object as JSON, or as Python prints it. "[1]" is itself, if the text has it."""
+def _parse_cell(cell: Any, text: str) -> Any:
+    """Parse a list or object that a CSV holds as JSON, or as Python prints it. "[1]" is itself if the text has it."""
     if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
         return cell
     if cell.strip() in text and cell.strip() != "[]":
@@ -56,19 +70,19 @@ def _parsed(cell: Any, text: str) -> Any:
     try:
         return json.loads(cell)
     except ValueError:
-        return ast.literal_eval(cell.strip()[:_MOST_PARSED_CHARACTERS])
+        return ast.literal_eval(cell.strip()[:_MAX_LITERAL_CHARACTERS])
 
 
 def _answers(value: Any) -> Iterator[tuple[str, int]]:
-    """Each one's text and offset."""
+    """Yield the text and offset of each answer in a parsed cell."""
     if isinstance(value, list | tuple):
         for item in value:
             yield from _answers(item)
     elif not isinstance(value, dict):
         yield from _answer(value, None)
     elif "text" in value:
-        columns = (own if isinstance(own, list) else [own] for own in (value["text"], value.get("answer_start")))
-        for answer, start in zip_longest(*columns):
+        fields = value["text"], value.get("answer_start")
+        for answer, start in zip_longest(*(field if isinstance(field, list) else [field] for field in fields)):
             yield from _answer(answer, start)
     elif "answers" in value:  # one of SQuAD's `qas`
         yield from _answers(value["answers"])
@@ -77,10 +91,12 @@ def _answers(value: Any) -> Iterator[tuple[str, int]]:
 
 
 def _answer(value: Any, start: Any) -> Iterator[tuple[str, int]]:
-    """Nothing for a missing value. A table makes a number of a year, and pandas a float."""
-    if isinstance(value, float):
-        value = None if math.isnan(value) else int(value) if value.is_integer() else value
+    """Yield one answer, or none for a missing value. A table makes a number of a year, and pandas a float."""
     if isinstance(value, list | dict | bytes):
         raise TypeError("no text")
-    if value is not None and str(value).strip():
-        yield str(value), offsets.UNKNOWN if start is None else int(str(start).removesuffix(".0"))
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if str(value).strip():
+        yield str(value), offsets.parse_offset(start)

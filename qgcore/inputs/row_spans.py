@@ -5,77 +5,101 @@ A row's number and its position in its document depend on all the rows before it
 
 from collections import Counter
 from itertools import count, pairwise
+from typing import NamedTuple
 
 from qgcore.errors import InputError
-from qgcore.inputs.row_counts import RowCounts
-from qgcore.inputs.rows import RowSpan, usable_rows
+from qgcore.inputs.rows import DocumentLengths, RowSpan, TableOptions, read_rows
+from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, Paragraph
 from qgcore.progress import log
 from qgcore.storage import files, parquet, text_files
-from qgcore.storage.input_files import compression, open_stored
+from qgcore.storage.input_files import open_stored
+from qgcore.storage.locations import compression
 
 SPAN_BYTES = 32 << 20
 _MAX_EARLIER_CHARACTERS = 20_000  # of the ids that a span carries; spans travel inside the job's graph
 _BLOCK_BYTES = 1 << 16
 
 
+class _Edge(NamedTuple):
+    position: int  # a byte or a row group
+    bytes_before: int  # as stored; an estimate for Parquet
+
+
 def plan_spans(url: str, text_column: str | None) -> list[tuple[RowSpan, int]]:
-    """Each span with its bytes as stored. None if the file is small, or must be read whole."""
+    """Return each span of a table with its stored bytes, or none if the file is small or must be read whole."""
     try:
-        return _counted_spans(url, text_column)
+        return _count_spans(url, TableOptions(text_column))
     except InputError:  # it may be in another encoding; if not, the worker that reads it whole names the fault
         return []
 
 
-def _counted_spans(url: str, text_column: str | None) -> list[tuple[RowSpan, int]]:
-    cuts = _cuts(url)
-    if len(cuts) < 3:
+def _count_spans(url: str, options: TableOptions) -> list[tuple[RowSpan, int]]:
+    edges = _edges(url)
+    if len(edges) < 3:
         return []
     log.info("%s: counting its rows, to share them among workers", url)
-    spans, counts, first, any_usable = [], RowCounts(), 1, False
-    for (start, start_byte), (end, end_byte) in pairwise(cuts):
-        numbers = count(first)
-        usable = usable_rows(url, text_column, lambda *_: None, RowSpan(start, end), numbers)
-        documents = Counter(row.paragraph.document_id for row in usable)
-        any_usable |= bool(documents)
+    spans = []
+    lengths = DocumentLengths()
+    with_long_rows: set[str] = set()  # documents whose length is known only once those rows are cut into passages
+    first_number = 1
+    has_usable_row = False
+    for start, end in pairwise(edges):
+        numbers = count(first_number)
+        documents: Counter[str] = Counter()
+        uncounted = with_long_rows.copy()
+        for row in read_rows(url, options, RowSpan(start.position, end.position), numbers):
+            if isinstance(row.content, Paragraph):
+                documents[row.content.document_id] += 1
+                if len(row.content.text) > MAX_PARAGRAPH_CHARACTERS:
+                    with_long_rows.add(row.content.document_id)
+        has_usable_row = has_usable_row or bool(documents)
         del documents[""]  # such rows are known by their numbers
-        earlier = counts.add(documents)
+        earlier = lengths.add(documents)
         if sum(map(len, earlier)) > _MAX_EARLIER_CHARACTERS:
             log.info("%s: one worker reads it, since its documents' rows lie far apart; sort it by id or title", url)
             return []
-        spans.append((RowSpan(start, end, first, tuple(sorted(earlier.items()))), end_byte - start_byte))
-        first = next(numbers)
-    return spans if any_usable else []
+        if not uncounted.isdisjoint(earlier):
+            log.info("%s: one worker reads it, since a document goes on after a long row", url)
+            return []
+        span = RowSpan(start.position, end.position, first_number, tuple(sorted(earlier.items())))
+        spans.append((span, end.bytes_before - start.bytes_before))
+        first_number = next(numbers)
+    return spans if has_usable_row else []
 
 
-def _cuts(url: str) -> list[tuple[int, int]]:
-    """The edges of the spans, each with about how many of the file's bytes come before it."""
-    kind = files.suffix(url)
-    if kind == ".parquet":
-        return _row_group_cuts(url)
-    if kind in text_files.JSON_LINES and not compression(url):
-        return [(offset, offset) for offset in _line_cuts(url)]
+def _edges(url: str) -> list[_Edge]:
+    suffix = files.suffix(url)
+    if suffix == ".parquet":
+        return _row_group_edges(url)
+    if suffix in text_files.JSON_LINES and not compression(url):
+        return [_Edge(offset, offset) for offset in _line_starts(url)]
     return []
 
 
-def _line_cuts(url: str) -> list[int]:
-    size, cuts = files.size(url), [0]
+def _line_starts(url: str) -> list[int]:
+    """Return the start of a line about every SPAN_BYTES, and the file's size."""
+    size = files.size(url)
+    offsets = [0]
     with open_stored(url, _BLOCK_BYTES) as file:
-        while file.seekable() and cuts[-1] + SPAN_BYTES < size:
-            file.seek(cuts[-1] + SPAN_BYTES)
-            while (piece := file.readline(_BLOCK_BYTES)) and not piece.endswith(b"\n"):
-                pass
-            cuts.append(file.tell())
-    return cuts if cuts[-1] == size else [*cuts, size]
+        while file.seekable() and offsets[-1] + SPAN_BYTES < size:
+            file.seek(offsets[-1] + SPAN_BYTES)
+            piece = file.readline(_BLOCK_BYTES)
+            while piece and not piece.endswith(b"\n"):
+                piece = file.readline(_BLOCK_BYTES)
+            offsets.append(file.tell())
+    return offsets if offsets[-1] == size else [*offsets, size]
 
 
-def _row_group_cuts(url: str) -> list[tuple[int, int]]:
+def _row_group_edges(url: str) -> list[_Edge]:
     with parquet.open_parquet(url) as file:
-        unpacked = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
-    size, total = files.size(url), sum(unpacked)
-    cuts, done, last_cut = [(0, 0)], 0, 0
-    for end, more in enumerate(unpacked[:-1], 1):
-        done += more
-        if done - last_cut >= SPAN_BYTES:
-            cuts.append((end, size * done // total))
-            last_cut = done
-    return [*cuts, (len(unpacked), size)]
+        group_bytes = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
+    stored_bytes = files.size(url)
+    total_bytes = sum(group_bytes)
+    edges = [_Edge(0, 0)]
+    bytes_so_far = bytes_at_edge = 0
+    for next_group, size in enumerate(group_bytes[:-1], 1):
+        bytes_so_far += size
+        if bytes_so_far - bytes_at_edge >= SPAN_BYTES:
+            edges.append(_Edge(next_group, stored_bytes * bytes_so_far // total_bytes))
+            bytes_at_edge = bytes_so_far
+    return [*edges, _Edge(len(group_bytes), stored_bytes)]

@@ -1,19 +1,21 @@
 """Cutting the inputs of a corpus into splits, which workers read apart."""
 
 import posixpath
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from qgcore.corpus.shard_files import ShardFile, table_files
-from qgcore.inputs.finding import PASSED_OVER, Input
-from qgcore.inputs.folders import require_text_name
+from qgcore.inputs.finding import PASSED_OVER, Input, require_text_name
 from qgcore.inputs.row_spans import plan_spans
 from qgcore.inputs.rows import RowSpan
+from qgcore.redaction import redact
 from qgcore.storage import files
 from qgcore.wiki.dump.splits import DumpSplit, plan_splits
 
-_DOCUMENTS_A_SPLIT = 200
+# A split of documents is closed at either limit.
+_MAX_DOCUMENTS = 200
+_MAX_DOCUMENT_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -29,43 +31,58 @@ class Split:
     rows: RowSpan | None = None  # None: all of a table's
     shard: ShardFile | None = None  # of a corpus
     folders: tuple[str, ...] = ()  # in which its files were found, if they were not named
+    passed_over: tuple[Input, ...] = ()  # the files that it only counts
 
 
 def split_inputs(inputs: Sequence[Input], text_column: str | None) -> list[Split]:
-    root = _root([source.url for source in inputs if source.kind in ("rows", "document")])
-    found_in = {source.url: source.folder for source in inputs}
+    """Plan the splits, in the order of the inputs. This reads a little of a dump, and all of a large table."""
+    root = _common_folder([redact(source.url) for source in inputs if source.kind in ("rows", "document")])
+    folder_of = {source.url: source.folder for source in inputs}
     splits: list[Split] = []
-
-    def add(
-        kind: str, urls: Sequence[str], size: int, dump: DumpSplit | None = None, rows: RowSpan | None = None
-    ) -> None:
-        folders = tuple(dict.fromkeys(filter(None, map(found_in.get, urls))))
-        splits.append(Split(f"{len(splits):06}", kind, tuple(urls), size, dump, root, rows, folders=folders))
-
-    for kind, group in groupby(inputs, lambda source: source.kind):
-        urls = [source.url for source in group]
-        if kind == "corpus":
-            for file in (file for folder in urls for file in table_files(folder, "paragraphs")):
-                splits.append(Split(f"{len(splits):06}", kind, (file.url,), file.size or 0, shard=file))
-            continue
-        step = {"document": _DOCUMENTS_A_SPLIT, "gold": len(urls), PASSED_OVER: len(urls)}.get(kind, 1)
-        for some in (urls[at : at + step] for at in range(0, len(urls), step)):
-            size = 0 if kind == PASSED_OVER else sum(map(files.size, some))
-            if kind == "dump":
-                for dump in plan_splits(some[0]):
-                    add(kind, some, (dump.end or size) - dump.start, dump)
-            elif kind == "rows" and (spans := plan_spans(some[0], text_column)):
-                for span, span_size in spans:
-                    add(kind, some, span_size, rows=span)
-            else:
-                add(kind, some, size)
+    for kind, sources in groupby(inputs, lambda source: source.kind):
+        for split in _splits_of_kind(kind, list(sources), text_column):
+            folders = tuple(dict.fromkeys(filter(None, map(folder_of.get, split.urls))))
+            splits.append(replace(split, name=f"{len(splits):06}", root=root, folders=folders))
     return splits
 
 
-def _root(urls: list[str]) -> str:
-    """The folder that holds them all."""
-    shared = posixpath.commonprefix(urls)
-    root = shared[: shared.rfind("/") + 1]
+def _splits_of_kind(kind: str, sources: list[Input], text_column: str | None) -> Iterator[Split]:
+    """Yield the splits of consecutive inputs of one kind, as yet without names."""
+    urls = tuple(source.url for source in sources)
+    if kind == PASSED_OVER:
+        yield Split("", kind, (), 0, passed_over=tuple(sources))
+    elif kind == "gold":
+        yield Split("", kind, urls, sum(map(files.size, urls)))
+    elif kind == "document":
+        yield from _document_splits(urls)
+    else:
+        for url in urls:
+            yield from _file_splits(kind, url, text_column)
+
+
+def _document_splits(urls: Sequence[str]) -> Iterator[Split]:
+    start = size = 0
+    for end, url in enumerate(urls, 1):
+        size += files.size(url)
+        if end == len(urls) or end - start == _MAX_DOCUMENTS or size >= _MAX_DOCUMENT_BYTES:
+            yield Split("", "document", tuple(urls[start:end]), size)
+            start = end
+            size = 0
+
+
+def _file_splits(kind: str, url: str, text_column: str | None) -> list[Split]:
+    if kind == "corpus":
+        return [Split("", kind, (file.url,), file.size or 0, shard=file) for file in table_files(url, "paragraphs")]
+    size = files.size(url)
+    if kind == "dump":
+        return [Split("", kind, (url,), (part.end or size) - part.start, dump=part) for part in plan_splits(url)]
+    spans = [Split("", kind, (url,), span_size, rows=span) for span, span_size in plan_spans(url, text_column)]
+    return spans or [Split("", kind, (url,), size)]
+
+
+def _common_folder(urls: list[str]) -> str:
+    prefix = posixpath.commonprefix(urls)
+    root = prefix[: prefix.rfind("/") + 1]
     for url in urls:
         require_text_name(url, root)
     return root

@@ -18,8 +18,9 @@ from glob import has_magic
 from typing import IO, Any, NamedTuple, TypeAlias
 
 from qgcore.errors import InputError, StoreError
+from qgcore.redaction import redact
 from qgcore.storage import local, web
-from qgcore.storage.locations import FileSystem, absolute, compression, is_local, is_web, locate, redact, split_query
+from qgcore.storage.locations import FileSystem, absolute, compression, is_local, is_web, locate, split_query
 from qgcore.storage.locations import suffix as suffix
 from qgcore.storage.retries import retried
 

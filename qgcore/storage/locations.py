@@ -9,32 +9,14 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import compressions, infer_compression
 
 from qgcore.errors import InputError
+from qgcore.redaction import redact
 
 FileSystem: TypeAlias = fsspec.AbstractFileSystem
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcp", "gcs": "gcp"}  # the package's extra that each protocol needs
 _PROTOCOL = re.compile(r"([A-Za-z][\w+.-]+)://")
-_LOGIN = re.compile(r"(?<=://)(?:[^/?\s]*|[^/\s:@]+:(?!\d*/)[^\s@]*)@")  # a password may hold a slash
 # A question mark is also a glob's wildcard, as in "part-?.json".
 _QUERY = re.compile(r"\?(?:[^\s=?/]+=.*|[\w%&-]+)$")
-_QUERY_IN_TEXT = re.compile(r"""\?(?:[^\s=?/]+=[^\s"<>]*?|[\w%&-]+)(?=[:;,.')\]]*(?:[\s"<>]|$))""")
-_SECRET_PARAMETER = re.compile(
-    r"[?&](?:[\w-]{0,30}(?:signature|token|credential|secret|password|api_?key)[\w-]{0,30}|sig|key|auth|hmac)=",
-    re.IGNORECASE,
-)
-
-
-def redact(text: str) -> str:
-    """Remove the login and the query, which may hold a signature, from every URL within a text."""
-    before, separator, rest = text.partition("://")
-    return before + _QUERY_IN_TEXT.sub("", _LOGIN.sub("", separator + rest))
-
-
-def redact_link(link: str) -> str:
-    """Remove the secrets from a link in the user's data. A query such as `?curid=12` names the page, and stays."""
-    if "://" not in link:
-        return link
-    return redact(link) if _SECRET_PARAMETER.search(link) else _LOGIN.sub("", link)
 
 
 def is_web(url: str) -> bool:

@@ -11,7 +11,7 @@ import tenacity
 
 from qgcore.errors import StoreError, is_out_of_memory
 from qgcore.progress import duration, log
-from qgcore.storage.locations import redact
+from qgcore.redaction import redact
 
 Result = TypeVar("Result")
 

@@ -187,6 +187,12 @@ def yes_or_no(cell: str, place: str) -> bool:
     return value
 
 
+def page_number(cell: object) -> int | None:
+    """Return the page in a cell, or None if it holds anything but a page's number."""
+    digits = str(cell).strip().removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 10 else None
+
+
 # Writing
 
 

@@ -22,7 +22,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from qgcore.errors import InputError, StoreError
-from qgcore.storage.locations import redact
+from qgcore.redaction import redact
 from qgcore.storage.retries import retried
 
 if TYPE_CHECKING:

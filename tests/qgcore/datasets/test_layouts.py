@@ -88,6 +88,46 @@ def test_each_way_to_say_unanswerable_is_understood(save, name, fields):
     assert read_questions(save(name, [ASKED | {"context": CONTEXT} | fields]))[0].answers == ()
 
 
+def gold_set(answered, unanswered, fields):
+    rows = [FLAT | {"id": f"q{number}"} for number in range(answered)]
+    return rows + [FLAT | {"id": f"slip{number}"} | fields for number in range(unanswered)]
+
+
+BLANK, EMPTY = {"answers": [{"text": " ", "answer_start": 0}]}, {"answers": []}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        gold_set(2, 1, BLANK),
+        gold_set(50, 4, BLANK),
+        gold_set(20, 1, EMPTY),
+        gold_set(1, 1, EMPTY | {"is_impossible": False}),
+        {"version": "1.1", "data": gold_set(2, 1, EMPTY)},
+    ],
+)
+def test_a_stray_missing_answer_is_named_and_makes_no_squad_2(save, content):
+    url = save("a.json", content)
+    with pytest.raises(InputError, match=r"a\.json: question 'slip0' has no answer.*is_impossible"):
+        read_test_set(url)
+    assert read_questions(url, need_answers=False)[-1].answers == ()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        gold_set(50, 1, {"is_impossible": True}),
+        gold_set(50, 1, EMPTY | {"paragraph_id": "p"}),
+        gold_set(4, 2, EMPTY),
+        gold_set(6, 3, BLANK),
+        gold_set(400, 20, EMPTY),
+        {"version": "v2.0", "data": gold_set(50, 1, EMPTY)},
+    ],
+)
+def test_unanswerable_questions_that_are_meant_are_read(save, content):
+    assert read_test_set(save("a.json", content))[-1].answers == ()
+
+
 def test_questions_without_ids_are_numbered_across_files(save, tmp_path):
     for name in ("a.json", "b.jsonl"):
         save(name, [{key: value for key, value in FLAT.items() if key != "id"}])

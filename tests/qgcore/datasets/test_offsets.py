@@ -49,4 +49,4 @@ def test_mended_offsets_are_counted_and_their_pairs_kept(cli, write_jsonl, tmp_p
     assert (done.result["questions"], done.result["offsets"]) == ({"usable": 1}, {"mended": 1})
     assert rows_of(tmp_path / "out", "pairs")[0]["answers"]["answer_start"] == [18]
     (tmp_path / "answers.json").write_text('{"question-1": "1874"}')
-    assert "mended the answer_start of 1 of its 1" in cli("score", gold, tmp_path / "answers.json").log
+    assert "repaired the answer_start of 1 of its 1" in cli("score", gold, tmp_path / "answers.json").log

@@ -7,8 +7,8 @@ import pytest
 
 from qgcore.counters import Counters
 from qgcore.errors import InputError
-from qgcore.inputs.answers import answer_spans
-from qgcore.inputs.rows import read_paragraphs
+from qgcore.inputs.answers import locate_answers
+from qgcore.inputs.rows import TableOptions, read_paragraphs
 
 TEXT = "  Ann built the mill in 1950 [1]. Ann sold it to Bob\u00a0Ross, Jr., for $5."
 
@@ -24,9 +24,9 @@ TEXT = "  Ann built the mill in 1950 [1]. Ann sold it to Bob\u00a0Ross, Jr., for
         ('["mill", 1950, null]', [(14, 18), (22, 26)], ["found", "found"]),
         ("['mill', 'barn']", [(14, 18)], ["found", "not_in_text"]),
         ({"text": ["Ann", "Ann"], "answer_start": [2, 34]}, [(0, 3), (32, 35)], ["found", "found"]),
-        ('{"text": ["Ann"], "answer_start": [32]}', [(32, 35)], ["found", "mended"]),
+        ('{"text": ["Ann"], "answer_start": [32]}', [(32, 35)], ["repaired"]),
         ([{"text": " mill", "answer_start": "15"}], [(14, 18)], ["found"]),
-        ([{"question": "What?", "answers": [{"text": "mill", "answer_start": 900}]}], [(14, 18)], ["found", "mended"]),
+        ([{"question": "What?", "answers": [{"text": "mill", "answer_start": 900}]}], [(14, 18)], ["repaired"]),
         ("Ann", [], ["ambiguous"]),
         ({"text": "Ann", "answer_start": 20}, [], ["ambiguous"]),
         ("mil", [], ["not_in_text"]),
@@ -40,9 +40,9 @@ TEXT = "  Ann built the mill in 1950 [1]. Ann sold it to Bob\u00a0Ross, Jr., for
     ids=lambda value: str(value)[:20],
 )
 def test_each_answer_of_a_cell_has_one_place_or_is_counted(cell, spans, outcomes):
-    heard = []
-    assert list(answer_spans(cell, TEXT, lambda outcome, _: heard.append(outcome))) == spans
-    assert heard == outcomes
+    located = locate_answers(cell, TEXT)
+    assert [answer.span for answer in located if answer.span] == spans
+    assert ["repaired" if answer.was_repaired else answer.outcome for answer in located] == outcomes
 
 
 @pytest.fixture(params=["csv", "jsonl", "json", "parquet"])
@@ -60,7 +60,7 @@ def table(request, tmp_path):
 
 
 def test_every_kind_of_table_gives_its_answers_and_names_the_lost_ones(table):
-    (paragraph,) = read_paragraphs(table, "table", None, counters := Counters(), answers_column="my answers")
+    (paragraph,) = read_paragraphs(table, "table", TableOptions(answers_column="my answers"), counters := Counters())
     assert ([paragraph.text[start:end] for start, end in paragraph.answers], paragraph.position) == (
         ["mill", "1950"],
         1,
@@ -72,4 +72,4 @@ def test_every_kind_of_table_gives_its_answers_and_names_the_lost_ones(table):
 
 def test_a_table_without_the_column_is_refused_with_its_columns(table):
     with pytest.raises(InputError, match=r"My Answers.*--answers-column"):
-        list(read_paragraphs(table, "table", None, Counters(), answers_column="labels"))
+        list(read_paragraphs(table, "table", TableOptions(answers_column="labels"), Counters()))

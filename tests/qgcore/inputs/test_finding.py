@@ -8,13 +8,20 @@ import pytest
 from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs.finding import find_inputs
-from qgcore.inputs.reading import Reading, read_split
+from qgcore.inputs.reading import ReadOptions, SplitReader
 from qgcore.inputs.splits import split_inputs
 
 
-def documents(pattern):
-    splits = split_inputs(find_inputs([str(pattern)], "/out"), None)
-    return [paragraph.document_id for split in splits for paragraph in read_split(split, Reading(), Counters(), print)]
+def documents(pattern, output="/out", counters=None):
+    splits = split_inputs(find_inputs([str(pattern)], str(output)), None)
+    readers = [SplitReader(split, ReadOptions(), counters or Counters(), print) for split in splits]
+    return [paragraph.document_id for reader in readers for paragraph in reader.paragraphs()]
+
+
+def write(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("One.")
 
 
 @pytest.mark.parametrize("pattern", ["", "*"])
@@ -89,3 +96,41 @@ def test_a_sites_manifest_makes_no_corpus_and_a_corpus_in_a_folder_is_not_read(t
     for name in ("a.txt", "manifest.json", "old/report.html", "old/paragraphs/shard-000000.parquet"):
         (tmp_path / name).write_text("One.")
     assert documents(tmp_path) == ["a.txt"]
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "**/*.md"])
+def test_hidden_files_and_folders_are_left_out_and_counted(tmp_path, pattern):
+    write(tmp_path, "a.md", ".draft.md", ".trash/b.md", ".trash/c.md")
+    counters = Counters()
+    assert documents(tmp_path / pattern, counters=counters) == ["a.md"]
+    assert counters.counts["left_out"] == {"hidden_file": 2}
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "**/*"])
+def test_an_output_inside_the_input_hides_only_its_own_files(tmp_path, pattern):
+    docs = tmp_path / "docs"
+    write(docs, "a.md", "out/b.md")
+    (tmp_path / "link").symlink_to(docs / "out")
+    assert documents(docs / pattern, tmp_path / "link") == ["a.md", "out/b.md"]
+    write(
+        docs / "out", "manifest.json", "report.html", "DATACARD.md", ".pivotqa/run.json", "pairs/shard-000000.parquet"
+    )
+    counters = Counters()
+    assert documents(docs / pattern, tmp_path / "link", counters) == ["a.md", "out/b.md"]
+    assert counters.to_json()["counts"] == {"pages": {"document": 2}}
+
+
+def test_a_document_on_a_server_is_known_without_its_secrets(server):
+    server.body = b"One."
+    inputs = find_inputs([f"{server.url}/a.txt?sig=x/y".replace("://", f"://{user}:pw@") for user in "ab"], "/out")
+    (split,) = split_inputs(inputs, None)
+    assert {p.document_id for p in SplitReader(split, ReadOptions(), Counters(), print).paragraphs()} == {"a.txt"}
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "**/*.*"])
+def test_unpublished_drafts_and_lock_files_are_counted_unless_they_are_named(tmp_path, pattern):
+    write(tmp_path, "a.md", "_drafts/b.md", "~$c.docx")
+    counters = Counters()
+    assert documents(tmp_path / pattern, counters=counters) == ["a.md"]
+    assert counters.counts["pages"] == {"document": 1, "draft": 1, "not_text": 1}
+    assert documents(tmp_path / "_drafts" / pattern) == ["b.md"]

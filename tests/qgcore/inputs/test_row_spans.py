@@ -10,7 +10,7 @@ from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs import row_spans, rows
 from qgcore.inputs.finding import find_inputs
-from qgcore.inputs.reading import Reading, read_split
+from qgcore.inputs.reading import ReadOptions, SplitReader
 from qgcore.inputs.splits import split_inputs
 
 
@@ -21,7 +21,8 @@ def read(monkeypatch):
     def read_in_spans(url, span_bytes, column=None):
         monkeypatch.setattr(row_spans, "SPAN_BYTES", span_bytes)
         splits, counters = split_inputs(find_inputs([str(url)], "/out"), column), Counters()
-        return splits, [p for split in splits for p in read_split(split, Reading(column), counters, print)], counters
+        readers = [SplitReader(split, ReadOptions(column), counters, print) for split in splits]
+        return splits, [p for reader in readers for p in reader.paragraphs()], counters
 
     return read_in_spans
 
@@ -98,3 +99,10 @@ def test_only_a_server_of_ranges_is_read_by_spans(server, read, ranges):
     server.body, server.ranges = b'{"text": "One.", "id": 1}\n' * 20, ranges
     splits, paragraphs, _ = read(f"{server.url}/a.jsonl", 200)
     assert (len(splits) > 1, [p.position for p in paragraphs]) == (ranges, list(range(20)))
+
+
+@pytest.mark.parametrize("ids", ["abc", "aba"])
+def test_long_rows_have_the_positions_of_a_straight_read(write_jsonl, read, ids):
+    path = write_jsonl({"id": id_, "text": "A gate was hung in oak. " * 900} for id_ in ids)
+    splits, paragraphs, _ = read(path, 1000)
+    assert (len(splits), paragraphs) == (3 if ids == "abc" else 1, read(path, 1 << 20)[1])

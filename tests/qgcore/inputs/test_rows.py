@@ -7,10 +7,11 @@ import pytest
 from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.inputs import rows
+from qgcore.text import count_words
 
 
 def read_paragraphs(url, counters, column=None):
-    return rows.read_paragraphs(url, "name", column, counters)
+    return rows.read_paragraphs(url, "name", rows.TableOptions(column), counters)
 
 
 def test_rows_as_people_save_them_read_alike(tmp_path):
@@ -56,7 +57,7 @@ def test_the_text_column_can_be_named_and_a_bare_row_is_known_by_its_line(tmp_pa
     counters = Counters()
     found = list(read_paragraphs(str(tmp_path / "a.csv"), counters, "body-text"))
     assert [(p.text, p.document_id) for p in found] == [("One.", "name:2"), ("Two.", "name:4")]
-    assert "line 3: no text in a body_text field" in counters.examples["paragraphs/bad_row"][0]
+    assert "line 3: no text in a body_text field" in counters.examples["paragraphs/empty_text"][0]
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.jsonl", ""), ("a.csv", "id,text\n"), ("a.json", "[]")])
@@ -98,3 +99,49 @@ def test_a_table_without_a_text_column_lists_its_columns(tmp_path, name):
     pq.write_table(pa.Table.from_pylist([row]), tmp_path / "a.parquet")
     with pytest.raises(InputError, match=r"'Key', 'Body'.*--text-column"):
         list(read_paragraphs(str(tmp_path / name), Counters()))
+
+
+def test_blank_text_is_counted_apart_from_bad_rows(write_jsonl):
+    counters = Counters()
+    path = write_jsonl({"text": text} for text in ("One.", "", " ", None, float("nan"), 7))
+    assert len(list(read_paragraphs(str(path), counters))) == 1
+    assert counters.counts["paragraphs"] == {"empty_text": 4, "bad_row": 1}
+
+
+def test_a_rows_links_lose_their_secrets(write_jsonl):
+    path = write_jsonl([{"text": "One.", "id": "https://me:pw@host/a", "url": "https://host/a?sig=1"}])
+    (paragraph,) = read_paragraphs(str(path), Counters())
+    assert paragraph.document_id == paragraph.url == "https://host/a"
+
+
+GATES = " ".join(f"Gate {number} was hung in oak by the canal company." for number in range(600))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        GATES,
+        GATES.replace("0 was hung", "0.\n\nIt hung"),
+        GATES.replace(".", ""),
+        "水車小屋は建てられた。" * 2000,
+        "a" * 50_000,
+    ],
+    ids=["sentences", "paragraphs", "no stops", "no spaces", "one word"],
+)
+def test_a_long_row_becomes_passages_that_lose_nothing(write_jsonl, text):
+    counters = Counters()
+    passages = list(
+        read_paragraphs(str(write_jsonl([{"id": "a", "text": text}, {"id": "a", "text": "End."}])), counters)
+    )
+    assert "".join("".join(p.text for p in passages).split()) == "".join(text.split()) + "End."
+    assert [p.position for p in passages] == list(range(len(passages)))
+    assert all(count_words(p.text) <= 240 and len(p.text) <= 20_000 for p in passages)
+    assert counters.counts["split"] == {"long_row": 1}
+
+
+def test_a_long_rows_answers_go_with_their_passages(write_jsonl):
+    answers = [f"company. Gate {number} was" for number in range(1, 600, 3)]
+    path = write_jsonl([{"text": f"  {GATES}", "answers": answers}])
+    passages = list(rows.read_paragraphs(str(path), "name", rows.TableOptions(answers_column="answers"), Counters()))
+    assert [p.text[start:end] for p in passages for start, end in p.answers] == answers
+    assert len(passages) > 20

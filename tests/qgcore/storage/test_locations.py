@@ -2,8 +2,9 @@ import gzip
 
 import pytest
 
+from qgcore.redaction import redact, redact_link
 from qgcore.storage import files, text_files
-from qgcore.storage.locations import base_name, compression, redact, redact_link, suffix
+from qgcore.storage.locations import base_name, compression, suffix
 
 
 @pytest.mark.parametrize(
