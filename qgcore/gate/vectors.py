@@ -10,7 +10,6 @@ from qgcore.errors import InputError
 from qgcore.runtime import batching
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import load_encoder, tune_for_inference
-from qgcore.runtime.padding import pad
 from qgcore.storage import hub, text_files
 
 _COMMON_WORDS = 50_000  # a vector file lists the commonest words first
@@ -43,7 +42,7 @@ class Embedder:
         rows = [encoding.ids for encoding in self._tokenizer.encode_batch(list(texts))]
         sums = torch.empty(len(rows), self._network.config.hidden_size)
         for batch in batching.by_token_budget([len(row) for row in rows], _BATCH_TOKENS):
-            tokens = pad([rows[index] for index in batch], -1, self._network.device)
+            tokens = batching.pad([rows[index] for index in batch], -1, self._network.device)
             attention_mask = tokens >= 0
             states = self._network(input_ids=tokens.clamp(min=0), attention_mask=attention_mask).last_hidden_state
             sums[batch] = (states.float() * attention_mask[..., None]).sum(1).cpu()

@@ -24,10 +24,9 @@ from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, Rea
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, devices
 from qgcore.runtime.checkpoint import random_states
-from qgcore.runtime.dropout import QuickDropout
 from qgcore.runtime.encoders import tune_for_training
 from qgcore.runtime.lora import add_lora, merge_lora
-from qgcore.runtime.lr_schedule import set_learning_rate
+from qgcore.runtime.training import FastDropout, set_learning_rate
 from qgcore.storage import hub
 
 WARMUP = 0.1
@@ -249,7 +248,7 @@ def _backward(reader: Reader, batch: list[LabelledWindow], hardware: devices.Har
     lengths = [len(window.tokens) for window, _ in batch]
     for indexes in batching.by_token_budget(lengths, _TOKENS_AT_ONCE[str(hardware)]):
         part = [batch[index] for index in indexes]
-        with hardware.autocast(), QuickDropout() if hardware.device.type == "cpu" else nullcontext():
+        with hardware.autocast(), FastDropout() if hardware.device.type == "cpu" else nullcontext():
             logits = torch.stack(reader.logits([window for window, _ in part]), dim=2)
         loss = cross_entropy(logits, part) / len(batch)
         loss.backward()

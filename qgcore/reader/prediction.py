@@ -178,7 +178,9 @@ def read_held_out(url: str) -> list[Question]:
 
 
 def choose_threshold(reader: Reader, questions: Sequence[Question]) -> float:
-    """Find the margin below which abstaining gives the highest F1."""
+    """Find the margin below which abstaining gives the highest F1. A reader in training records the passages."""
+    if reader.training_text:
+        reader.training_text.add_held_out(question.context for question in questions)
     margins = []
     gains = []
     for question, prediction in zip(questions, _predict_questions(reader, questions), strict=True):

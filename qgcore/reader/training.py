@@ -76,8 +76,6 @@ def train_reader(
         reader.network.eval()
         reader.no_answer_threshold = choose_threshold(reader, held_out_questions)
         summary["no_answer_threshold"] = reader.no_answer_threshold
-        assert reader.training_text
-        reader.training_text.add_held_out(question.context for question in held_out_questions)
     reader.save(folder.staging, summary)
     folder.publish()
     return {"reader": files.absolute(output), **without_paths(summary)}

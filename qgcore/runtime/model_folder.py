@@ -50,7 +50,9 @@ READER = ModelKind(
     weights="model.safetensors",
     other_files=("config.json", "tokenizer.json", "tokenizer_config.json", "training-text.json"),
 )
-GENERATOR = ModelKind("generator", "pivot.json", "training.checkpoint", "weights.safetensors", ("tokenizer.json",))
+GENERATOR = ModelKind(
+    "generator", "pivot.json", "training.checkpoint", "weights.safetensors", ("tokenizer.json", "backbone.path")
+)
 GATE = ModelKind("gate", "gate.json", None, "weights.safetensors", ("terms.json", "gate-encoder"))
 _KINDS = (READER, GENERATOR, GATE)
 
@@ -78,6 +80,7 @@ class ModelFolder:
         overwrite: bool,
         fingerprint: str | None = None,
     ) -> None:
+        url = files.absolute(url)
         self.url = url
         self.staging = f"{url}/{_STAGING}"
         self.fingerprint = fingerprint or formats.digest(run)
@@ -99,6 +102,8 @@ class ModelFolder:
             return
         for name in kind.file_names.union(_pivotqa_names(url)):
             outputs.require_distinct(sources, [f"{url}/{name}"])
+            if any(outputs.is_inside(source, f"{url}/{name}") for source in sources):
+                raise InputError(f"{url}/{name}: holds an input, and would be replaced; choose another output")
         self._refuse_other_work(names, _changed_setting(training, run), overwrite=overwrite)
 
     def start(self) -> None:
@@ -123,9 +128,10 @@ class ModelFolder:
     def _swap(self) -> None:
         """Move the staged files in. Each step can be repeated, and nothing loads the folder until the last is done."""
         names = text_files.read_json(f"{self.staging}/{_STAGED_NAMES}")
+        if any(".." in name.split("/") or not name.strip("./") for name in names["new"] + names["old"]):
+            raise InputError(f"{self.staging}: names files outside the model's folder; delete it")
         waiting = [name for name in names["new"] if files.exists(f"{self.staging}/{name}")]
-        old = {name for name in names["old"] if outputs.is_inside(f"{self.url}/{name}", self.url)}
-        for name in sorted({*waiting, *old}, key=_arrival_order, reverse=True):
+        for name in sorted({*waiting, *names["old"]}, key=_arrival_order, reverse=True):
             files.remove(f"{self.url}/{name}")
         for name in waiting:
             files.move_once(f"{self.staging}/{name}", f"{self.url}/{name}")
@@ -160,7 +166,7 @@ class ModelFolder:
                 f"{self.url}: holds a model that pivotqa did not write, whose {min(foreign - replaced)} would be left "
                 "beside the new one; choose another output, or remove that model"
             )
-        if overwrite or self._resumes:  # a run that has begun was allowed to replace what it found
+        if overwrite:
             return
         if replaced or any(name.endswith((".safetensors", ".bin")) for name in foreign):
             raise outputs.already_exists(self.url, f"a model or file that pivotqa did not write ({min(foreign)})")
@@ -168,6 +174,8 @@ class ModelFolder:
             raise outputs.already_exists(self.url, "a corpus")
         if self._checkpoint_conflict:
             raise outputs.already_exists(self.url, self._checkpoint_conflict)
+        if self._resumes:  # a run that has begun was allowed to replace an older model of its kind
+            kinds.remove(self._kind)
         if kinds:
             state = "a" if kinds[0].metadata in names else "an unfinished"
             raise outputs.already_exists(self.url, f"{state} {kinds[0].name} from another training run{change}")

@@ -138,3 +138,19 @@ def test_a_kill_at_any_write_leaves_a_whole_model_that_the_same_command_complete
         train(output, READER, overwrite=True)
         assert contents(output) == new
     assert survived > 2 * len(new)
+
+
+def test_resuming_does_not_remove_a_corpus_that_has_come_since_nor_an_input_within_it(tmp_path):
+    write_checkpoint(tmp_path, READER, seed=0)
+    write(tmp_path, "manifest.json", "paragraphs/0.parquet", "pairs/0.parquet")
+    with pytest.raises(InputError, match="holds a corpus"):
+        train(tmp_path, READER)
+    with pytest.raises(InputError, match="holds an input"):
+        train(tmp_path, READER, overwrite=True, inputs=[tmp_path / "pairs/0.parquet"])
+
+
+def test_a_model_is_replaced_in_an_object_store():
+    train("memory://models/output", GENERATOR)
+    train("memory://models/output/", READER, overwrite=True)
+    assert set(files.listing("memory://models/output")) == READER.file_names - {READER.checkpoint}
+    files.remove("memory://models")
