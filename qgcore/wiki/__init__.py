@@ -1,3 +1,4 @@
-"""Dumps to pages, and wikitext to paragraphs."""
+"""Read MediaWiki dumps: `dump` turns a file into pages, and `wikitext` turns a page into paragraphs."""
 
-__all__: list[str] = []
+# Raise it with any change to the paragraphs that a dump gives, or a rerun will keep the old ones.
+CLEANER_VERSION: int = 3

@@ -1,4 +1,4 @@
-"""The categories that an article's own wikitext puts it in."""
+"""Find the categories that an article's own wikitext puts it in."""
 
 import html
 import re
@@ -6,26 +6,27 @@ from collections.abc import Collection
 
 from qgcore.datasets.titles import title_key
 from qgcore.wiki.site import CATEGORY, Site
-from qgcore.wiki.wikitext.opaque import cut_opaque
+from qgcore.wiki.wikitext.tags import cut_opaque
 
-# Up to any sort key. A leading colon makes it a mere link to the category.
+# It matches up to any sort key. A leading colon would make it a mere link to the category.
 _PREFIXED_LINK = re.compile(r"\[\[([^][|:\n]{1,40}+:)([^][|<\n]*+)(\||\]\]|<!--)")
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")  # pasted with a name, and ignored by MediaWiki
 
 
 def categories_among(names: Collection[str], wikitext: str, site: Site) -> set[str]:
-    """Those of `names` that it is in. A name may begin with the wiki's own word for "Category:"."""
+    """Return those of `names` that the article is in. A name may begin with the wiki's word for "Category:"."""
     wanted = {name: _key(name.partition(":")[2] if site.namespace_of(name) == CATEGORY else name) for name in names}
     links = _category_links(wikitext, site)
-    if not any(key in wanted.values() or end == "<!--" for key, end in links):
+    if not any(key in wanted.values() or ending == "<!--" for key, ending in links):
         return set()  # most pages, which are spared the search for comments and nowiki
-    own = {key for key, _ in _category_links(cut_opaque(wikitext), site)}
-    return {name for name, key in wanted.items() if key in own}
+    categories = {key for key, _ in _category_links(cut_opaque(wikitext), site)}
+    return {name for name, key in wanted.items() if key in categories}
 
 
 def _category_links(wikitext: str, site: Site) -> list[tuple[str, str]]:
+    """Return each category link's key, and the markup that ends its name."""
     links = _PREFIXED_LINK.findall(wikitext)
-    return [(_key(name), end) for prefix, name, end in links if site.namespace_of(prefix) == CATEGORY]
+    return [(_key(name), ending) for prefix, name, ending in links if site.namespace_of(prefix) == CATEGORY]
 
 
 def _key(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What can go wrong with a dump, a page or a template."""
+"""The errors of a dump, a page and a template."""
 
 from qgcore.errors import InputError
 

@@ -1,4 +1,3 @@
-"""The cleaner's part of the extraction fingerprint."""
+"""The former place of CLEANER_VERSION."""
 
-# Raise it with any change to the paragraphs that a dump gives, or a rerun will keep the old ones.
-CLEANER_VERSION: int = 2
+from qgcore.wiki import CLEANER_VERSION as CLEANER_VERSION

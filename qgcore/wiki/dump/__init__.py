@@ -1,1 +1,1 @@
-"""A dump's bytes, as pages."""
+"""Turn the bytes of a dump into pages."""

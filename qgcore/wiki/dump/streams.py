@@ -1,4 +1,4 @@
-"""A dump's bytes, unpacked piece by piece."""
+"""Unpack a dump's bytes piece by piece."""
 
 import gzip
 import lzma
@@ -23,13 +23,14 @@ def open_dump(url: str) -> IO[bytes]:
 def unpack(
     file: IO[bytes], codec: str | None, start: int = 0, end: int | None = None, *, by_blocks: bool = False
 ) -> Iterator[tuple[bytes, bool]]:
-    """Pieces from `start` to the end of the file, each with whether it belongs to the range [start, end).
+    """Yield the pieces from `start` to the end of the file, each with whether it belongs to the range [start, end).
 
     A bz2 stream, or else each block, belongs to the range in which it begins. Only bz2 and plain files have ranges.
     """
     if codec == "bz2":
-        for found in (from_block if by_blocks else from_stream)(file, start, end):
-            yield found.content, end is None or (found.block if by_blocks else found.stream or 0) < end
+        for block in from_block(file, start, end) if by_blocks else from_stream(file, start, end):
+            offset = block.block_offset if by_blocks else block.stream_offset
+            yield block.content, end is None or (offset or 0) < end
     elif codec is None:
         if start:
             file.seek(start)

@@ -1,1 +1,1 @@
-"""A page's wikitext, as paragraphs."""
+"""Turn the wikitext of a page into paragraphs. `cleaner.clean` runs the steps in order."""

@@ -1,4 +1,4 @@
-"""Pronunciations, and the brackets and commas that are left over when something is dropped."""
+"""Drop pronunciations and other asides, with the brackets and commas that they would leave behind."""
 
 import re
 
@@ -15,7 +15,7 @@ _AFTER_NAME = re.compile(rf"(?<=''')[ {GAP}]*+{_SOUND}(?:[ ,{GAP}]*+{_SOUND})*+[
 _NEEDS_OBJECT = re.compile(r"\b(?:as|to|is|are|was|of|the|a|like|from|than|with|and|in|for|by|not|becomes?) $")
 _BRACKETS = re.compile(r"\((?:[^()]++|\([^()]*+\))*+\)")
 _CLAUSE_END = re.compile(r";(?= )(?![^()]{0,200}\))")
-_LOOSE_RUN = re.compile(rf"&#?\w++;|[ ,;{GAP}]++")  # an entity's semicolon parts nothing
+_SEPARATORS = re.compile(rf"&#?\w++;|[ ,;{GAP}]++")  # an entity's semicolon parts nothing
 _GAP_BEFORE_STOP = re.compile(rf" {GAP}[ {GAP}]{{0,20}}+(?=[,.;:)](?!\w))")
 _DOUBLED_COMMA = re.compile(rf",{GAP}++ ?(?=[,.;](?!\w))")
 
@@ -25,7 +25,7 @@ def drop_sounds_after_name(line: str) -> str:
     return _AFTER_NAME.sub(GAP + " " + GAP, line)
 
 
-def tidy(text: str) -> str:
+def drop_asides(text: str) -> str:
     """Drop what is only an aside. A pronunciation that its sentence needs is kept."""
     if "(" in text:
         text = _BRACKETS.sub(_tidy_brackets, text)
@@ -49,20 +49,24 @@ def _tidy_brackets(brackets: re.Match[str]) -> str:
         text = _SOUNDS.sub(_drop_sounds, text)
     if GAP not in text:
         return text
-    text = _LOOSE_RUN.sub(_tidy_separators, text)
+    text = _SEPARATORS.sub(_tidy_separators, text)
     return GAP if text == "()" else text
 
 
 def _drop_sounds(sounds: re.Match[str]) -> str:
-    text, start, end = sounds.string, sounds.start(), sounds.end()
+    """Drop a run of pronunciations if it makes up a clause, or ends one that is whole without it."""
+    text = sounds.string
+    start, end = sounds.span()
     opens_clause = text[max(start - 8, 0) : start].rstrip(" " + GAP).endswith(("(", ";"))
     closes_clause = text.startswith((",", ";", ")", "or "), end) or (opens_clause and not text[end].islower())
     return GAP if closes_clause and not _NEEDS_OBJECT.search(text, max(start - 10, 0), start) else sounds[0]
 
 
 def _tidy_separators(run: re.Match[str]) -> str:
+    """Reduce the separators around something dropped to the strongest one, or to none beside a bracket."""
     if GAP not in run[0]:
         return run[0]
     if run.string[run.start() - 1] == "(" or run.string[run.end()] == ")":
         return ""
-    return ";" * (";" in run[0]) + "," * ("," in run[0] and ";" not in run[0]) + " " * (" " in run[0])
+    separator = next((mark for mark in ";," if mark in run[0]), "")
+    return f"{separator} " if " " in run[0] else separator

@@ -1,21 +1,26 @@
-"""A page's lines, sorted into runs of prose and everything else."""
+"""Sort a page's lines into runs of prose and everything else.
+
+A "display" is anything set apart from the prose, such as a list, a table, a formula or a quotation.
+"""
 
 import re
 from dataclasses import dataclass
 
-from qgcore.wiki.wikitext.expansion import Templates
+from qgcore.wiki.wikitext.expansion import TemplateExpander
 from qgcore.wiki.wikitext.marks import BREAK, CALL, CALL_END, CALLS, DISPLAY, FORMULA, GAP, HOLE, PICTURE
+from qgcore.wiki.wikitext.tags import BLOCK_TAGS, LAYOUT_TAGS
 
-_SILENT = GAP + " \t"
-_NOT_PROSE = frozenset("*#:;|!={ \t-")  # a line that starts otherwise is prose
+_BLANKS = GAP + " \t"
+_STRUCTURE_STARTS = frozenset("*#:;|!={ \t-")  # a line that starts otherwise is prose
 _HEADING = re.compile(rf"=++(.*[^=])=++(?:[ \t{GAP}{BREAK}]|{CALL}\d++{CALL_END})*+")
 _BOLD_HEADING = re.compile(rf"'''((?:[^']|'(?!')){{1,80}}+)''':?[ {GAP}]*")
-_TABLE_END = re.compile(r"(?:s-|fb |table |election box )?end(?: box| table)?|\|\)|!\)")
-_BLOCK_TAG = re.compile(r"</?(?i:div|p|blockquote|hr)(?=[\s/>])[^<>]*+>")
-_FURNITURE_TAG = re.compile(r"</?(?i:center|t[rdh]|table|caption|li|d[dt]|[uod]l|h[1-6])(?=[\s/>])[^<>]*+>")
+_TABLE_END_TEMPLATE = re.compile(r"(?:s-|fb |table |election box )?end(?: box| table)?|\|\)|!\)")
+_TEMPLATE_ITEM = re.compile(rf"\*++ *+({CALL}(\d++){CALL_END}.*)")
+_BLOCK_TAG = re.compile(rf"</?(?i:{BLOCK_TAGS})(?=[\s/>])[^<>]*+>")
+_LAYOUT_TAG = re.compile(rf"</?(?i:{LAYOUT_TAGS})(?=[\s/>])[^<>]*+>")
 _NO_WORDS = re.compile(rf"(?:[ \t{GAP}{BREAK}{PICTURE}]|{CALL}\d++{CALL_END}|</?[A-Za-z][^<>]*+>|&nbsp;)*+")
 _LONE_FORMULA = re.compile(rf"[ {GAP}]*+{FORMULA}[^ ]*+(?: [^ A-Za-z]*+[A-Za-z]?(?![A-Za-z])[^ ]*+)*+")
-_SWITCH = re.compile(r"__[A-Z][A-Z_]{2,30}__")
+_MAGIC_WORD = re.compile(r"__[A-Z][A-Z_]{2,30}__")
 
 
 @dataclass(slots=True)
@@ -24,115 +29,151 @@ class Block:
 
     lines: list[str]
     heading: str
-    follows_display: bool  # a list, formula or quotation comes just before
+    follows_display: bool
     precedes_display: bool = False
 
 
-def find_blocks(text: str, templates: Templates) -> list[Block]:
-    sorter = _Sorter(templates)
-    sorter.read(_SWITCH.sub(BREAK, text))
+def find_blocks(templates: TemplateExpander) -> list[Block]:
+    """Return the blocks of prose in the page that `templates` holds."""
+    sorter = _LineSorter(templates)
+    sorter.read(_MAGIC_WORD.sub(BREAK, templates.text))
     return sorter.blocks
 
 
-class _Sorter:
-    def __init__(self, templates: Templates) -> None:
+class _LineSorter:
+    def __init__(self, templates: TemplateExpander) -> None:
         self.blocks: list[Block] = []
         self._templates = templates
         self._heading = ""
-        self._open = False  # the next line of prose continues the last block
-        self._adjacent = False  # nothing but blank lines has followed the last block
-        self._after_display = False
-        self._tables = 0
-        self._in_row = False  # of a table that a template opened
+        self._is_block_open = False  # the next line of prose continues the last block
+        self._follows_block = False  # nothing but blank lines has followed the last block
+        self._follows_display = False
+        self._table_depth = 0
+        self._is_in_row = False  # of a table that a template opened
 
     def read(self, text: str) -> None:
         for line in text.split("\n"):
-            if self._tables and not (line := self._after_table(line)):
-                continue
+            if self._table_depth:
+                line = self._read_table_line(line)
+                if not line:
+                    continue
             if not line:
-                self._open = self._in_row = False
-            elif line[0] not in _NOT_PROSE or not self._read_structure(line):
+                self._is_block_open = False
+                self._is_in_row = False
+            elif line[0] not in _STRUCTURE_STARTS or not self._read_structure(line):
                 self._read_prose(line)
 
-    def _after_table(self, line: str) -> str:
-        """What is left of a line once the table that it lies in has ended."""
+    def _read_table_line(self, line: str) -> str:
+        """Return what is left of a line once the table that it lies in has ended."""
         if line.startswith("| ") or line == "|-":  # most lines of a table
             return ""
-        start = line.lstrip(": \t")
-        if start.startswith("{|"):
-            self._tables += 1
-        elif start.startswith("|}"):
-            self._tables -= 1
-            return "" if self._tables else start[2:].lstrip()
+        stripped = line.lstrip(": \t")
+        if stripped.startswith("{|"):
+            self._table_depth += 1
+        elif stripped.startswith("|}"):
+            self._table_depth -= 1
+            return "" if self._table_depth else stripped[2:].lstrip()
         elif line.startswith("==") and not line.startswith("==="):  # an unclosed table takes only its own section
-            self._tables = 0
+            self._table_depth = 0
             return line
-        elif (call := CALLS.match(start)) and _TABLE_END.fullmatch(self._templates.name(call[1])):
-            self._tables -= 1
+        else:
+            call = CALLS.match(stripped)
+            if call and _TABLE_END_TEMPLATE.fullmatch(self._templates.name(call[1])):
+                self._table_depth -= 1
         return ""
 
     def _read_structure(self, line: str) -> bool:
-        """Whether the line is a list item, table, heading, rule or preformatted text."""
+        """Read a list item, a table, a heading, a rule or preformatted text. Return False for any other line."""
         first = line[0]
         if first in "{: \t" and line.lstrip(": \t").startswith("{|"):
-            self._tables = 1
-            self._display()
+            self._table_depth = 1
+            self._add_display()
         elif first in "*#:;":
-            self._display()
+            self._add_display()
+            if CALL in line:
+                self._read_listing(line)
         elif first in "|!":
-            self._open, self._in_row = False, not line.startswith("|}")
-        elif first == "=" and (heading := _HEADING.fullmatch(line)):
-            self._start_section(heading[1])
+            self._is_block_open = False
+            self._is_in_row = not line.startswith("|}")
+        elif first == "=":
+            return self._read_heading(line)
         elif line.startswith("----") or line.isspace():
-            self._open = False
+            self._is_block_open = False
         elif first == " " and not line.lstrip().startswith((BREAK, CALL, GAP, "<")):
-            self._display()
+            self._add_display()
         else:
             return False
         return True
 
+    def _read_heading(self, line: str) -> bool:
+        heading = _HEADING.fullmatch(line)
+        if heading:
+            self._heading = heading[1]
+            self._close_block()
+            self._follows_display = False
+            self._is_in_row = False
+        return bool(heading)
+
+    def _read_listing(self, line: str) -> None:
+        """Read a list item as a paragraph if it is a travel guide's description of a place."""
+        item = _TEMPLATE_ITEM.fullmatch(line)
+        if item and self._templates.is_described_listing(item[2]):
+            self._read_prose(item[1])
+            self._close_block()
+
     def _read_prose(self, line: str) -> None:
-        if self._in_row and line[0] != CALL:
+        if self._is_in_row and line[0] != CALL:
             return
-        self._in_row = False
+        self._is_in_row = False
         line = self._templates.expand(line)
         if "\n" in line:  # a quotation of several lines
             self.read(line)
             return
         if "<" in line:
-            line = DISPLAY if _FURNITURE_TAG.search(line) else _BLOCK_TAG.sub(BREAK, line)
+            line = DISPLAY if _LAYOUT_TAG.search(line) else _BLOCK_TAG.sub(BREAK, line)
+
         if line[0].isalpha():  # most prose, and nothing else
             self._add_prose(line)
         elif line[0] == BREAK and line.lstrip(BREAK).startswith(("*", "#", ":", ";")):  # a quoted list
-            self._display()
+            self._add_display()
         elif _NO_WORDS.fullmatch(line):
-            if line.strip(_SILENT):  # a footnote on a line of its own leaves the paragraph open
-                self._open = False
+            if line.strip(_BLANKS):  # a footnote on a line of its own leaves the paragraph open
+                self._is_block_open = False
             if CALL in line:
-                self._display()
-        elif line.strip(_SILENT + BREAK) in (DISPLAY, HOLE) or (not self._open and _LONE_FORMULA.fullmatch(line)):
-            self._display()
-        elif not self._open and (heading := _BOLD_HEADING.fullmatch(line)) and not heading[1].endswith("."):
-            self._open = self._adjacent = False
+                self._add_display()
+        elif line.strip(_BLANKS + BREAK) in (DISPLAY, HOLE):
+            self._add_display()
+        elif self._is_block_open:
+            self._add_prose(line)
+        elif _LONE_FORMULA.fullmatch(line):
+            self._add_display()
+        elif _is_bold_heading(line):
+            self._close_block()
         else:
             self._add_prose(line)
 
     def _add_prose(self, line: str) -> None:
-        if self._open:
+        if self._is_block_open:
             self.blocks[-1].lines.append(line)
-        else:
-            if line[0] == BREAK:
-                self._display()
-            self.blocks.append(Block([line], self._heading, self._after_display))
-            self._open = self._adjacent = True
-            self._after_display = BREAK in line[-2:]
+            return
+        if line[0] == BREAK:
+            self._add_display()
+        self.blocks.append(Block([line], self._heading, self._follows_display))
+        self._is_block_open = True
+        self._follows_block = True
+        self._follows_display = BREAK in line[-2:]
 
-    def _display(self) -> None:
-        if self._adjacent:
+    def _add_display(self) -> None:
+        if self._follows_block:
             self.blocks[-1].precedes_display = True
-        self._open = self._adjacent = False
-        self._after_display = True
+        self._close_block()
+        self._follows_display = True
 
-    def _start_section(self, heading: str) -> None:
-        self._heading = heading
-        self._open = self._adjacent = self._after_display = self._in_row = False
+    def _close_block(self) -> None:
+        self._is_block_open = False
+        self._follows_block = False
+
+
+def _is_bold_heading(line: str) -> bool:
+    heading = _BOLD_HEADING.fullmatch(line)
+    return heading is not None and not heading[1].endswith(".")

@@ -1,4 +1,4 @@
-"""Wikitext to paragraphs of plain prose. The cheap cuts come first, so the costly steps see only prose."""
+"""Turn wikitext into paragraphs of plain prose. The cheap cuts come first, so the costly steps see only prose."""
 
 import html
 import re
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from qgcore.wiki.site import Site
-from qgcore.wiki.wikitext.asides import drop_sounds_after_name, tidy
+from qgcore.wiki.wikitext.asides import drop_asides, drop_sounds_after_name
 from qgcore.wiki.wikitext.blocks import Block, find_blocks
-from qgcore.wiki.wikitext.expansion import Templates
-from qgcore.wiki.wikitext.inline import render_tags, strip_quotes
+from qgcore.wiki.wikitext.expansion import TemplateExpander
+from qgcore.wiki.wikitext.inline import render_tags, resolve_variants, strip_quotes
 from qgcore.wiki.wikitext.links import cut_media, render_links
 from qgcore.wiki.wikitext.marks import (
     ASIDE,
@@ -25,12 +25,11 @@ from qgcore.wiki.wikitext.marks import (
     PICTURE,
     SOUND,
 )
-from qgcore.wiki.wikitext.opaque import cut_opaque
-from qgcore.wiki.wikitext.variants import resolve_variants
+from qgcore.wiki.wikitext.tags import cut_opaque, hiding_selectors, unwrap_extensions
 
-_STOPS = tuple(".!?…。！？؟।")
-_CLOSERS = "\"'”’»)] "
-_UNKNOWN = re.compile(rf"(?:(?:{CALL}\d++{CALL_END}|{PICTURE}) *+)++")
+_SENTENCE_ENDS = tuple(".!?…。！？؟।")
+_CLOSING_MARKS = "\"'”’»)] "
+_UNKNOWN_RUN = re.compile(rf"(?:(?:{CALL}\d++{CALL_END}|{PICTURE}) *+)++")  # of unknown templates and small pictures
 _BREAKS = re.compile(f"([{BREAK}{DISPLAY}][ {BREAK}{DISPLAY}]*+)")
 _TAG = re.compile(r"<(?:/[A-Za-z]|!--|[A-Za-z]++ [a-z]++ ?=|(?i:ref|math|nowiki|su[bp]|span|pre|gallery|small)\b)")
 _LINK = re.compile(r"\[(?:\[|https?://)|\]\]")
@@ -41,51 +40,61 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 
 class Prose(NamedTuple):
+    """One paragraph of a page."""
+
     text: str
     section: str
-    flaw: str | None  # why it must be left out: "hole", "markup" or "fragment"
+    flaw: str | None  # why it must be left out: "hole", "markup", "fragment" or "hidden"
     unknown_templates: list[str]
 
 
 def clean(wikitext: str, site: Site | None = None) -> list[Prose]:
-    """Every prose paragraph of a page, flawed or not. Raises TooDeep past the nesting limit."""
+    """Return every prose paragraph of a page, flawed or not, and then an empty one for each hidden element.
+
+    Raises TooDeep if templates nest past the limit.
+    """
     for mark in MARKS + "\r":
         if mark in wikitext:
             wikitext = wikitext.replace(mark, "")
-    site = site or Site()
-    templates = Templates(cut_media(resolve_variants(cut_opaque(wikitext)), site))
-    found: list[Prose] = []
-    heading = section = ""
-    for block in find_blocks(templates.text, templates):
+    text = unwrap_extensions(cut_opaque(wikitext))
+    text = cut_media(resolve_variants(text), site or Site())
+    templates = TemplateExpander(text, hiding_selectors(wikitext))
+
+    paragraphs: list[Prose] = []
+    heading = ""
+    section = ""
+    for block in find_blocks(templates):
         if block.heading != heading:
             heading = block.heading
             section = _finish(CALLS.sub("", _render([templates.expand(heading)])))
-        found += _paragraphs(block, section, templates)
-    return found
+        paragraphs += _block_paragraphs(block, section, templates)
+    return paragraphs + [Prose("", "", "hidden", [])] * templates.hidden_count
 
 
-def _paragraphs(block: Block, section: str, templates: Templates) -> Iterator[Prose]:
+def _block_paragraphs(block: Block, section: str, templates: TemplateExpander) -> Iterator[Prose]:
     parts = _split_at_breaks(_render(block.lines))
     for index, part in enumerate(parts):
-        unknown = CALLS.findall(part) if CALL in part else []
-        if (unknown or PICTURE in part) and not any(map(templates.wraps_words, unknown)):
-            part = _UNKNOWN.sub(_judge_unknown, part)
+        unknown_calls = CALLS.findall(part) if CALL in part else []
+        if (unknown_calls or PICTURE in part) and not any(map(templates.wraps_words, unknown_calls)):
+            part = _UNKNOWN_RUN.sub(_replace_unknown, part)
         text = _finish(part)
         if not _LETTER.search(text):
             continue
+
+        follows_display = index > 0 or block.follows_display
+        precedes_display = index < len(parts) - 1 or block.precedes_display
         flaw = None
         if HOLE in part or CALL in part:
             flaw = "hole"
         elif _has_markup(part):
             flaw = "markup"
-        elif ((index > 0 or block.follows_display) and _CONTINUATION.match(text)) or (
-            (index < len(parts) - 1 or block.precedes_display) and not _is_finished(text)
-        ):
+        elif (follows_display and _CONTINUATION.match(text)) or (precedes_display and not _is_finished(text)):
             flaw = "fragment"
-        yield Prose(text, section, flaw, list(map(templates.name, unknown)))
+        yield Prose(text, section, flaw, list(map(templates.name, unknown_calls)))
 
 
 def _render(lines: list[str]) -> str:
+    """Join a block's lines and render their inline markup. Each step runs only if its markup may be there."""
     text = " ".join(strip_quotes(drop_sounds_after_name(line) if SOUND in line else line) for line in lines)
     if "[" in text:
         text = render_links(text)
@@ -94,52 +103,59 @@ def _render(lines: list[str]) -> str:
     if "&" in text:
         text = text.replace("&nbsp;", " ")
     if GAP in text or SOUND in text or ASIDE in text:
-        text = tidy(text)
+        text = drop_asides(text)
     return text.replace(FORMULA, "")
 
 
 def _split_at_breaks(text: str) -> list[str]:
-    """A picture or quotation parts a block between sentences only. Code or verse parts it anywhere."""
+    """Split a block at code or verse, and at a picture or a quotation that stands between two sentences."""
     if BREAK not in text and DISPLAY not in text:
         return [text]
     first, *rest = _BREAKS.split(text)
-    parts, last = [[first]], first
+    parts = [[first]]
     for marks, after in zip(rest[::2], rest[1::2], strict=True):
-        if DISPLAY in marks or not _UNKNOWN.sub("", last).strip() or _is_finished(_UNKNOWN.sub("", last)):
+        before = _UNKNOWN_RUN.sub("", parts[-1][-1])
+        if DISPLAY in marks or not before.strip() or _is_finished(before):
             parts.append([])
-        parts[-1].append(last := after)
+        parts[-1].append(after)
     return [" ".join(part) for part in parts]
 
 
 def _is_finished(text: str) -> bool:
-    return text.rstrip(_CLOSERS).endswith((*_STOPS, ":"))
+    return text.rstrip(_CLOSING_MARKS).endswith((*_SENTENCE_ENDS, ":"))
 
 
-def _judge_unknown(run: re.Match[str]) -> str:
-    """An unknown template is a hole unless it stands where no word could: between sentences, attached like a tag."""
-    text, start, end = run.string, run.start(), run.end()
+def _replace_unknown(run: re.Match[str]) -> str:
+    """Make unknown templates a hole, unless they stand where no word could: between sentences, attached like a tag."""
+    text = run.string
+    start, end = run.span()
     before = text[max(start - 12, 0) : start]
-    after_stop = before.rstrip(_CLOSERS).endswith(_STOPS)
+    follows_sentence = before.rstrip(_CLOSING_MARKS).endswith(_SENTENCE_ENDS)
     if end == len(text):
-        return "" if after_stop else HOLE
+        return "" if follows_sentence else HOLE
     if not (text[end].isupper() or text[end] in '"“'):
         return HOLE
     is_picture = CALL not in run[0]
     if not before.strip():
         return "" if is_picture or not run[0].endswith(" ") else HOLE
-    return " " if after_stop and (is_picture or not before.endswith(" ")) else HOLE
+    return " " if follows_sentence and (is_picture or not before.endswith(" ")) else HOLE
 
 
 def _has_markup(text: str) -> bool:
-    if ("{" in text and ("{{" in text or "{|" in text)) or ("}" in text and ("}}" in text or "|}" in text)):
+    """Tell whether broken markup would show. The tests for single characters only save time."""
+    if "{" in text and ("{{" in text or "{|" in text):
         return True
-    if text.startswith("==") or ("=" in text and text.rstrip().endswith("==")):
+    if "}" in text and ("}}" in text or "|}" in text):
         return True
-    return bool(("<" in text and _TAG.search(text)) or (("[" in text or "]" in text) and _LINK.search(text)))
+    if "=" in text and (text.startswith("==") or text.rstrip().endswith("==")):
+        return True
+    if "<" in text and _TAG.search(text):
+        return True
+    return ("[" in text or "]" in text) and bool(_LINK.search(text))
 
 
 def _finish(text: str) -> str:
-    """Entities are decoded last, so that what they spell is never taken for markup."""
+    """Decode entities and tidy spaces. This comes last, so that what an entity spells is never taken for markup."""
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if "  " in text or not text.isprintable():

@@ -1,4 +1,4 @@
-"""Links: pictures and categories go, and the others leave their label."""
+"""Render links: pictures and categories are cut, and any other link leaves its label."""
 
 import re
 
@@ -16,19 +16,19 @@ _LINK_EDGE = re.compile(r"\[\[|\]\]")
 # A caption holds links, and they may hold one more. Possessive, and of fixed depth, so failing is linear too.
 _FLAT = r"[^][]++|\[[^][]*+\]|\[(?!\[)|\](?!\])"
 _NESTED = rf"(?:{_FLAT}|\[\[(?:{_FLAT}|\[\[[^][]*+\]\])*+\]\])*+"
-_PREFIXED = re.compile(rf"\[\[([^][|:\n]{{1,40}}+):({_NESTED})\]\]")
+_PREFIXED_LINK = re.compile(rf"\[\[([^][|:\n]{{1,40}}+):({_NESTED})\]\]")
 # A header names no aliases, such as German "Bild", so the file's ending tells.
 _MEDIA_FILE = re.compile(r"[^|]*\.(?:jpe?g|png|svg|gif|tiff?|webp|og[gav]|webm) *(?:\||$)", re.IGNORECASE)
 _FRAMED = re.compile(r"\|\s*+(?:thumb|thumbnail|frame|framed|left|right|center|centre|none)\s*+(?:[|=]|$)")
 _LANGUAGE = re.compile(r"(?!doi|hdl|rfc|mw|voy|wmf|wp)[a-z]{2,3}(?:-[a-z]+)*|simple")
-_PLAIN = re.compile(r"\[\[(?:[^][|]*+\||:)?([^][]++)\]\]")
-_INTRICATE = re.compile(r"\[(?:\[|//|[A-Za-z]++://|mailto:)")
+_PLAIN_LINK = re.compile(r"\[\[(?:[^][|]*+\||:)?([^][]++)\]\]")
+_UNUSUAL_LINK = re.compile(r"\[(?:\[|//|[A-Za-z]++://|mailto:)")
 
 
 def cut_media(text: str, site: Site) -> str:
     """Replace pictures, categories and links to other languages by marks."""
 
-    def stand_in(link: re.Match[str]) -> str:
+    def replace(link: re.Match[str]) -> str:
         prefix, rest = link.groups()
         namespace = site.namespace_of(prefix + ":")
         if namespace == CATEGORY or ("|" not in rest and _LANGUAGE.fullmatch(prefix)):
@@ -37,11 +37,11 @@ def cut_media(text: str, site: Site) -> str:
             return BREAK if _FRAMED.search(rest) else PICTURE
         return link[0]
 
-    return _PREFIXED.sub(stand_in, text)
+    return _PREFIXED_LINK.sub(replace, text)
 
 
 def is_slow_to_parse(text: str) -> bool:
-    """Whether the text has more brackets, or deeper links, than any prose does."""
+    """Tell whether the text has more brackets, or deeper links, than any prose does."""
     if text.count("[") > _MAX_PARSED_BRACKETS:
         return True
     depth = 0
@@ -53,8 +53,9 @@ def is_slow_to_parse(text: str) -> bool:
 
 
 def render_links(text: str) -> str:
-    text = "".join(_PLAIN.split(text))
-    if "[" not in text or not _INTRICATE.search(text) or "{{" in text or is_slow_to_parse(text):
+    """Replace each link by its label. Only an unusual link needs the parser."""
+    text = "".join(_PLAIN_LINK.split(text))
+    if "[" not in text or not _UNUSUAL_LINK.search(text) or "{{" in text or is_slow_to_parse(text):
         return text
     shown = []
     for node in mwparserfromhell.parse(text.replace("<", ANGLE), skip_style_tags=True).nodes:

@@ -2,13 +2,15 @@
 
 import re
 
-CALL, CALL_END = "\x01", "\x02"  # around the number of a template that has not been rendered
+CALL = "\x01"  # with CALL_END, around the number of a template that has not been rendered
+CALL_END = "\x02"
 GAP = "\x03"  # a footnote or tag: a sentence is whole without it
 BREAK = "\x04"  # a box, picture or the edge of a quotation: it parts two sentences into two paragraphs
 DISPLAY = "\x05"  # code, verse or a list set apart: a sentence that runs into it is cut
 HOLE = "\x06"  # text that has no plain form
 PICTURE = "\x07"  # a small image, which in mid-sentence stands for a word
-SOUND, SOUND_END = "\x0e", "\x0f"  # around a pronunciation
+SOUND = "\x0e"  # with SOUND_END, around a pronunciation
+SOUND_END = "\x0f"
 ASIDE = "\x10"  # a figure that the dump does not hold: a hole, unless its brackets can go with it
 FORMULA = "\x11"  # precedes rendered math, which is no prose when alone on its line
 ANGLE = "\x12"  # "<", hidden from mwparserfromhell, which is very slow on unclosed tags
@@ -22,5 +24,5 @@ _ENTITY_OR_MARKUP = re.compile(r"&#?\w+;|[][{}<>|'=*#:;!_]")
 
 
 def literal(text: str) -> str:
-    """Text that no later step takes for markup. Entities still count, as they do inside <nowiki>."""
+    """Escape text so that no later step takes it for markup. Entities still count, as they do inside <nowiki>."""
     return _ENTITY_OR_MARKUP.sub(lambda match: match[0] if len(match[0]) > 1 else _ENTITIES[ord(match[0])], text)

@@ -1,4 +1,4 @@
-"""One use of a template: its name and arguments."""
+"""Parse one use of a template into its name and arguments."""
 
 import re
 from collections.abc import Callable
@@ -18,18 +18,23 @@ _SLOT = re.compile(r"\{([\w|]+)\}")
 
 
 class Call(NamedTuple):
+    """One use of a template. Unnamed arguments are numbered from 1."""
+
     name: str
     arguments: dict[int | str, str]  # already rendered, and stripped
 
     def get(self, *keys: int | str) -> str:
-        """The first of these arguments that is not empty, or ""."""
+        """Return the first of these arguments that is not empty, or ""."""
         for key in keys:
-            if value := self.arguments.get(key):
+            value = self.arguments.get(key)
+            if value:
                 return value
         return ""
 
-    def need(self, *keys: int | str) -> str:
-        if not (value := self.get(*keys)):
+    def require(self, *keys: int | str) -> str:
+        """Return the first of these arguments that is not empty. Without one, the template cannot be rendered."""
+        value = self.get(*keys)
+        if not value:
             raise Unrenderable
         return value
 
@@ -42,17 +47,28 @@ class Call(NamedTuple):
     @property
     def positional(self) -> list[str]:
         """The numbered arguments that are not empty, in order."""
-        return [
-            value for _, value in sorted(item for item in self.arguments.items() if isinstance(item[0], int)) if value
-        ]
+        numbers = sorted(key for key in self.arguments if isinstance(key, int))
+        return [self.arguments[number] for number in numbers if self.arguments[number]]
 
     def fill(self, form: str) -> str:
-        """`{1}` is the first argument, and `{text|1}` is whichever of the two is given."""
-        return _SLOT.sub(lambda slot: self.need(*map(_key, slot[1].split("|"))), form)
+        """Fill in a form, in which `{1}` is the first argument, and `{text|1}` is whichever of the two is given."""
+        return _SLOT.sub(lambda slot: self.require(*map(_key, slot[1].split("|"))), form)
 
 
 # A form for `Call.fill`, or a function. Either gives wikitext.
 Renderer: TypeAlias = str | Callable[[Call], str]
+
+
+def require_text(text: str) -> str:
+    """Return a template's text, unless its arguments gave none."""
+    if not text:
+        raise Unrenderable
+    return text
+
+
+def join_given(separator: str, *parts: str) -> str:
+    """Join the parts that are not empty."""
+    return separator.join(part for part in parts if part)
 
 
 def aliases(table: dict[str, Renderer]) -> dict[str, Renderer]:
@@ -61,7 +77,7 @@ def aliases(table: dict[str, Renderer]) -> dict[str, Renderer]:
 
 
 def split_name(body: str) -> tuple[str, str]:
-    """The name in lower case, and the rest from its first bar. A parser function's name keeps its colon."""
+    """Return the name in lower case, and the rest from its first bar. A parser function's name keeps its colon."""
     head, bar, rest = body.partition("|")
     if ":" in head:
         prefix, _, first = head.partition(":")
@@ -72,10 +88,12 @@ def split_name(body: str) -> tuple[str, str]:
 
 
 def split_arguments(text: str) -> dict[int | str, str]:
-    """The arguments in "|a|b=c". Only a link can hide a bar, so only an unusual link needs the parser."""
+    """Parse arguments such as "|a|b=c". Only a link can hide a bar, so only an unusual link needs the parser."""
     if text.count("|") > _MAX_BARS:
         raise Unrenderable
-    if "[[" in text and "[[" in (text := "".join(_SIMPLE_LINK.split(text))):
+    if "[[" in text:
+        text = "".join(_SIMPLE_LINK.split(text))
+    if "[[" in text:
         if is_slow_to_parse(text):
             raise Unrenderable
         template, *rest = mwparserfromhell.parse("{{t" + text.replace("<", ANGLE) + " }}", skip_style_tags=True).nodes

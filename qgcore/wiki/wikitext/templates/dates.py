@@ -1,8 +1,8 @@
-"""Dates, and the abbreviations that go with them."""
+"""Templates for dates, and for the abbreviations that go with them."""
 
 from qgcore.wiki.errors import Unrenderable
 from qgcore.wiki.wikitext.marks import ASIDE
-from qgcore.wiki.wikitext.templates.call import Call, aliases
+from qgcore.wiki.wikitext.templates.call import Call, aliases, join_given
 
 # `calendar.month_name` would follow the worker's locale.
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -14,9 +14,11 @@ _MONTH_BY_KEY = {
 def _date(year: str, month: str, day: str, month_first: bool) -> str:
     if not month:
         return year
-    if not (month := _MONTH_BY_KEY.get(month.lower().lstrip("0"), "")):
+    month = _MONTH_BY_KEY.get(month.lower().lstrip("0"), "")
+    if not month:
         raise Unrenderable
-    if not (day := day.lstrip("0")):
+    day = day.lstrip("0")
+    if not day:
         return f"{month} {year}"
     return f"{month} {day}, {year}" if month_first else f"{day} {month} {year}"
 
@@ -24,19 +26,22 @@ def _date(year: str, month: str, day: str, month_first: bool) -> str:
 def _as_of(call: Call) -> str:
     if call.get("alt"):
         return call.get("alt")
-    date = _date(call.need(1), call.get(2), call.get(3), month_first=call.get("df").lower() == "us")
-    opening = "" if call.is_on("bare") else "Since" if call.is_on("since") else "As of"
-    opening = opening.lower() if call.is_on("lc") else opening
-    return " ".join(filter(None, [opening, call.get("pre"), date])) + call.get("post")
+    date = _date(call.require(1), call.get(2), call.get(3), month_first=call.get("df").lower() == "us")
+    opening = "Since" if call.is_on("since") else "As of"
+    if call.is_on("bare"):
+        opening = ""
+    elif call.is_on("lc"):
+        opening = opening.lower()
+    return join_given(" ", opening, call.get("pre"), date) + call.get("post")
 
 
 def _plain_date(call: Call) -> str:
-    return _date(call.need("year", 1), call.get("month", 2), call.get("day", 3), month_first=not call.is_on("df"))
+    return _date(call.require("year", 1), call.get("month", 2), call.get("day", 3), month_first=not call.is_on("df"))
 
 
 def _reformatted_date(call: Call) -> str:
-    """Only a date in figures is spelt anew."""
-    parts = call.need(1).split("-")
+    """Spell out a date that is given in figures, and leave any other as it is."""
+    parts = call.require(1).split("-")
     if len(parts) != 3 or len(parts[0]) != 4:
         return call.get(1)
     return _date(parts[0], parts[1], parts[2], month_first=call.get(2).lower() == "mdy")
@@ -57,8 +62,10 @@ def _old_style(call: Call) -> str:
 
 
 def _year_range(call: Call) -> str:
-    first, last = call.need(1), call.need(2)
-    return f"{first}–{last[2:] if len(first) == len(last) == 4 and first[:2] == last[:2] else last}"
+    first = call.require(1)
+    last = call.require(2)
+    is_same_century = len(first) == len(last) == 4 and first[:2] == last[:2]
+    return f"{first}–{last[2:] if is_same_century else last}"
 
 
 TEMPLATES = aliases(

@@ -1,6 +1,12 @@
-"""Words in other languages, with their labels, transliterations and meanings."""
+"""Templates for words in other languages, with their labels, transliterations, meanings and pronunciations.
 
-from qgcore.wiki.wikitext.templates.call import Call, Renderer, aliases
+A pronunciation is marked, so that one that is only an aside can be dropped later with its brackets.
+"""
+
+import re
+
+from qgcore.wiki.wikitext.marks import GAP, SOUND, SOUND_END
+from qgcore.wiki.wikitext.templates.call import Call, Renderer, aliases, join_given, require_text
 
 _CODES = """
 ab Abkhaz, af Afrikaans, akk Akkadian, ale Aleut, aln Gheg Albanian, am Amharic, an Aragonese, ang Old English,
@@ -40,9 +46,12 @@ _CHINESE = {
     "poj": "Pe̍h-ōe-jī",
 }
 _KOREAN = {"hangul": "Korean", "hanja": "Hanja", "rr": "RR", "mr": "MR"}
+_IPA_LABELS = {"lang", "local", "ipa", "pron", "also", "us", "uk", "ca", "au", "nz"}
+_IPA_SIGNS = {"_": " ", ",_": ", ", "'": "ˈ", ",": "ˌ"}
+_LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:-\w+)*")
 
 
-def _language(code: str) -> str:
+def _language_name(code: str) -> str:
     return _LANGUAGES.get(code.lower()) or _LANGUAGES.get(code.lower().partition("-")[0], "")
 
 
@@ -50,53 +59,93 @@ def _quoted(meaning: str) -> str:
     return f"&#39;{meaning}&#39;"
 
 
-def _labelled(call: Call, code: str, first: int) -> str:
-    """ "Russian: мир, romanized: mir, lit. 'peace'". A language that is not listed goes without its label."""
-    text = call.need("text", first)
-    bare = call.get("label") == "none"
-    if not bare and (label := call.get("label") or _language(code)):
+def _labelled(call: Call, code: str, text_index: int) -> str:
+    """Render "Russian: мир, romanized: mir, lit. 'peace'". A language that is not listed goes without its label."""
+    text = call.require("text", text_index)
+    has_labels = call.get("label") != "none"
+    label = call.get("label") or _language_name(code)
+    spelling = call.get("translit", "r", text_index + 1)
+    meaning = call.get("lit", "translation", text_index + 2)
+    if has_labels and label:
         text = f"{label}: {text}"
-    if spelling := call.get("translit", "r", first + 1):
-        text += f", {spelling}" if bare else f", romanized: {spelling}"
-    if meaning := call.get("lit", "translation", first + 2):
+    if spelling:
+        text += f", romanized: {spelling}" if has_labels else f", {spelling}"
+    if meaning:
         text += f", lit. {_quoted(meaning)}"
     return text
 
 
 def _spellings(call: Call, labels: dict[str, str]) -> str:
-    given = {**call.arguments, next(iter(labels)): call.get(next(iter(labels)), 1)}
-    bare = call.is_off("labels")
-    parts = [given[key] if bare else f"{label}: {given[key]}" for key, label in labels.items() if given.get(key)]
-    if meaning := call.get("l", "lit"):
-        parts.append(_quoted(meaning) if bare else f"lit. {_quoted(meaning)}")
-    return "; ".join(parts) or call.need()
+    """List a word in each script that is given. An unnamed argument stands for the first of `labels`."""
+    first_key = next(iter(labels))
+    has_labels = not call.is_off("labels")
+    parts = []
+    for key, label in labels.items():
+        spelling = call.get(key, 1) if key == first_key else call.get(key)
+        if spelling:
+            parts.append(f"{label}: {spelling}" if has_labels else spelling)
+    meaning = call.get("l", "lit")
+    if meaning:
+        parts.append(f"lit. {_quoted(meaning)}" if has_labels else _quoted(meaning))
+    return require_text("; ".join(parts))
 
 
 def _japanese(call: Call, order: tuple[int, ...] = (1, 2, 3)) -> str:
-    """The arguments are English, kanji, rōmaji, a note inside the brackets and one after them."""
-    parts = {key: value for key in order if (value := call.get(key))}
+    """Render the arguments English, kanji and rōmaji in this order, then a note inside the brackets and one after."""
+    parts = {key: call.get(key) for key in order if call.get(key)}
     if call.is_on("lead"):
         parts |= {key: f"{label}: {parts[key]}" for key, label in ((2, "Japanese"), (3, "Hepburn")) if key in parts}
-    if 1 not in parts and 3 in parts:
-        parts = {3: ""} | parts | {3: call.get(3)}
-    head, *rest = [*parts.values()] or [call.need()]
-    inside = ", ".join(filter(None, [*rest, call.get("extra", 4)]))
-    return " ".join(filter(None, [head, inside and f"({inside})", call.get("extra2", 5)]))
+    if 1 not in parts and 3 in parts:  # with no English, the rōmaji comes first
+        del parts[3]
+        parts = {3: call.get(3), **parts}
+    head, *rest = list(parts.values()) or [""]
+    bracketed = join_given(", ", *rest, call.get("extra", 4))
+    return join_given(" ", require_text(head), bracketed and f"({bracketed})", call.get("extra2", 5))
 
 
 def _etymology(call: Call) -> str:
-    """The arguments come in threes: language, word, meaning."""
+    """Render a word's origins. The arguments come in threes: language, word, meaning."""
     origins = []
     for first in (1, 4, 7):
-        code, word, meaning = (call.get(first + offset) for offset in range(3))
-        if origin := " ".join(filter(None, [_language(code), word, meaning and _quoted(meaning)])):
-            origins.append(origin)
-    return "from " + (" and ".join(origins) or call.need())
+        meaning = call.get(first + 2)
+        origins.append(
+            join_given(" ", _language_name(call.get(first)), call.get(first + 1), meaning and _quoted(meaning))
+        )
+    return "from " + require_text(join_given(" and ", *origins))
+
+
+def _sound(text: str) -> str:
+    """Mark text as a pronunciation. Its own brackets are escaped, so that they are not taken for the sentence's."""
+    return SOUND + text.replace("(", "&#40;").replace(")", "&#41;") + SOUND_END
+
+
+def _english_ipa(call: Call) -> str:
+    symbols = "".join(_IPA_SIGNS.get(part, part) for part in call.positional if part.lower() not in _IPA_LABELS)
+    return _sound(f"/{symbols}/")
+
+
+def _phonetic(text: str) -> str:
+    return _sound(f"&#91;{text}&#93;")
+
+
+def _ipa(call: Call) -> str:
+    """Render a pronunciation if a language is given, and otherwise a symbol that the sentence speaks of."""
+    if call.get(2) and _LANGUAGE_CODE.fullmatch(call.get(1)):
+        return _phonetic(call.get(2))
+    return call.require(1)
+
+
+def _audio(call: Call) -> str:
+    """Keep a recording's label, which is often the very name that is spoken, unless it only says "listen"."""
+    label = call.get(2)
+    return _sound("") if not label or re.search(r"(?i)listen|pronunciation|audio|^/", label) else label
 
 
 TEMPLATES = aliases(
     {
-        "lang, rtl-lang, script, wikt-lang, langr": lambda call: call.need("text", 3 if "wikt" in call.name else 2, 2),
+        "lang, rtl-lang, script, wikt-lang, langr": lambda call: call.require(
+            "text", 3 if "wikt" in call.name else 2, 2
+        ),
         "langx, native name": lambda call: _labelled(call, call.get(1), 2),
         "transl, transliteration, translit, tlit": "{3|2}",
         "iast, iast3, polytonic, nastaliq, nq, hebrew, nihongo2, nihongo foot, noitalics, pie, my, bo-textonly": "{1}",
@@ -108,10 +157,25 @@ TEMPLATES = aliases(
         "etymology, ety": _etymology,
         "lit, lit., literal translation, literally": lambda call: "lit. " + " or ".join(map(_quoted, call.positional)),
         "translation, trans": lambda call: "transl. " + " – ".join(call.positional),
+        # Pronunciations
+        "ipa": _ipa,
+        "ipac-en, ipacen": _english_ipa,
+        "respell": lambda call: _sound("-".join(call.positional).replace("-_-", " ")),
+        "ipablink": "&#91;{2|1}&#93;",
+        "ipaslink": "/{2|1}/",
+        "ipalink, ipa link": "{2|1}",
+        "angbr ipa": "⟨{1}⟩",
+        "audio, audio-nohelp": _audio,
+        "pronunciation, pronounced, pron-en, pronen, proneng, audio-ipa": lambda call: _sound(
+            call.get(1) if "." not in call.get(1) else ""
+        ),
+        "pronunciation needed, needs ipa, need ipa": GAP,
     }
 )
 
 FAMILIES: dict[str, Renderer] = {
     r"lang-[\w-]+": lambda call: _labelled(call, call.name.removeprefix("lang-"), 1),
     r"script/.+": "{1}",
+    r"ipac-[\w-]+": lambda call: _phonetic("".join(call.positional)),
+    r"ipa-[\w-]+": lambda call: _phonetic(call.require(1)),
 }

@@ -1,44 +1,75 @@
-"""Punctuation, and templates that only wrap, link or quote their text."""
+"""Templates for punctuation and scientific notation, and those that only wrap, link or quote their text."""
 
 import re
 import unicodedata
 
 from qgcore.wiki.errors import Unrenderable
-from qgcore.wiki.wikitext.marks import BREAK
-from qgcore.wiki.wikitext.templates.call import Call, Renderer, aliases
+from qgcore.wiki.wikitext.formulas import render_chemistry
+from qgcore.wiki.wikitext.marks import BREAK, FORMULA
+from qgcore.wiki.wikitext.templates.call import Call, Renderer, aliases, join_given, require_text
 
 _APOSTROPHE = "&#39;"  # never part of a bold or italic mark
 _MUSIC = {"flat": "♭", "b": "♭", "sharp": "♯", "#": "♯", "natural": "♮", "doubleflat": "𝄫", "doublesharp": "𝄪"}
+_CHARGE = re.compile(r"\d*[-+−]")
+_CELESTIAL_SYMBOLS = {"solar": "☉", "earth": "🜨", "jupiter": "J"}
 
 
 def _quotation(call: Call) -> str:
-    return BREAK + call.need("text", "quote", "quotetext", "content", 1) + BREAK
+    return BREAK + call.require("text", "quote", "quotetext", "content", 1) + BREAK
 
 
 def _capitals(call: Call) -> str:
-    text = call.need(1)
+    text = call.require(1)
     return text.upper() if text.replace(".", "").isalpha() else text  # markup keeps its case
 
 
 def _character(call: Call) -> str:
-    if not re.fullmatch(r"[0-9A-Fa-f]{2,5}", code := call.get(1)):
+    code = call.get(1)
+    if not re.fullmatch(r"[0-9A-Fa-f]{2,5}", code):
         raise Unrenderable
     return f"U+{code.upper():0>4} &#x{code}; {call.get(2).upper() or unicodedata.name(chr(int(code, 16)), '')}"
 
 
 def _sic(call: Call) -> str:
     word = "".join(call.positional[:2]).removesuffix("?")
-    return word if call.is_on("hide") else f"{word} [sic]" if word else " [sic]"
+    return word if call.is_on("hide") else f"{word} [sic]"
 
 
 def _music(call: Call) -> str:
-    return f"{call.need(2)}/{call.need(3)}" if call.get(1) == "time" else _MUSIC.get(call.get(1)) or call.need()
+    if call.get(1) == "time":
+        return call.fill("{2}/{3}")
+    return require_text(_MUSIC.get(call.get(1), ""))
 
 
 def _section_link(call: Call) -> str:
     page, _, section = call.get(1).partition("#")
-    sections = " and ".join(filter(None, [section, *(call.get(key) for key in (2, 3, 4))]))
+    sections = join_given(" and ", section, call.get(2), call.get(3), call.get(4))
     return f"{'' if call.is_on('nopage') else page} § {sections}".strip()
+
+
+def _interlanguage_link(call: Call) -> str:
+    """Return the link's label or title. Until 2016 the language code came before the title."""
+    starts_with_language = len(call.get(1)) <= 3 and call.get(1).islower() and len(call.get(2)) > 3
+    return call.require("lt", "en", 2 if starts_with_language else 1)
+
+
+def _compound(call: Call) -> str:
+    parts = call.positional
+    return require_text("".join(f"<sup>{part}</sup>" if _CHARGE.fullmatch(part) else part for part in parts))
+
+
+def _scripts(call: Call) -> str:
+    return f"<sub>{call.get('b')}</sub><sup>{call.get('p')}</sup>"
+
+
+def _celestial_unit(call: Call) -> str:
+    body, quantity = call.name.split()
+    return f"{call.get(1)} {quantity[0].upper()}{_CELESTIAL_SYMBOLS[body]}".strip()
+
+
+def _minor_planet(call: Call) -> str:
+    parts = call.positional
+    return f"({parts[0]}) " + "".join(parts[1:]) if len(parts) > 2 else "".join(parts)
 
 
 TEMPLATES = aliases(
@@ -82,7 +113,7 @@ TEMPLATES = aliases(
         "code, tt, dfn, abbr, abbrlink, tooltip, vanchor, visible anchor, proper name": "{text|1}",
         "cns, cfn, reference necessary": "{text|1}",
         "notatypo, not a typo, typo, as written": lambda call: "".join(call.positional),
-        "resize, color, colour, font color, fontcolor, font": lambda call: call.need("text", 3, 2, 1),
+        "resize, color, colour, font color, fontcolor, font": lambda call: call.require("text", 3, 2, 1),
         "sup": "<sup>{1}</sup>",
         "sub": "<sub>{1}</sub>",
         "angbr, angle bracket, vr, grapheme, gph": "⟨{1}⟩",
@@ -90,9 +121,7 @@ TEMPLATES = aliases(
         "gloss": _APOSTROPHE + "{1}" + _APOSTROPHE,
         "keypress, key press": lambda call: "+".join(call.positional),
         "w, wikt": "{2|1}",
-        "ill, illm, interlanguage link, interlanguage link multi": (
-            lambda call: call.get("lt", "en") or call.need(2 if _starts_with_language(call) else 1)
-        ),
+        "ill, illm, interlanguage link, interlanguage link multi": _interlanguage_link,
         "linktext": lambda call: "".join(call.positional),
         "section link, slink": _section_link,
         "see below, see above": lambda call: f"(see {call.get(1) or call.name.removeprefix('see ')})",
@@ -105,12 +134,25 @@ TEMPLATES = aliases(
         "sharp": "♯",
         "lc:": lambda call: call.get(1).lower(),
         "uc:": lambda call: call.get(1).upper(),
+        # Chemistry, mathematics and astronomy
+        "chem": _compound,
+        "chem2": lambda call: render_chemistry(call.require(1)),
+        "co2, h2o": lambda call: call.name.upper(),
+        "simplenuclide, simplenuclide2": "{1}-{2}",
+        "su": _scripts,
+        "math, bigmath": FORMULA + "{1}",
+        "mvar": "{1}",
+        "abs": "&#124;{1}&#124;",
+        "pi": "π",
+        "tau": "τ",
+        "phi": "φ",
+        "solar luminosity, solar mass, solar radius, earth mass, earth radius": _celestial_unit,
+        "jupiter mass, jupiter radius": _celestial_unit,
+        "l1, l2, l3, l4, l5": lambda call: call.name.upper(),
+        "mp, mpl": _minor_planet,
+        "dp, lcons": "{2|1}",
+        "dentalformula": "{upper}/{lower}",
     }
 )
 
 FAMILIES: dict[str, Renderer] = {r".+[- ]span": "{text|1}"}  # a maintenance tag around the words that it doubts
-
-
-def _starts_with_language(call: Call) -> bool:
-    """Until 2016 the language code came before the title."""
-    return len(call.get(1)) <= 3 and call.get(1).islower() and len(call.get(2)) > 3

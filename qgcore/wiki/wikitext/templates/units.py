@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Unit(NamedTuple):
+    """A unit of measurement."""
+
     code: str
     kind: str
     scale: float  # in the kind's SI unit
@@ -166,6 +168,7 @@ _TABLES = {
         lb/cuin | 27679.904710203 | lb/cu in | pound per cubic inch, pounds per cubic inch | g/cm3""",
 }
 _ZEROS = {"C": -273.15, "F": -459.67}
+_POWERS = {"k": 3, "M": 6, "G": 9, "T": 12}
 _MULTIPLE = re.compile(r"e(3|6|9|12)(.+)|([kMGT])((?:oilbbl|cuft|USgal|impgal)(?:/d)?)")
 
 
@@ -186,10 +189,13 @@ _UNITS = _read_tables()
 
 @lru_cache(maxsize=1024)
 def find_unit(code: str) -> Unit | None:
-    if code in _UNITS or not (multiple := _MULTIPLE.fullmatch(code)):
+    """Return the unit with this code, which may name a multiple, as "e6acre" and "Moilbbl" do."""
+    multiple = _MULTIPLE.fullmatch(code)
+    if code in _UNITS or not multiple:
         return _UNITS.get(code)
-    if (unit := _UNITS.get(multiple[2] or multiple[4])) is None:
+    unit = _UNITS.get(multiple[2] or multiple[4])
+    if unit is None:
         return None
-    power = int(multiple[1]) if multiple[1] else 3 + 3 * "kMGT".index(multiple[3])
+    power = int(multiple[1]) if multiple[1] else _POWERS[multiple[3]]
     default = " ".join(f"e{power}{code}" for code in unit.default.split()) if power > 6 else unit.default
     return unit._replace(scale=unit.scale * 10**power, power=power, default=default)

@@ -63,7 +63,7 @@ def test_a_range_that_begins_just_before_a_chance_mark_starts_at_the_next_real_o
     parts = [f"{number} {spelling(BLOCK_MARK)}".encode() for number in range(3)]
     packed = one_stream(parts)
     assert bits_of(packed).count(f"{BLOCK_MARK:048b}") == 6
-    offsets = [piece.block for piece in from_block(io.BytesIO(packed), 0, None)]
+    offsets = [piece.block_offset for piece in from_block(io.BytesIO(packed), 0, None)]
     for start in [offset + step for offset in offsets for step in (-1, 0, 1, 2)]:
         wanted = [(part, offset) for part, offset in zip(parts, offsets, strict=True) if offset >= start]
         assert [piece[:2] for piece in from_block(io.BytesIO(packed), start, None)] == wanted

@@ -1,9 +1,12 @@
+from itertools import chain, repeat
+
 import pytest
 
 from qgcore.errors import InputError
 from qgcore.paragraph import Paragraph
 from qgcore.wiki import articles as articles_module
 from qgcore.wiki.dump.pages import MAX_PAGE_CHARACTERS, parse_pages
+from qgcore.wiki.errors import DamagedDump
 
 
 def pages_of(body):
@@ -93,3 +96,26 @@ def test_real_dumps_give_their_articles(read, real_data, name, count):
     assert counters.counts["pages"]["article"] == count
     assert not {"failed", "too_deep", "too_large", "malformed"} & set(counters.counts["pages"])
     assert not [p.text for p in paragraphs if "thumb|" in p.text or "Категория:" in p.text or "Κατηγορία:" in p.text]
+
+
+@pytest.mark.parametrize(
+    ("opening", "filler", "cause"),
+    [
+        (b"<page><revision><text>", b"a", "a page has over 4,000,000 bytes"),
+        (b"", b" ", "a page has over 4,000,000 bytes"),
+        (b'<page a="', b"a", "an XML tag or comment has over"),
+        (b"<!--", b"a", "an XML tag or comment has over"),
+        (b"", b"<a>", "a page has over 100,000 XML elements"),
+    ],
+)
+def test_an_endless_page_or_token_is_damage_and_is_not_read_to_its_end(monkeypatch, opening, filler, cause):
+    monkeypatch.setattr("qgcore.wiki.dump.pages.MAX_RECORD_BYTES", 4_000_000)
+    pieces = chain([b"<mediawiki><page><title>A</title></page>", opening], repeat(filler * 50_000))
+    with pytest.raises(DamagedDump, match=f"{cause}.*the last good page is 'A'"):
+        list(parse_pages(pieces, "dump"))
+
+
+@pytest.mark.parametrize("content", [b"<mediawiki><page>", b"<html>"])
+def test_a_message_holds_no_secret_of_the_url(content):
+    with pytest.raises(InputError, match=r"^https://dumps\.example/a\.xml: is"):
+        list(parse_pages([content], "https://ann:pw@dumps.example/a.xml?sig=abc"))

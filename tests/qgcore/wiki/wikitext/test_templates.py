@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from qgcore.wiki.wikitext.cleaner import clean
-from qgcore.wiki.wikitext.templates.registry import find_renderer
+from qgcore.wiki.wikitext.templates import find_renderer
 
 
 @pytest.mark.parametrize(
