@@ -179,7 +179,7 @@ def _lay_out(measures: list[_Measure], range_words: list[str], suffix: str, call
         measures[:2] = measures[1], measures[0]
 
     abbreviation = _abbreviation_mode(call, measures[0][0].unit)
-    spelling = call.get("detokenize")
+    spelling = call.get("spell")
     texts = []
     for index, measure in enumerate(measures):
         side = "out" if index else "in"

@@ -110,3 +110,8 @@ def test_a_citation_on_its_own_line_cuts_the_sentence_around_it():
 )
 def test_a_tag_or_citation_that_is_only_a_footnote_costs_no_paragraph(prose, wikitext):
     assert prose(wikitext) == ["It rose fast. It fell."]
+
+
+@pytest.mark.parametrize(("spell", "text"), [("in", "five miles (8.0 km)"), ("In", "Five miles (8.0 km)")])
+def test_convert_spells_out_a_number_when_it_is_asked_to(prose, spell, text):
+    assert prose(f"{{{{convert|5|mi|spell={spell}}}}} is far.") == [f"{text} is far."]
