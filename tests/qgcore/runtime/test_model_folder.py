@@ -152,5 +152,6 @@ def test_resuming_does_not_remove_a_corpus_that_has_come_since_nor_an_input_with
 def test_a_model_is_replaced_in_an_object_store():
     train("memory://models/output", GENERATOR)
     train("memory://models/output/", READER, overwrite=True)
-    assert set(files.listing("memory://models/output")) == READER.file_names - {READER.checkpoint}
+    names = {url.partition("output/")[2] for url in files.walk("memory://models/output", hidden=True)}
+    assert names == READER.file_names - {READER.checkpoint}
     files.remove("memory://models")
