@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from glob import has_magic
+from itertools import product
 from posixpath import basename
 from typing import Any, ParamSpec, TypeVar
 
@@ -21,8 +22,17 @@ Result = TypeVar("Result")
 
 # The files that make up a model or a corpus. Others, such as a reader's predictions, may be kept in its folder.
 _MODEL_AND_CORPUS_FILES = (
-    "*.safetensors *.checkpoint *.model *config.json *tokenizer*.json *_map.json vocab.* merges.txt "
-    "reader.json pivot.json gate.json terms.json manifest.json shard-*.parquet"
+    *(
+        "*.safetensors",
+        "*.checkpoint",
+        "*.model",
+        "*config.json",
+        "*tokenizer*.json",
+        "*_map.json",
+        "vocab.*",
+        "merges.txt",
+    ),
+    *("reader.json", "training-text.json", "pivot.json", "gate.json", "terms.json", "manifest.json", "shard-*.parquet"),
 )
 
 
@@ -47,10 +57,11 @@ class Command:
         return inspect.cleandoc(self.function.__doc__ or "").partition("\n")[0]
 
     def arguments(self, values: Mapping[str, Any]) -> Any:
-        """Check the values that a user gave, without reading any file, and fill in the defaults."""
+        """Check the values that a user gave, and fill in the defaults."""
         values = validate(values, self.parameters)
         if values.get("dry_run") and values.get("beam_args"):
             raise InputError(f"{values['beam_args'][0]} is no option of a dry run; see --help")
+        self._require_safe_paths(values)
         if self.presets:
             preset = self.presets[values.get("preset", "default")]
             values = vars(preset) | values | {"given": frozenset(values)}
@@ -59,10 +70,29 @@ class Command:
     def run(self, values: Mapping[str, Any]) -> Any:
         """Run the command, once its settings and paths have passed their checks."""
         arguments = self.arguments(values)
-        _require_safe_paths(arguments)
-        if getattr(arguments, "threads", None):
+        if values.get("threads"):
             limit_threads(arguments.threads)
         return self.function(arguments)
+
+    def _require_safe_paths(self, values: Mapping[str, Any]) -> None:
+        """Refuse an output that is an input, another output, or a file of a model or corpus that is read."""
+        written = list(self._paths(values, "output"))
+        if not written:
+            return
+        inputs = list(filter(files.is_folder, self._paths(values, "model")))  # any other name is on the hub
+        for pattern in self._paths(values, "input"):
+            inputs += files.expand(pattern) if has_magic(pattern) else [pattern]
+        outputs.require_distinct(inputs, written)
+        for output, source in product(written, inputs):
+            name = basename(outputs.resolve(output))
+            if any(fnmatch(name, pattern) for pattern in _MODEL_AND_CORPUS_FILES) and outputs.is_inside(output, source):
+                raise InputError(f"{output}: is part of the input {source}; choose another output")
+
+    def _paths(self, values: Mapping[str, Any], role: str) -> Iterator[str]:
+        for name, parameter in self.parameters.items():
+            value = values.get(name, parameter.default)
+            if parameter.setting.role == role and value:
+                yield from value if parameter.is_list else [value]
 
 
 REGISTRY: dict[str, Command] = {}
@@ -87,31 +117,6 @@ def command(
         return call
 
     return register
-
-
-def _require_safe_paths(settings: object) -> None:
-    """Refuse an output that is an input, another output, or a file of a model or corpus that is read."""
-    models = filter(files.is_folder, _paths(settings, "model"))  # any other name is that of a model on the hub
-    inputs = [*models, *(url for pattern in _paths(settings, "input") for url in _expand(pattern))]
-    written = list(_paths(settings, "output"))
-    outputs.require_distinct(inputs, written)
-    for output in written:
-        name = basename(outputs.resolve(output))
-        if any(fnmatch(name, pattern) for pattern in _MODEL_AND_CORPUS_FILES.split()):
-            for folder in inputs:
-                if outputs.is_inside(output, folder):
-                    raise InputError(f"{output}: is part of the input {folder}; choose another output")
-
-
-def _paths(settings: object, role: str) -> Iterator[str]:
-    for name, parameter in parameters_of(type(settings)).items():
-        value = getattr(settings, name)
-        if parameter.setting.role == role and value:
-            yield from value if parameter.is_list else [value]
-
-
-def _expand(pattern: str) -> list[str]:
-    return files.expand(pattern) if has_magic(pattern) else [pattern]
 
 
 def _signature(command: Command) -> inspect.Signature:

@@ -35,6 +35,7 @@ class TrainingResult(TypedDict):
     hardware: str
     settings: dict[str, Any]
     fingerprint: str
+    max_answer_tokens: int
     no_answer_threshold: NotRequired[float]
 
 
@@ -46,13 +47,20 @@ class Scores(TypedDict):
     questions: int
 
 
-class EvaluationResult(Scores):
-    """The result of `evaluate_reader`. The last three keys come only with unanswerable questions."""
+class EvaluationResult(TypedDict, total=False):
+    """The result of `evaluate_reader`. Questions that have no answers are not scored."""
 
+    exact_match: float
+    f1: float
+    questions: int
     missing: int
-    answerable: NotRequired[Scores]
-    unanswerable: NotRequired[Scores]
-    no_answer_threshold: NotRequired[float]
+    answerable: Scores  # these three come only with unanswerable questions
+    unanswerable: Scores
+    no_answer_threshold: float
+    max_answer_tokens: int
+    answers_over_limit: int
+    questions_shortened: int
+    scored_by_characters: int
 
 
 class Interval(TypedDict):
@@ -70,6 +78,7 @@ class ComparedReader(TypedDict):
     f1: Interval
     gain_over: dict[str, dict[str, Interval]]  # by control, then by measure
     questions: int
+    scored_by_characters: NotRequired[int]
     questions_a_second: float
 
 
@@ -80,6 +89,7 @@ class AdaptResult(TypedDict):
     paragraphs: int
     pairs: int
     scores: NotRequired[dict[str, ComparedReader]]  # by role, if there is a test set
+    max_answer_tokens: NotRequired[int]
     verdict: str
 
 

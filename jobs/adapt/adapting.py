@@ -12,7 +12,9 @@ from qgcore.build.job import prepare
 from qgcore.build.settings import ExtractSettings, LaunchSettings, RunChecks
 from qgcore.datasets.overlap import require_no_overlap
 from qgcore.datasets.squad import Question, read_test_set, subset
+from qgcore.reader.evaluation import shared_reading
 from qgcore.reader.examples import read_gold
+from qgcore.reader.leakage import require_unseen
 from qgcore.reader.model import Reader
 from qgcore.reader.training import train_reader
 from qgcore.runtime import devices
@@ -27,7 +29,7 @@ def adapt(inputs: Sequence[str], output: str, settings: AdaptSettings, launch: L
     output = files.absolute(output)
     hardware = devices.choose(settings.device)
     test = _read_test(settings)
-    _check_models_and_paths(inputs, output, settings)
+    _check_models_and_paths(inputs, output, settings, test)
     earlier = read_own_results(output, "verdict", overwrite=launch.overwrite)
 
     extraction = select(ExtractSettings, settings)
@@ -48,7 +50,9 @@ def adapt(inputs: Sequence[str], output: str, settings: AdaptSettings, launch: L
             models[GOLD_ALONE] = f"{output}/gold-alone"
             control = replace(training, teacher=None)
             train_reader(models[GOLD_ALONE], control, settings.gold, None, settings.device, overwrite=launch.overwrite)
-        result["scores"] = Comparison(test, hardware, f"{output}/answers").scores(models)
+        reading = shared_reading(training, map(hub.pin, models.values()))
+        result["max_answer_tokens"] = reading.max_answer_tokens
+        result["scores"] = Comparison(test, hardware, reading, f"{output}/answers").scores(models)
     result["verdict"] = verdict(result["scores"][ADAPTED]["gain_over"]) if test else _UNMEASURED
 
     has_other_scores = earlier and "scores" in earlier and earlier["scores"] != result.get("scores")
@@ -69,10 +73,12 @@ def _read_test(settings: AdaptSettings) -> list[Question]:
     return subset(test, settings.test_limit, seed=0)
 
 
-def _check_models_and_paths(inputs: Sequence[str], output: str, settings: AdaptSettings) -> None:
+def _check_models_and_paths(inputs: Sequence[str], output: str, settings: AdaptSettings, test: list[Question]) -> None:
     models = [hub.pin(settings.model), hub.pin(settings.teacher)]
     read = [*inputs, *settings.exclude, settings.gold, settings.test, *(model.name for model in models)]
     written = [f"{output}/{name}" for name in ("reader", "gold-alone", RESULTS)]
     outputs.require_distinct(filter(None, read), written)
     for model in models:
         Reader(model, trained=True)
+        if settings.test:
+            require_unseen(model, {settings.test: [question.context for question in test]}, "test on other passages")

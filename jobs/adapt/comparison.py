@@ -1,7 +1,7 @@
 """Scoring the adapted reader beside the starting one, its control and its teacher, on the user's test questions."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from qgcore.metrics.answers import MEASURES, question_scores, scoring_notes
 from qgcore.metrics.bootstrap import Bootstrap, named
 from qgcore.progress import log
 from qgcore.reader.prediction import answer_all, load_reader
+from qgcore.reader.settings import ReadingSettings
 from qgcore.runtime.devices import Hardware
 from qgcore.storage import files, formats, hub, text_files
 
@@ -30,6 +31,7 @@ class Comparison:
 
     questions: list[Question]
     hardware: Hardware
+    reading: ReadingSettings  # every reader is scored under the same limits
     folder: str
 
     def scores(self, models: dict[str, str]) -> dict[str, Any]:
@@ -57,10 +59,10 @@ class Comparison:
     def _answer(self, role: str, model: hub.ModelRef, questions: list[Question]) -> dict[str, Any]:
         """Return the stored record of a model's answers and their time, and make it first if there is none."""
         version2 = has_unanswerable(self.questions)
-        url = f"{self.folder}/{role}-{formats.digest([model.revision, questions, version2])}.json"
+        url = f"{self.folder}/{role}-{formats.digest([model.revision, questions, version2, asdict(self.reading)])}.json"
         if not files.exists(url):
             log.info("scoring: %s", role.replace("_", " "))
-            reader = load_reader(model, self.hardware)
+            reader = load_reader(model, self.hardware, self.reading)
             started = time.perf_counter()
             answers = answer_all(reader, questions, version2)
             seconds = time.perf_counter() - started

@@ -46,6 +46,10 @@ def train_gate(arguments: TrainGateArguments) -> dict[str, Any]:
     """Fit a gate to labelled queries."""
     if arguments.given >= {"precision", "caught"}:
         raise InputError("--precision and --caught each choose the threshold; give only one")
+    if "metric" in arguments.given and not arguments.trials:
+        raise InputError(
+            "--metric is what the search maximises, and there is no search; give --trials, or leave it out"
+        )
     from qgcore.gate import training
 
     settings = select(GateSettings, arguments)

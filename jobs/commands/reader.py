@@ -7,7 +7,7 @@ from jobs.command import command
 from jobs.commands.corpus import OutputFolder
 from jobs.formatting import format_scores
 from jobs.results import EvaluationResult, TrainingResult
-from qgcore.reader.settings import ReaderSettings
+from qgcore.reader.settings import ReaderSettings, ReadingSettings
 from qgcore.settings import Overwrite, RuntimeSettings, Setting, select
 
 TrainedReader = Annotated[str, Setting("A trained reader on the hub, or its folder.", "READER", role="model")]
@@ -60,7 +60,7 @@ def train_reader(arguments: TrainReaderArguments) -> TrainingResult:
 
 
 @dataclass(frozen=True)
-class EvaluateReaderArguments(RuntimeSettings):
+class EvaluateReaderArguments(RuntimeSettings, ReadingSettings):
     model: TrainedReader
     gold: TestSet
     _: KW_ONLY
@@ -95,6 +95,7 @@ def evaluate_reader(arguments: EvaluateReaderArguments) -> EvaluationResult:
         arguments.predictions,
         arguments.device,
         arguments.held_out,
+        reading=select(ReadingSettings, arguments),
         allow_overlap=arguments.allow_overlap,
         overwrite=arguments.overwrite,
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jobs.transfer.config import Amount, Experiment, Grid
 from qgcore.errors import InputError
-from qgcore.reader.settings import ReaderSettings
+from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, ReaderSettings
 
 
 class Arm(NamedTuple):
@@ -35,10 +35,10 @@ class Arm(NamedTuple):
 
     def questions(self, settings: ReaderSettings) -> tuple[int, int]:
         """Count the pairs and the gold questions that the arm's last stage sees, repeats included."""
-        pairs = 0 if self.has_first_stage else self.pairs * settings.synthetic_epochs
+        pairs = 0 if self.has_first_stage else self._pairs_seen(settings)
         if self.steps:
             return pairs, (self.steps - self._first_steps(settings)) * settings.batch_size - pairs
-        return pairs, self.gold * settings.epochs
+        return pairs, self.gold * (settings.epochs or DEFAULT_EPOCHS)
 
     def total_steps(self, settings: ReaderSettings) -> int:
         return self._first_steps(settings) + settings.steps(sum(self.questions(settings)))
@@ -50,8 +50,11 @@ class Arm(NamedTuple):
         equal_steps = {"equal_steps": Arm(self.gold, steps=self.total_steps(settings))}
         return equal_steps if self.steps else {"gold_alone": Arm(self.gold)} | equal_steps
 
+    def _pairs_seen(self, settings: ReaderSettings) -> int:
+        return self.pairs * (settings.synthetic_epochs or DEFAULT_SYNTHETIC_EPOCHS)
+
     def _first_steps(self, settings: ReaderSettings) -> int:
-        return settings.steps(self.pairs * settings.synthetic_epochs) if self.has_first_stage else 0
+        return settings.steps(self._pairs_seen(settings)) if self.has_first_stage else 0
 
 
 class Cell(NamedTuple):

@@ -74,8 +74,8 @@ class ExperimentKeys:
     baselines: Annotated[Sequence[str], Setting("Trained readers to score as they are.", role="model")] = ()
     learning_rate: Annotated[
         Sequence[float],
-        Setting("The peak learning rate. Of several, the choosing half of `test` picks one for each arm."),
-    ] = (ReaderSettings.learning_rate,)
+        Setting("The peak rate, by default chosen for the model. Of several, half of `test` picks one for each arm."),
+    ] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +152,7 @@ def read_experiment(file: ConfigFile, keys: TransferKeys, built_corpora: dict[st
         own_values["gold"] = squad_file("gold")
     if "test" not in own_values:
         own_values["test"] = squad_file("test")
-    own_values["learning_rate"] = tuple(dict.fromkeys(own_values.get("learning_rate") or ExperimentKeys.learning_rate))
+    own_values["learning_rate"] = tuple(dict.fromkeys(own_values.get("learning_rate", ())))
     return Experiment(
         **own_values, reader=ReaderSettings(**values), corpora=corpora | built_corpora, grids=grids, device=keys.device
     )

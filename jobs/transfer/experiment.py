@@ -1,6 +1,6 @@
 """A whole experiment: every cell, then the results file and the report."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from jobs.results_file import RESULTS, read_own_results, write_results
@@ -8,9 +8,11 @@ from jobs.transfer import report
 from jobs.transfer.analysis import Row, result_tables
 from jobs.transfer.cells import Cell, plan
 from jobs.transfer.inputs import FORMAT_VERSION, ExperimentInputs
-from jobs.transfer.running import CellRunner
-from qgcore.metrics.answers import MEASURES, score
+from jobs.transfer.running import SQUAD_READING, CellRunner
+from qgcore.metrics.answers import MEASURES, score, scoring_notes
 from qgcore.progress import log
+from qgcore.reader.evaluation import shared_reading
+from qgcore.reader.settings import ReadingSettings
 from qgcore.storage import files, formats, outputs
 
 
@@ -25,7 +27,7 @@ def run_experiment(
         if name not in inputs.corpora:
             inputs.add_corpus(name)
     cells = plan(experiment, len(inputs.gold), {name: len(pairs) for name, pairs in inputs.corpora.items()})
-    runner = CellRunner(inputs, output)
+    runner = CellRunner(inputs, output, _shared_limits(inputs, earlier))
     if dry_run:
         return runner.estimate(cells)
     for number, cell in enumerate(cells, 1):
@@ -53,6 +55,14 @@ def check_output(inputs: ExperimentInputs, output: str, *, overwrite: bool) -> d
     return earlier
 
 
+def _shared_limits(inputs: ExperimentInputs, earlier: dict[str, Any] | None) -> ReadingSettings:
+    """Choose the limits under which all readers answer. An extended experiment keeps its own, so that cells compare."""
+    requested = inputs.settings
+    if earlier and earlier["hashes"]["gold"] == inputs.digests["gold"] and not requested.max_answer_tokens:
+        requested = replace(requested, max_answer_tokens=_answer_limit(earlier))
+    return shared_reading(requested, [inputs.base, *inputs.baselines.values()], inputs.gold)
+
+
 def _collect_results(runner: CellRunner, cells: list[Cell]) -> dict[str, Any]:
     inputs = runner.inputs
     records = {cell: runner.run(cell) for cell in cells}  # read afresh: a first stage may have been trained again
@@ -64,9 +74,10 @@ def _collect_results(runner: CellRunner, cells: list[Cell]) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "tables": result_tables(inputs, predictions, baselines, start),
         "reader": asdict(inputs.base),
-        "settings": settings | inputs.changed_settings,
+        "settings": settings | inputs.changed_settings | {"max_answer_tokens": runner.reading.max_answer_tokens},
         "hashes": inputs.digests | {f"test {name}": test.digest for name, test in inputs.tests.items()},
         "questions": {name: len(test.questions) for name, test in inputs.tests.items()},
+        "notes": {name: scoring_notes(test.questions) for name, test in inputs.tests.items()},
         "cells": [_describe_cell(cell, record, runner) for cell, record in records.items()],
         "baselines": [asdict(inputs.baselines[name]) | {"predictions": answers} for name, answers in baselines.items()],
         "starting_reader": start and asdict(inputs.base) | {"predictions": start},
@@ -80,7 +91,11 @@ def _extends(results: dict[str, Any], earlier: dict[str, Any]) -> bool:
         readers = {cell["reader"] for cell in stored["cells"]}
         return readers | {model["revision"] for model in stored.get("baselines", ())} | set(stored["hashes"].values())
 
-    return contents(earlier) <= contents(results)
+    return contents(earlier) <= contents(results) and _answer_limit(earlier) == _answer_limit(results)
+
+
+def _answer_limit(results: dict[str, Any]) -> int:
+    return results["settings"].get("max_answer_tokens", SQUAD_READING.max_answer_tokens)
 
 
 def _summary(row: Row) -> dict[str, Any]:

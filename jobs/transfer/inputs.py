@@ -1,6 +1,6 @@
 """An experiment's models and questions, which are read, pinned and checked before any training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from jobs.transfer.cells import Cell
@@ -10,9 +10,11 @@ from qgcore.datasets.splits import half
 from qgcore.datasets.squad import Question, has_unanswerable, read_test_set, subset
 from qgcore.errors import InputError
 from qgcore.progress import log
-from qgcore.reader.abstention import read_held_out
 from qgcore.reader.examples import Examples, InMemoryDataset, read_generated, read_gold
+from qgcore.reader.fitting import with_defaults
+from qgcore.reader.leakage import require_unseen
 from qgcore.reader.model import Reader
+from qgcore.reader.prediction import read_held_out
 from qgcore.reader.settings import ReaderSettings
 from qgcore.settings import parameters_of
 from qgcore.storage import formats, hub
@@ -20,8 +22,8 @@ from qgcore.storage.locations import base_name
 
 FORMAT_VERSION = 1  # of the cells' records and of the results
 CHOOSING = "choosing half"
-# A cell's key holds these settings, or what follows from them, even at their defaults.
-_IN_EVERY_KEY = (*SET_BY_THE_GRID, "model", "epochs", "synthetic_epochs", "batch_size", "seed")
+# A cell's key always holds these settings, or what follows from them. The last changes no weight.
+_KEYED_ELSEWHERE = (*SET_BY_THE_GRID, "model", "epochs", "synthetic_epochs", "batch_size", "seed", "max_answer_tokens")
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,10 @@ class ExperimentInputs:
     """Everything that the cells train and test on. Corpora are added later, since `run` has yet to build its own."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment = experiment
-        self.settings = experiment.reader
         self.base = hub.pin(experiment.reader.model)
+        self.settings = with_defaults(experiment.reader, Reader(self.base, trained=False))
+        rates = experiment.learning_rate or (self.settings.learning_rate,)
+        self.experiment = replace(experiment, reader=self.settings, learning_rate=rates)
         self.changed_settings = _changed_settings(self.settings)
         self.baselines = {name: hub.pin(name) for name in experiment.baselines}
         self.gold = read_gold(experiment.gold) if experiment.gold else InMemoryDataset()
@@ -60,6 +63,13 @@ class ExperimentInputs:
         self.starts_trained = _is_trained(self.base)
         for baseline in self.baselines.values():
             Reader(baseline, trained=True)
+        for model in self.given_readers + ([hub.pin(self.settings.teacher)] if self.settings.teacher else []):
+            require_unseen(model, self._test_contexts, "test on other passages")
+
+    @property
+    def given_readers(self) -> list[hub.ModelRef]:
+        """The readers that are scored as they are: the baselines, and the starting model if it is trained."""
+        return [*self.baselines.values(), *([self.base] if self.starts_trained else [])]
 
     def add_corpus(self, name: str) -> None:
         """Read one of the experiment's corpora, and refuse it if it leaks a test set."""
@@ -103,7 +113,7 @@ def _changed_settings(settings: ReaderSettings) -> dict[str, Any]:
     changed = {}
     for name, parameter in parameters_of(type(settings)).items():
         value = getattr(settings, name)
-        if name not in _IN_EVERY_KEY and value != parameter.default:
+        if name not in _KEYED_ELSEWHERE and value != parameter.default:
             changed[name] = hub.pin(value).revision if parameter.setting.role == "model" else value
     return changed
 
@@ -140,6 +150,5 @@ def _is_trained(model: hub.ModelRef) -> bool:
     try:
         Reader(model, trained=True)
     except InputError:
-        Reader(model, trained=False)  # a model that exists may still be no reader
         return False
     return True

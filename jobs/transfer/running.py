@@ -10,15 +10,17 @@ from typing import Any
 from jobs.transfer.cells import Cell
 from jobs.transfer.inputs import FORMAT_VERSION, ExperimentInputs
 from qgcore.progress import log
-from qgcore.reader.abstention import choose_threshold
 from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
 from qgcore.reader.examples import InMemoryDataset
 from qgcore.reader.fitting import fit, load_for_training
-from qgcore.reader.prediction import answer_all, load_reader
+from qgcore.reader.prediction import answer_all, choose_threshold, load_reader
+from qgcore.reader.settings import ReadingSettings
 from qgcore.runtime import devices
 from qgcore.storage import files, formats, hub, text_files
 
 Predictions = dict[str, dict[str, str]]  # by test set, then by question id
+
+SQUAD_READING = ReadingSettings(max_answer_tokens=30)  # of stored predictions and results that name no limits
 
 _RECORD = "cell.json"  # written once the reader is saved
 _WEIGHTS = "model.safetensors"
@@ -31,9 +33,10 @@ _TIMED_QUESTIONS = 32
 class CellRunner:
     """Trains and scores the cells of one experiment in its output folder."""
 
-    def __init__(self, inputs: ExperimentInputs, output: str) -> None:
+    def __init__(self, inputs: ExperimentInputs, output: str, reading: ReadingSettings) -> None:
         self.inputs = inputs
         self.output = output
+        self.reading = reading  # every reader is scored under the same limits
         self.hardware = devices.choose(inputs.experiment.device)
 
     def folder(self, cell: Cell) -> str:
@@ -65,8 +68,7 @@ class CellRunner:
             steps_left = 0 if files.exists(f"{folder}/{_RECORD}") else steps
             seconds = steps_left * step_seconds + self._unanswered(folder) * answer_seconds
             rows.append({"cell": cell.name, "steps": steps, "finished": not seconds, "minutes": round(seconds / 60, 1)})
-        baselines = [*self.inputs.baselines.values(), *([self.inputs.base] if self.inputs.starts_trained else [])]
-        questions = sum(map(self._unanswered, set(map(self._baseline_folder, baselines))))
+        questions = sum(map(self._unanswered, set(map(self._baseline_folder, self.inputs.given_readers))))
         minutes = sum(row["minutes"] for row in rows) + questions * answer_seconds / 60
         return {"cells": rows, "hardware": str(self.hardware), "minutes": round(minutes, 1)}
 
@@ -104,7 +106,7 @@ class CellRunner:
     def _predictions(self, folder: str, model: hub.ModelRef | str) -> Predictions:
         unscored = self._unscored_tests(folder)
         if unscored:
-            reader = load_reader(hub.pin(model) if isinstance(model, str) else model, self.hardware)
+            reader = load_reader(hub.pin(model) if isinstance(model, str) else model, self.hardware, self.reading)
             for name in unscored:
                 log.info("scoring on %s", name)
                 test = self.inputs.tests[name]
@@ -118,7 +120,8 @@ class CellRunner:
         return sum(len(self.inputs.tests[name].questions) for name in self._unscored_tests(folder))
 
     def _answers_url(self, folder: str, test: str) -> str:
-        return f"{folder}/predictions/{self.inputs.tests[test].digest}.json"
+        limits = "" if self.reading == SQUAD_READING else f"-{formats.digest(asdict(self.reading))}"
+        return f"{folder}/predictions/{self.inputs.tests[test].digest}{limits}.json"
 
     def _time_step_and_answer(self, cell: Cell) -> tuple[float, float]:
         """Measure the seconds that one training step takes, and those that one answer takes."""

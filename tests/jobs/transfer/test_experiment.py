@@ -82,7 +82,7 @@ def test_a_killed_grid_resumes_to_the_same_results(transfer, trained, tmp_path):
         record.unlink()
     trained.clear()
     unfinished = [row["cell"] for row in transfer(GRID, "--dry-run").result["cells"] if not row["finished"]]
-    assert unfinished == ["8 own pairs, then 8 gold, seed 1, rate 3e-05"]
+    assert [name.partition(", rate")[0] for name in unfinished] == ["8 own pairs, then 8 gold, seed 1"]
     trained.clear()
     assert results_of(transfer())["tables"] == whole["tables"]
     assert trained == unfinished

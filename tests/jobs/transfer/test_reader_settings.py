@@ -7,7 +7,7 @@ import pytest
 from jobs.transfer.cells import Arm, Cell
 from jobs.transfer.config import read_transfer_config
 from jobs.transfer.inputs import ExperimentInputs
-from jobs.transfer.running import CellRunner
+from jobs.transfer.running import SQUAD_READING, CellRunner
 from qgcore.reader.settings import ReaderSettings
 from qgcore.settings import Setting
 
@@ -27,7 +27,7 @@ def folder_of(tmp_path, sample, tiny_bert):
 
     def name(kind, **settings):
         inputs = ExperimentInputs(replace(experiment, reader=kind(model=tiny_bert, **settings)))
-        return CellRunner(inputs, output).folder(Cell(Arm(gold=8), seed=0, learning_rate=1e-3))
+        return CellRunner(inputs, output, SQUAD_READING).folder(Cell(Arm(gold=8), seed=0, learning_rate=1e-3))
 
     return name
 
