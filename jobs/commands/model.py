@@ -8,11 +8,11 @@ from jobs.command import command
 from jobs.commands.corpus import OutputFolder
 from jobs.formatting import format_percentages
 from qgcore.errors import InputError
-from qgcore.pivot.settings import PAPER_BACKBONE, PRESETS, TrainSettings
+from qgcore.pivot.settings import PRESETS, TrainSettings
 from qgcore.settings import Exclude, Overwrite, RuntimeSettings, Setting, select
 from qgcore.storage import hub
 
-_PAPER_SIZES = {"layers", "width", "vocabulary"}
+_SHAPE = {"variant", "context", "rank", "layers", "width", "vocabulary"}
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,13 @@ class TrainModelArguments(RuntimeSettings, TrainSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        decided_by_start = self.given & {"variant", "context", "rank", *_PAPER_SIZES}
+        decided_by_start = self.given & _SHAPE
         if self.start and decided_by_start:
             raise InputError(f"--{min(decided_by_start)} is decided by the model that --start names; leave it out")
         if self.start and "backbone" in self.given and not hub.is_folder(self.backbone):
             raise InputError(
                 "--backbone is decided by the model that --start names; leave it out, or give a copy's folder"
             )
-        if self.backbone != PAPER_BACKBONE and self.given & _PAPER_SIZES:
-            raise InputError(
-                f"--{min(self.given & _PAPER_SIZES)} sizes the paper's backbone; add --preset paper, or leave it out"
-            )
-        if self.backbone == PAPER_BACKBONE and self.rank:
-            raise InputError("--rank sizes an adapter, and the paper's backbone has none; leave it out")
 
 
 @command(

@@ -87,7 +87,7 @@ def evaluate_model(arguments: EvaluateModelArguments) -> dict[str, Any]:
         for name in names:
             model = load_model(folder_of(name))
             if arguments.reference:
-                model.common_pieces = torch.arange(model.network.sizes.vocabulary)
+                model.use_whole_vocabulary()
                 model.place(replace(hardware, dtype=torch.float32), merge=True)
             else:
                 model.place(devices.choose(arguments.device, allow_int8=True), merge=True)

@@ -1,7 +1,7 @@
 """An experiment's models and questions, which are read, pinned and checked before any training."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from jobs.transfer.cells import Cell
 from jobs.transfer.config import SET_BY_THE_GRID, Experiment
@@ -41,7 +41,7 @@ class ExperimentInputs:
     def __init__(self, experiment: Experiment) -> None:
         self.base = hub.pin(experiment.reader.model)
         self.settings = with_defaults(experiment.reader, Reader(self.base, trained=False))
-        rates = experiment.learning_rate or (self.settings.learning_rate,)
+        rates = experiment.learning_rate or (cast(float, self.settings.learning_rate),)
         self.experiment = replace(experiment, reader=self.settings, learning_rate=rates)
         self.changed_settings = _changed_settings(self.settings)
         self.baselines = {name: hub.pin(name) for name in experiment.baselines}
