@@ -130,10 +130,10 @@ class PassageIndex:
         self._hashes = hashes[order]
         self._owners = np.repeat(np.arange(len(unique), dtype=np.int32), list(map(len, unique)))[order]
 
-    def matches(self, text: str) -> list[int]:
-        """Return the indexes, in `texts`, of those that share a passage with this text."""
+    def matches(self, text: str) -> dict[int, bool]:
+        """Map the index, in `texts`, of each that shares a passage with this text to whether it is a verbatim copy."""
         hashes = ngram_hashes(text)
-        return list(self._matches(hashes, self._find(hashes), len(hashes), stride=1))
+        return self._matches(hashes, self._find(hashes), len(hashes), stride=1)
 
     def should_exclude(self, text: str) -> bool:
         """Tell whether to keep a text out of training. Leaving one out costs little, so this takes in more.

@@ -1,121 +1,217 @@
 """Choosing pairs and writing them out, a piece at a time."""
 
+import json
 import os
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from heapq import nsmallest
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 from qgcore.corpus import ids
-from qgcore.corpus.manifest import MANIFEST, TABLES
+from qgcore.corpus.manifest import DATA_CARD, MANIFEST, REPORT, TABLES, WORK
+from qgcore.corpus.shard_files import files_of
 from qgcore.counters import Counters
-from qgcore.datasets import review
+from qgcore.datasets.overlap import PassageIndex
 from qgcore.errors import InputError
-from qgcore.export import layouts, retrieval
+from qgcore.export import formats, retrieval
+from qgcore.export.formats import FORMATS, Row
+from qgcore.export.hold_out import choose_hold_out, shared_passages
 from qgcore.export.settings import ExportSettings
-from qgcore.export.sources import CorpusPairs, GoldPairs, Passages
+from qgcore.export.sources import Passages, Source, open_source
 from qgcore.metrics.copying import overlap
 from qgcore.progress import log
-from qgcore.storage import files
+from qgcore.storage import files, outputs
+from qgcore.storage.input_files import open_unpacked
 
-_WITH_UNANSWERABLE = ("squad", "jsonl")  # the formats that can hold a question without an answer
+_BEIR_FILES = ("corpus.jsonl", "queries.jsonl", "collection.json")
+_RECOGNISED_BYTES = 1 << 16  # of an earlier held-out file, which hold its first pair
+_RECOGNISED_CHARACTERS = 40  # of a context
 
 
-@dataclass(frozen=True)
-class _Choice:
-    source: CorpusPairs | GoldPairs
-    settings: ExportSettings
+def export(source: str, output: str, settings: ExportSettings, *, overwrite: bool = False) -> dict[str, Any]:
+    """Write the pairs of a corpus or a gold file, and return each file's number of pairs and the counts left out.
 
-    def pairs(self, held_out: bool, counters: Counters) -> layouts.Rows:
-        rows = (row for row in self.source.pairs() if self.is_held_out(row["document_id"]) == held_out)
-        if self.settings.format not in _WITH_UNANSWERABLE:
-            rows = (row for row in rows if self._has_answer(row, counters))
-        if self.settings.max_overlap < 1:
-            rows = (row for row in rows if self._is_reworded(row, counters))
-        if self.settings.sample is None:
-            return rows
-        return nsmallest(self.settings.sample, rows, key=lambda row: ids.sample_rank(0, row["id"]))
+    Nothing is written if any file is refused. A file that already has the same content is left alone.
+    """
+    job = _Export(files.absolute(source), files.absolute(output), settings)
+    with outputs.output_files(overwrite=overwrite) as staged:
+        result = job.stage(staged)
+        has_stale_test_file = job.has_stale_test_file()
+        if has_stale_test_file and not overwrite:
+            raise outputs.already_exists(job.test_url, "an earlier export's test pairs, which this one would train on")
+    if has_stale_test_file:
+        _set_aside(job.test_url)
+    return result
 
-    def is_held_out(self, document: str) -> bool:
-        return ids.sample_rank(0, f"held out:{document}") < self.settings.hold_out * 2**64
 
-    def _has_answer(self, row: dict[str, Any], counters: Counters) -> bool:
-        if not row["answers"]["text"]:
-            counters.add("left_out", "unanswerable")
-        return bool(row["answers"]["text"])
+class _Export:
+    """One export, with its inputs opened and its outputs checked."""
 
-    def _is_reworded(self, row: dict[str, Any], counters: Counters) -> bool:
-        if overlap(row["question"], row["context"]) <= self.settings.max_overlap:
+    def __init__(self, source: str, output: str, settings: ExportSettings) -> None:
+        self._settings = settings
+        self._format = FORMATS[settings.format]
+        self._output = output
+        self._counters = Counters()
+        self._source = open_source(source, settings.thresholds, self._counters)
+        self._collection = Passages(files.absolute(settings.collection)) if settings.collection else None
+        self._inputs: list[Source | Passages] = [self._source, *filter(None, [self._collection])]
+        if self._format.is_beir_folder:
+            self.train_url = f"{output}/qrels/train.tsv"
+            self.test_url = f"{output}/qrels/test.tsv"
+            urls = [output, self.train_url, *(f"{output}/{name}" for name in _BEIR_FILES)]
+        else:
+            self.train_url = output
+            self.test_url = _held_out_name(output)
+            urls = [output]
+        _require_outside_inputs([*urls, self.test_url] if settings.hold_out else urls, self._inputs)
+        self._miner = None
+        if self._format.mines_negatives and settings.negative_count:
+            retrieval.require_minable(self._inputs[-1])
+            self._miner = retrieval.NegativeMiner(self._inputs[-1].passages())
+        self._hold_out = choose_hold_out(self._source, settings.hold_out) if settings.hold_out else None
+        self._held_out = self._hold_out.documents if self._hold_out else frozenset()
+        self._written: dict[str, int] = {}
+
+    def stage(self, staged: outputs.OutputFiles) -> dict[str, Any]:
+        """Stage every file, and return the export's result."""
+        result: dict[str, Any] = {"pairs": self._written}
+        is_test_by_url = {self.train_url: False, self.test_url: True} if self._hold_out else {self.train_url: False}
+        if self._format.is_beir_folder:
+            result["collection"] = self._stage_collection(staged)
+            # What is left out is counted once, with the qrels.
+            pairs = chain.from_iterable(self._pairs(is_test, Counters()) for is_test in is_test_by_url.values())
+            url = f"{self._output}/queries.jsonl"
+            staged.write(url, files.json_lines(map(formats.beir_query, self._counted(url, pairs))))
+        for url, is_test in is_test_by_url.items():
+            pairs = self._pairs(is_test, self._counters)
+            if self._format.mines_negatives:
+                pairs = self._with_negatives(pairs, is_test)
+            staged.write(url, self._format.encode(self._counted(url, pairs), self._source.traits))
+            if self._hold_out and not self._written[url]:
+                remedy = "change --hold-out, or leave fewer pairs out"
+                raise InputError(f"{url}: would be empty, since no pair of its documents is exported; {remedy}")
+        if self._hold_out:
+            result["held_out"] = {"documents": self._hold_out.with_pairs, "of": self._hold_out.total_with_pairs}
+        return result | self._counters.to_json()["counts"]
+
+    def has_stale_test_file(self) -> bool:
+        """Tell whether an earlier export's test file would lie beside training pairs that now include its own."""
+        if self._hold_out or not files.exists(self.test_url) or files.is_folder(self.test_url):
+            return False
+        if any(outputs.is_same_file(self.test_url, source.url) for source in self._inputs):
+            return False
+        if self._holds_exported_pair(self.test_url):
             return True
-        counters.add("left_out", "overlap")
+        log.warning("%s: is not a part of this export, which holds nothing out; left it as it is", self.test_url)
         return False
 
+    def _holds_exported_pair(self, url: str) -> bool:
+        try:
+            with open_unpacked(url) as file:
+                head = file.read(_RECOGNISED_BYTES).decode(errors="replace")
+        except InputError:
+            return False
 
-def export(source: str, output: str, settings: ExportSettings) -> dict[str, Any]:
-    """Each file written, with its number of pairs, and the counts of those left out."""
-    source, output, counters = files.absolute(source), files.absolute(output), Counters()
-    _check_output(source, output, settings)
-    is_file = files.exists(source) and not files.is_folder(source)
-    pairs = GoldPairs(source, settings.thresholds, counters) if is_file else CorpusPairs(source, settings.thresholds)
-    collection = Passages(files.absolute(settings.collection)) if settings.collection else None
-    choice, parts = _Choice(pairs, settings), (False, True) if settings.hold_out else (False,)
-    names, layout = (output, _held_out_name(output)), layouts.BY_FORMAT[settings.format]
-    counts: dict[str, int] = {}
-    result: dict[str, Any] = {"pairs": counts}
-    if settings.format == "beir":
-        names = f"{output}/qrels/train.tsv", f"{output}/qrels/test.tsv"
-        result["collection"] = retrieval.write_collection(output, pairs, collection)
-        queries = chain.from_iterable(choice.pairs(held_out, Counters()) for held_out in parts)  # the qrels count
-        counts[f"{output}/queries.jsonl"] = _write(f"{output}/queries.jsonl", layouts.beir_queries, queries)
-    elif settings.format == "csv" and is_file:
-        layout = partial(review.sheet, mark="yes")  # a gold file's pairs are all kept
-    elif settings.format == "squad" and isinstance(pairs, CorpusPairs):
-        layout = partial(layouts.squad, version2="unanswerable" in pairs.manifest["recipe"]["selection"])
-    training = None
-    if settings.format == "sentence-transformers":
-        training = retrieval.TrainingRows(collection or pairs, settings.negative_count, counters)
-    for held_out in parts:
-        rows = choice.pairs(held_out, counters)
-        if training:  # no passage of a held-out document is trained on, even as a negative
-            rows = training.of(rows, lambda document: held_out or not choice.is_held_out(document))  # noqa: B023
-        counts[names[held_out]] = _write(names[held_out], layout, rows)
-    if not settings.hold_out and names[True] != source:
-        _set_aside(names[True])
-    return result | counters.to_json()["counts"]
+        def holds(text: str) -> bool:
+            spellings = text.replace('"', '""'), json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]
+            return any(spelling in head for spelling in (text, *spellings))
 
+        if self._format.is_beir_folder:
+            return any(f"{pair['id']}\t{pair['paragraph_id']}" in head for pair in self._source.pairs())
+        return any(
+            holds(pair["question"].strip()) and holds(pair["context"][:_RECOGNISED_CHARACTERS])
+            for pair in self._source.pairs()
+        )
 
-def _write(url: str, layout: layouts.Layout, rows: layouts.Rows) -> int:
-    count = 0
+    def _pairs(self, is_test: bool, counters: Counters) -> Iterable[Row]:
+        """Select the pairs of one side of the split, and count those that are left out."""
 
-    def counted() -> layouts.Rows:
-        nonlocal count
+        def is_wanted(pair: Row) -> bool:
+            if (pair["document_id"] in self._held_out) != is_test:
+                return False
+            if not pair["answers"]["text"] and not self._format.holds_unanswerable:
+                counters.add("left_out", "unanswerable")
+                return False
+            if max_overlap < 1 and overlap(pair["question"], pair["context"]) > max_overlap:
+                counters.add("left_out", "overlap")
+                return False
+            return True
+
+        max_overlap = self._settings.max_overlap
+        pairs = filter(is_wanted, self._source.pairs())
+        if self._settings.sample is None:
+            return pairs
+        return nsmallest(self._settings.sample, pairs, key=lambda pair: ids.sample_rank(0, pair["id"]))
+
+    def _with_negatives(self, pairs: Iterable[Row], is_test: bool) -> Iterator[Row]:
+        """Add negatives to the pairs. Every row has the same columns, so a pair with too few is left out."""
+        if not self._miner:
+            yield from (pair | {"negatives": []} for pair in pairs)
+            return
+        wanted = self._settings.negative_count
+        may_use = self._may_train_on() if self._hold_out and not is_test else lambda *_: True
+        for pair in self._miner.mine(pairs, wanted, may_use):
+            if len(pair["negatives"]) == wanted:
+                yield pair
+            else:
+                self._counters.add("left_out", "too_few_negatives")
+
+    def _may_train_on(self) -> Callable[[str, str], bool]:
+        """Make the check that no held-out passage is trained on, even as a negative from another document."""
+        passages = self._source.document_passages()
+        index = PassageIndex(passage["text"] for passage in passages if passage["document_id"] in self._held_out)
+
+        @lru_cache(maxsize=retrieval.MAX_MINED_PASSAGES)
+        def may_use(document_id: str, text: str) -> bool:
+            return document_id not in self._held_out and not shared_passages(index, text)
+
+        return may_use
+
+    def _stage_collection(self, staged: outputs.OutputFiles) -> dict[str, Any]:
+        """Stage BEIR's passages, and a file that says if they are only a part, which flatters a retriever's recall."""
+        url = f"{self._output}/corpus.jsonl"
+        passages = self._counted(url, retrieval.collection_passages(self._source, self._collection))
+        staged.write(url, files.json_lines(map(formats.beir_passage, passages)))
+        reason = self._inputs[-1].why_partial()
+        summary = {"passages": self._written.pop(url), "partial": bool(reason), "reason": reason}
+        staged.write(f"{self._output}/collection.json", [files.json_bytes(summary)])
+        if reason:
+            remedy = "give --collection a folder of all the passages, from `extract`"
+            log.warning("the collection is partial, which flatters a retriever's recall: %s; %s", reason, remedy)
+        return summary
+
+    def _counted(self, url: str, rows: Iterable[Row]) -> Iterator[Row]:
+        self._written[url] = 0
         for row in rows:
-            count += 1
+            self._written[url] += 1
             yield row
 
-    files.write_chunks(url, layout(counted()))
-    return count
 
-
-def _check_output(source: str, output: str, settings: ExportSettings) -> None:
-    if source == output or (settings.hold_out and source == _held_out_name(output)):
-        raise InputError(f"{source}: is both the input and an output; choose another output")
-    for folder in [source, *([files.absolute(settings.collection)] if settings.collection else [])]:
-        if output.startswith(f"{folder}/") and output.split("/")[folder.count("/") + 1] in (*TABLES, MANIFEST):
-            raise InputError(f"{output}: is part of the corpus; choose another output")
-    if settings.format == "csv" and (taken := list(filter(files.exists, [output, _held_out_name(output)]))):
-        raise InputError(f"{taken[0]}: exists, and may hold someone's marks; choose another name")
+def _require_outside_inputs(urls: list[str], inputs: list[Source | Passages]) -> None:
+    """Refuse an output that is an input, or that is a part of a corpus among the inputs, through any link."""
+    outputs.require_distinct([source.url for source in inputs], urls)
+    for corpus in inputs:
+        if not isinstance(corpus, Passages):
+            continue
+        parts = [f"{corpus.url}/{name}" for name in (*TABLES, MANIFEST, REPORT, DATA_CARD, WORK)]
+        shards = [file.url for file in files_of(corpus.url, corpus.manifest["shards"])]
+        for url in urls:
+            is_shard = files.exists(url) and any(outputs.is_same_file(url, shard) for shard in shards)
+            if is_shard or any(outputs.is_same_file(url, part) or outputs.is_inside(url, part) for part in parts):
+                raise InputError(f"{url}: is part of the corpus {corpus.url}; choose another output")
 
 
 def _held_out_name(url: str) -> str:
+    """Put "-held-out" before a file's endings, or at the end if it has none."""
     name = os.path.basename(url)
-    at = name.lower().rfind(files.suffix(url))  # the end, if there is none
-    return f"{url.removesuffix(name)}{name[:at]}-held-out{name[at:]}"
+    stem_length = name.lower().rfind(files.suffix(url))
+    return f"{url.removesuffix(name)}{name[:stem_length]}-held-out{name[stem_length:]}"
 
 
-def _set_aside(held_out: str) -> None:
-    """An earlier export's test pairs are now among the training pairs, so they must not pass for a test set."""
-    if files.exists(held_out):
-        files.move_once(held_out, f"{held_out}.old")
-        log.warning("%s: is of an earlier export, and this one holds nothing out; renamed it to end in .old", held_out)
+def _set_aside(test_url: str) -> None:
+    """Rename an earlier export's test file, so that it does not pass for this one's."""
+    names = chain([f"{test_url}.old"], (f"{test_url}.old{number}" for number in count(2)))
+    new_url = next(name for name in names if not files.exists(name))
+    files.move_once(test_url, new_url)
+    log.warning("%s: is of an earlier export, and this one holds nothing out; renamed it to %s", test_url, new_url)

@@ -1,70 +1,125 @@
-"""The exports for retrievers, which need passages beside those that the pairs ask about."""
+"""What the exports for retrievers need beside the pairs: a collection of passages, and hard negatives from it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
-from qgcore.counters import Counters
+import numpy as np
+
+from qgcore.corpus import ids
 from qgcore.errors import InputError
-from qgcore.export import layouts
-from qgcore.export.settings import MOST_MINED_PASSAGES
-from qgcore.export.sources import GoldPairs, Passages, Row
+from qgcore.export.formats import Row
+from qgcore.export.sources import Passages, Source
+from qgcore.metrics.copying import content_words
 from qgcore.progress import log
-from qgcore.storage import files
+
+MAX_MINED_PASSAGES = 1_000_000
+
+# Anserini's parameters of BM25, which BEIR's baseline uses.
+_K1 = 0.9
+_B = 0.4
+_TERMS = 1 << 22  # words are hashed, so that no vocabulary is held
+_SPARE_CANDIDATES = 100  # how many of the best passages may be passed over
+_BATCH_SCORES = 1 << 23
+_MAX_BATCH_QUESTIONS = 1000
 
 
-def write_collection(output: str, own: Passages | GoldPairs, collection: Passages | None) -> dict[str, Any]:
-    """BEIR's corpus.jsonl. Recall among a part of the passages is flattered, so the folder says if it holds a part."""
-    summary: dict[str, Any] = {"passages": 0}
-
-    def counted() -> Iterator[Row]:
-        for passage in _joined(collection, own) if collection else own.passages():
-            summary["passages"] += 1
-            yield layouts.beir_passage(passage)
-
-    files.write_json_lines(f"{output}/corpus.jsonl", counted())
-    reason = (collection or own).why_partial()
-    summary |= {"partial": bool(reason), "reason": reason}
-    files.write_json(f"{output}/collection.json", summary)
-    if reason:
-        remedy = "give --collection a folder of all the passages, from `extract`"
-        log.warning("the collection is partial, which flatters a retriever's recall: %s; %s", reason, remedy)
-    return summary
-
-
-def _joined(collection: Passages, own: Passages | GoldPairs) -> Iterator[Row]:
-    """Every query's passage must be there, even if the collection was split or dated otherwise."""
-    missing = {passage["id"] for passage in own.passages()}
+def collection_passages(source: Source, collection: Passages | None) -> Iterator[Row]:
+    """Yield the passages to search. Every query's passage is among them, even if the collection was cut otherwise."""
+    if not collection:
+        yield from source.passages()
+        return
+    missing = {passage["id"] for passage in source.passages()}
     for passage in collection.passages():
         missing.discard(passage["id"])
         yield passage
     if missing:
-        log.warning("%s: lacks %d of the passages of %s, which are added", collection.url, len(missing), own.url)
-        yield from (passage for passage in own.passages() if passage["id"] in missing)
+        log.warning("%s: lacks %d of the passages of %s, which are added", collection.url, len(missing), source.url)
+        yield from (passage for passage in source.passages() if passage["id"] in missing)
 
 
-class TrainingRows:
-    """Pairs as sentence-transformers trains on them. It reads the columns by their order."""
+def require_minable(passages: Source | Passages) -> None:
+    """Refuse a collection that is empty, or too large to hold in memory."""
+    if not passages.size:
+        raise InputError(f"{passages.url}: has no passage to mine negatives among; give another --collection")
+    if passages.size > MAX_MINED_PASSAGES:
+        raise InputError(
+            f"{passages.url}: has {passages.size:,} passages, and negatives are mined among at most "
+            f"{MAX_MINED_PASSAGES:,}; give --collection a folder from `extract --sample`"
+        )
 
-    def __init__(self, passages: Passages | GoldPairs, negatives: int, counters: Counters) -> None:
-        self._names = ["negative"] if negatives == 1 else [f"negative_{at + 1}" for at in range(negatives)]
-        self._counters, self._miner = counters, None
-        if negatives and passages.size > MOST_MINED_PASSAGES:
-            limit = f"negatives are mined among at most {MOST_MINED_PASSAGES:,}"
-            remedy = "give --collection a folder from `extract --sample`"
-            raise InputError(f"{passages.url}: has {passages.size:,} passages, and {limit}; {remedy}")
-        if negatives and not passages.size:
-            raise InputError(f"{passages.url}: has no passage to mine negatives among; give another --collection")
-        if negatives:
-            from qgcore.export.negatives import NegativeMiner  # scikit-learn is slow to load
 
-            self._miner = NegativeMiner(passages.passages())
+class NegativeMiner:
+    """Finds the passages that BM25 ranks highest for a question, of those that do not hold its answer.
 
-    def of(self, pairs: layouts.Rows, may_use: Callable[[str], bool]) -> Iterator[Row]:
-        """Every row has the same columns, so a pair with too few negatives is left out."""
-        mined = self._miner.mine(pairs, len(self._names), may_use) if self._miner else ((pair, []) for pair in pairs)
-        for pair, negatives in mined:
-            if len(negatives) < len(self._names):
-                self._counters.add("left_out", "too_few_negatives")
-            else:
-                columns = dict(zip(self._names, negatives, strict=True))
-                yield {"anchor": pair["question"], "positive": pair["context"], **columns}
+    It scores a batch of questions with one sparse product. bm25s 0.3 scores them one by one, which took twice as long
+    on 94,000 passages, and took half as long again to build its index.
+    """
+
+    def __init__(self, passages: Iterable[Row]) -> None:
+        from sklearn.feature_extraction.text import HashingVectorizer  # it is slow to load
+
+        self._texts: list[str] = []
+        self._documents: list[str] = []
+        self._vectorizer = HashingVectorizer(
+            n_features=_TERMS, analyzer=content_words, alternate_sign=False, norm=None, dtype=np.float32
+        )
+        self._weights = _bm25_weights(self._vectorizer.transform(map(self._store, passages)))  # [terms, passages]
+
+    def mine(self, pairs: Iterable[Row], count: int, may_use: Callable[[str, str], bool]) -> Iterator[Row]:
+        """Add up to `count` `negatives` to each pair, hardest first. `may_use` judges a document's id and a text."""
+        pairs = iter(pairs)
+        batch_size = min(max(_BATCH_SCORES // len(self._texts), 1), _MAX_BATCH_QUESTIONS)
+        depth = count + _SPARE_CANDIDATES
+        while batch := list(islice(pairs, batch_size)):
+            scores = self._vectorizer.transform(pair["question"] for pair in batch) @ self._weights
+            for pair, start, end in zip(batch, scores.indptr, scores.indptr[1:], strict=False):
+                ranked = _top_passages(scores.indices[start:end], scores.data[start:end], depth)
+                negatives = (
+                    self._texts[index]
+                    for index in chain(ranked, self._unranked(ranked, pair["question"], depth))
+                    if not _holds_answer(self._texts[index], pair)
+                    and may_use(self._documents[index], self._texts[index])
+                )
+                yield pair | {"negatives": list(islice(negatives, count))}
+
+    def _store(self, passage: Row) -> str:
+        """Keep a passage, and return the text by which it is found."""
+        self._texts.append(passage["text"])
+        self._documents.append(passage["document_id"])
+        return f"{passage['title']} {passage['text']}"
+
+    def _unranked(self, ranked: list[int], question: str, count: int) -> Iterator[int]:
+        """Yield other passages. If too few share a word with a question, an easy negative beats losing the pair."""
+        first = ids.sample_rank(0, question)
+        for step in range(min(count, len(self._texts))):
+            index = (first + step) % len(self._texts)
+            if index not in ranked:
+                yield index
+
+
+def _bm25_weights(counts: Any) -> Any:
+    """Turn a sparse [passages, terms] matrix of counts into a [terms, passages] matrix of BM25's weights."""
+    lengths = np.asarray(counts.sum(axis=1)).ravel()
+    saturation = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
+    counts.data /= counts.data + np.repeat(saturation, np.diff(counts.indptr))
+    weights = counts.T.tocsr()
+    document_frequency = np.diff(weights.indptr)
+    idf = np.log1p((len(lengths) - document_frequency + 0.5) / (document_frequency + 0.5))
+    weights.data *= np.repeat(idf.astype(np.float32), document_frequency)
+    return weights
+
+
+def _top_passages(passages: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
+    """Rank the best passages. Ties go to the earlier one, so that the order of the scores does not matter."""
+    if len(scores) > count:
+        is_high = scores >= np.partition(scores, -count)[-count]
+        passages = passages[is_high]
+        scores = scores[is_high]
+    return passages[np.lexsort((passages, -scores))[:count]].tolist()
+
+
+def _holds_answer(text: str, pair: Row) -> bool:
+    """Tell whether a passage holds the answer, and so may well answer the question, as the pair's own does."""
+    folded = text.casefold()
+    return any(answer.casefold() in folded for answer in pair["answers"]["text"])

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from qgcore.errors import InputError
+from qgcore.export.formats import FORMATS
 from qgcore.pairs.settings import Thresholds
 from qgcore.settings import Setting
 
-FORMATS = ("squad", "jsonl", "beir", "csv", "sentence-transformers")
-MOST_MINED_PASSAGES, MOST_NEGATIVES = 1_000_000, 100
+MAX_NEGATIVES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportSettings(Thresholds):
     """What is exported."""
 
-    format: Annotated[str, Setting("The format to write.", choices=FORMATS)]
+    format: Annotated[str, Setting("The format to write.", choices=tuple(FORMATS))]
     hold_out: Annotated[
         float, Setting("Write the pairs of this share of the documents to a test file.", "SHARE", ge=0, le=1)
     ] = 0.0
@@ -29,7 +29,7 @@ class ExportSettings(Thresholds):
     negatives: Annotated[
         int | None,
         Setting(
-            "Hard negatives for each pair, in the sentence-transformers format. By default 1.", ge=0, le=MOST_NEGATIVES
+            "Hard negatives for each pair, in the sentence-transformers format. By default 1.", ge=0, le=MAX_NEGATIVES
         ),
     ] = None
     collection: Annotated[
@@ -38,10 +38,15 @@ class ExportSettings(Thresholds):
     ] = None
 
     def __post_init__(self) -> None:
-        if self.negatives is not None and self.format != "sentence-transformers":
+        export_format = FORMATS[self.format]
+        if self.hold_out == 1:
+            raise InputError("hold_out is 1, which leaves nothing to train on; give a share below 1, such as 0.1")
+        if self.negatives is not None and not export_format.mines_negatives:
             raise InputError(f"the {self.format} format holds no negatives; choose sentence-transformers")
-        if self.collection and self.format not in ("beir", "sentence-transformers"):
+        if self.collection and not (export_format.mines_negatives or export_format.is_beir_folder):
             raise InputError(f"the {self.format} format holds no collection; choose beir or sentence-transformers")
+        if self.collection and self.negatives == 0:
+            raise InputError("negatives is 0, so the collection would not be used; leave one of them out")
 
     @property
     def negative_count(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TypeAlias
 
 from qgcore.corpus import ids
 from qgcore.corpus.manifest import Manifest, read_manifest
@@ -10,28 +10,30 @@ from qgcore.corpus.shard_files import files_of, first_damage, table_rows
 from qgcore.counters import Counters
 from qgcore.datasets import offsets, squad
 from qgcore.errors import InputError, StoreError
+from qgcore.export.formats import Row, SourceTraits
 from qgcore.pairs import stored
 from qgcore.pairs.filters import table
 from qgcore.pairs.judging import Selection
-from qgcore.storage import formats
-
-Row = dict[str, Any]
+from qgcore.storage import files, formats
+from qgcore.storage.locations import base_name
 
 
 class Passages:
-    """The paragraphs of a folder written by `extract` or `generate`."""
+    """The paragraphs of a corpus. Their files, and those of `tables`, are checked when it is opened."""
 
     def __init__(self, folder: str, *tables: str) -> None:
-        self.url, self.manifest = folder, read_manifest(folder)
+        self.url = folder
+        self.manifest = read_manifest(folder)
         self.size: int = self.manifest["counts"]["paragraphs"]["kept"]
-        # Before anything is written, or a damaged shard could leave new files beside those of an earlier export.
-        if damage := first_damage(files_of(folder, self.manifest["shards"], "paragraphs", *tables)):
+        damage = first_damage(files_of(folder, self.manifest["shards"], "paragraphs", *tables))
+        if damage:
             raise damage
 
     def passages(self) -> Iterator[Row]:
         return table_rows(self.url, "paragraphs")
 
     def why_partial(self) -> str | None:
+        """Say why these are only a part of their collection's passages, if they are."""
         return _why_partial(self.url, self.manifest)
 
 
@@ -56,6 +58,8 @@ def _why_partial(folder: str, manifest: Manifest) -> str | None:
 
 
 class CorpusPairs(Passages):
+    """The pairs that a corpus kept, or would have kept under other thresholds."""
+
     def __init__(self, folder: str, thresholds: Mapping[str, float]) -> None:
         recipe = read_manifest(folder)["recipe"]
         if "selection" not in recipe:
@@ -66,6 +70,16 @@ class CorpusPairs(Passages):
                 raise InputError(f"{folder}: was built without the {one.name} filter; {remedy}")
         super().__init__(folder, "pairs", "rejected")
         self._thresholds = thresholds
+        self.traits = SourceTraits(has_unanswerable="unanswerable" in recipe["selection"], is_gold=False)
+
+    def document_passages(self) -> Iterator[Row]:
+        """Yield each passage with the id of its document. A corpus holds no text twice."""
+        return self.passages()
+
+    def documents_with_pairs(self) -> set[str]:
+        """Return the documents that have pairs under the corpus's own thresholds."""
+        pair_files = files_of(self.url, self.manifest["shards"], "pairs")
+        return {row["document_id"] for file in pair_files for row in file.read_rows(["document_id"])}
 
     def pairs(self) -> Iterator[Row]:
         if not self._thresholds:
@@ -82,26 +96,33 @@ class CorpusPairs(Passages):
 
 
 class GoldPairs:
-    """A file's questions under their own ids. The counters counts those that are left out."""
+    """A gold file's questions, under their own ids. Those whose offset is wrong are left out, and counted."""
 
     def __init__(self, url: str, thresholds: Mapping[str, float], counters: Counters) -> None:
         if thresholds:
             raise InputError(f"{url}: holds no scores; leave {min(thresholds)} out, or `rescore` it first")
-        self.url, self._pairs, self._passages = url, list[Row](), dict[str, Row]()
+        self.url = url
+        self._pairs: list[Row] = []
+        self._passages: dict[str, Row] = {}
+        self._document_passages: dict[tuple[str, str], Row] = {}
         rows = list(squad.read_rows(url, counters))
         squad.require_unique_ids((row["id"] for row in rows), url)
         for row in rows:
-            context, answers = row["context"], row["answers"]
-            id_ = ids.paragraph_id(context)
-            origin = {"document_id": row["document_id"] or row["title"] or id_, "url": row["url"] or None}
-            self._passages.setdefault(id_, {"id": id_, "title": row["title"], "text": context, **origin})
-            if not answers["text"]:
-                counters.add("left_out", "unanswerable")
-            elif not offsets.is_at(context, answers["text"][0], answers["answer_start"][0]):
+            paragraph_id = ids.paragraph_id(row["context"])
+            document_id = row["document_id"] or row["title"] or paragraph_id
+            origin = {"document_id": document_id, "url": row["url"] or None, "page": row["page"]}
+            passage = {"id": paragraph_id, "title": row["title"], "text": row["context"], **origin}
+            self._passages.setdefault(paragraph_id, passage)
+            self._document_passages.setdefault((document_id, paragraph_id), passage)
+            answers = squad.question_from_row(row).answers
+            if answers and not offsets.is_at(row["context"], *answers[0]):
                 counters.add("left_out", "wrong_offset")
             else:
-                self._pairs.append({name: row[name] for name in squad.COLUMNS} | {"paragraph_id": id_, **origin})
+                self._pairs.append(
+                    {name: row[name] for name in squad.COLUMNS} | {"paragraph_id": paragraph_id, **origin}
+                )
         self.size = len(self._passages)
+        self.traits = SourceTraits(has_unanswerable=not all(row["answers"]["text"] for row in rows), is_gold=True)
 
     def pairs(self) -> Iterator[Row]:
         return iter(self._pairs)
@@ -109,5 +130,22 @@ class GoldPairs:
     def passages(self) -> Iterator[Row]:
         return iter(self._passages.values())
 
+    def document_passages(self) -> Iterator[Row]:
+        """Yield each passage once for each document that holds it."""
+        return iter(self._document_passages.values())
+
+    def documents_with_pairs(self) -> set[str]:
+        return {pair["document_id"] for pair in self._pairs}
+
     def why_partial(self) -> str:
-        return f"{self.url} holds only the passages of its questions"
+        return f"{base_name(self.url)} holds only the passages of its questions"
+
+
+Source: TypeAlias = CorpusPairs | GoldPairs
+
+
+def open_source(url: str, thresholds: Mapping[str, float], counters: Counters) -> Source:
+    """Open a gold file, or else a corpus's folder."""
+    if files.exists(url) and not files.is_folder(url):
+        return GoldPairs(url, thresholds, counters)
+    return CorpusPairs(url, thresholds)

@@ -1,12 +1,17 @@
 import csv
 import json
 import statistics
+from pathlib import Path
 
 import pytest
 
 from jobs.cli import main
-from qgcore.datasets.squad import question_from_row, read_questions
+from qgcore.counters import Counters
+from qgcore.datasets.squad import question_from_row, read_questions, read_rows
 from qgcore.errors import InputError
+from qgcore.export import exporting
+from qgcore.export.formats import FORMATS, Format
+from qgcore.export.settings import ExportSettings
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +107,7 @@ def test_a_marked_and_mended_review_sheet_loads_as_gold(export, corpus, rows_of,
     kept, mended = read_questions(str(tmp_path / "marked.csv"))
     assert kept in map(question_from_row, rows_of(corpus, "pairs"))
     assert mended.context[mended.answers[0].start : mended.answers[0].end] == last_word
-    assert "may hold someone's marks" in export("csv", "review.csv").error
+    assert "pass --overwrite" in export("csv", "review.csv").error
 
 
 def test_an_answer_that_is_not_in_its_context_is_refused_by_line(tmp_path):
@@ -111,18 +116,92 @@ def test_an_answer_that_is_not_in_its_context_is_refused_by_line(tmp_path):
         read_questions(str(tmp_path / "gold.csv"))
 
 
-def test_an_export_cannot_land_in_the_corpus(cli, corpus):
-    run = cli("export", corpus, "--format", "jsonl", "--output", corpus / "pairs/all.jsonl")
-    assert (run.status, "is part of the corpus" in run.error) == (2, True)
+def test_an_export_cannot_land_in_the_corpus_through_any_link(cli, corpus, tmp_path):
+    (tmp_path / "link").symlink_to(corpus)
+    (tmp_path / "hard.jsonl").hardlink_to(next(corpus.glob("pairs/*")))
+    for output in (corpus / "pairs/all.jsonl", tmp_path / "link/DATACARD.md", tmp_path / "hard.jsonl"):
+        run = cli("export", corpus, "--format", "jsonl", "--output", output, "--overwrite")
+        assert (run.status, "is part of the corpus" in run.error) == (2, True)
 
 
-@pytest.mark.parametrize(
-    ("layout", "output", "held_out"), [("beir", "beir", "beir/qrels/test.tsv"), ("squad", "a.json", "a-held-out.json")]
-)
-def test_an_earlier_exports_test_set_does_not_outlive_it(generate, cli, tmp_path, layout, output, held_out):
-    generate("out", "--filters", "none", "--workers", 1)
-    command = "export", tmp_path / "out", "--format", layout, "--output", tmp_path / output
-    cli(*command, "--hold-out", 0.5)
-    earlier = (tmp_path / held_out).read_bytes()
-    assert held_out in cli(*command).log
-    assert (not (tmp_path / held_out).exists(), (tmp_path / f"{held_out}.old").read_bytes()) == (True, earlier)
+@pytest.fixture
+def gold(write_jsonl):
+    rows = [
+        {"context": f'"Mill" é{number} burnt.', "question": f"What é {number}?", "answers": [f"é{number}"], "page": 7}
+        for number in range(6)
+    ]
+    return write_jsonl(rows, "gold.jsonl")
+
+
+def export_gold(gold, name, kind="jsonl", overwrite=False, **settings):
+    return exporting.export(
+        str(gold), str(gold.parent / name), ExportSettings(format=kind, **settings), overwrite=overwrite
+    )
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_only_overwrite_replaces_a_file_and_a_rerun_does_nothing(gold, tmp_path, kind):
+    first = export_gold(gold, "out", kind, hold_out=0.5)
+    before = contents(tmp_path)
+    assert export_gold(gold, "out", kind, hold_out=0.5) == first
+    with pytest.raises(InputError, match="pass --overwrite"):
+        export_gold(gold, "out", kind, hold_out=0.3)
+    assert contents(tmp_path) == before
+    export_gold(gold, "out", kind, hold_out=0.3, overwrite=True)
+    assert contents(tmp_path) != before
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_an_earlier_exports_test_set_does_not_outlive_it(gold, tmp_path, kind):
+    *_, train, test = map(Path, export_gold(gold, "out", kind, hold_out=0.5)["pairs"])
+    earlier = test.read_bytes()
+    train.unlink()
+    with pytest.raises(InputError, match="an earlier export's test pairs"):
+        export_gold(gold, "out", kind)
+    Path(f"{test}.old").write_text("mine")
+    export_gold(gold, "out", kind, overwrite=True)
+    assert not test.exists()
+    assert (Path(f"{test}.old").read_text(), Path(f"{test}.old2").read_bytes()) == ("mine", earlier)
+
+
+def test_an_unrelated_held_out_file_stays_and_is_mentioned(gold, tmp_path, caplog):
+    (tmp_path / "a-held-out.jsonl").write_text("mine")
+    export_gold(gold, "a.jsonl", overwrite=True)
+    assert (tmp_path / "a-held-out.jsonl").read_text() == "mine"
+    assert "a-held-out.jsonl: is not a part of this export" in caplog.text
+
+
+def test_the_input_is_neither_moved_nor_replaced_as_a_held_out_file(gold, tmp_path):
+    (tmp_path / "a-held-out.jsonl").symlink_to(gold)
+    export_gold(gold, "a.jsonl", overwrite=True)
+    with pytest.raises(InputError, match="both an input and an output"):
+        export_gold(gold, "a.jsonl", hold_out=0.5, overwrite=True)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("squad", "a.json"), ("jsonl", "a.jsonl"), ("csv", "a.csv")])
+def test_the_page_of_a_passage_is_exported(gold, tmp_path, kind, name):
+    export_gold(gold, name, kind)
+    assert {row["page"] for row in read_rows(str(tmp_path / name), Counters())} == {7}
+
+
+def test_a_gold_files_unanswerable_questions_stay_where_the_format_holds_them(write_jsonl, tmp_path):
+    asked = {"context": "Ann built it.", "question": "Who?"}
+    gold = write_jsonl([asked | {"answers": ["Ann"]}] * 20 + [asked | {"is_impossible": True}])
+    for kind, name in (("squad", "a.json"), ("jsonl", "a.jsonl")):
+        export_gold(gold, name, kind)
+        assert read_questions(str(tmp_path / name)) == read_questions(str(gold))
+    assert export_gold(gold, "a.csv", "csv")["left_out"] == {"unanswerable": 1}
+
+
+def test_a_format_is_added_by_one_entry_in_the_table(gold, tmp_path, monkeypatch):
+    def questions(pairs, source):
+        for pair in pairs:
+            yield f"{pair['question']}\n".encode()
+
+    monkeypatch.setitem(FORMATS, "questions", Format(questions))
+    assert list(export_gold(gold, "a.txt", "questions", hold_out=0.5)["pairs"].values()) == [3, 3]
+    assert (tmp_path / "a-held-out.txt").read_text().startswith("What é")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from qgcore.datasets.squad import read_questions
-from qgcore.export.negatives import NegativeMiner
+from qgcore.export.retrieval import NegativeMiner
 from qgcore.metrics.copying import overlap
 
 RELEASE = Path(__file__).parents[2] / "releases/b582bf1"
@@ -37,7 +37,7 @@ def test_a_sample_is_called_partial_until_the_whole_collection_is_given(export, 
     assert (done.result["collection"]["partial"], "the collection is partial" in done.log) == (True, True)
     assert json.loads((tmp_path / "beir/collection.json").read_text()) == done.result["collection"]
 
-    done = export("beir", "beir", "--collection", tmp_path / "all", source=tmp_path / "rescored")
+    done = export("beir", "beir", "--collection", tmp_path / "all", "--overwrite", source=tmp_path / "rescored")
     whole = [row["id"] for row in rows_of(tmp_path / "all", "paragraphs")]
     assert [row["_id"] for row in lines(tmp_path / "beir/corpus.jsonl")] == whole
     assert done.result["collection"] == {"passages": len(whole), "partial": False, "reason": None}
@@ -70,8 +70,8 @@ def test_negatives_are_ranked_by_rare_words_and_never_hold_the_answer():
     }
     miner = NegativeMiner({"title": "", "text": text, "document_id": name} for name, text in texts.items())
     pair = {"question": "Who built the Orvale mill?", "answers": {"text": ["Ann Quill"]}}
-    ((_, negatives),) = miner.mine([pair], 9, lambda document: not document.startswith("filler"))
-    assert negatives == [texts[name] for name in ("both", "rare word", "common word", "no word")]
+    (mined,) = miner.mine([pair], 9, lambda document, _: not document.startswith("filler"))
+    assert mined["negatives"] == [texts[name] for name in ("both", "rare word", "common word", "no word")]
 
 
 @pytest.mark.parametrize(("count", "names"), [(0, []), (1, ["negative"]), (2, ["negative_1", "negative_2"])])
@@ -140,5 +140,5 @@ def test_a_reviewed_sheet_keeps_the_corpus_ids(export, reviewed, corpus, rows_of
 
 def test_a_gold_file_is_neither_replaced_nor_given_thresholds(export, write_jsonl):
     gold = write_jsonl([{"context": "Ann built it.", "question": "Who?", "answers": ["Ann"]}], "gold.jsonl")
-    assert "both the input and an output" in export("jsonl", "gold.jsonl", source=gold).error
+    assert "both an input and an output" in export("jsonl", "gold.jsonl", source=gold).error
     assert "holds no scores" in export("jsonl", "a.jsonl", "--min-quality", 0.9, source=gold).error
