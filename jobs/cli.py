@@ -11,8 +11,8 @@ from jobs import console
 from jobs.parser import Invocation, installed_version, parse
 from qgcore.errors import INTERRUPTED, InputError, PivotQAError, is_out_of_memory
 from qgcore.progress import log
+from qgcore.redaction import redact
 from qgcore.runtime.threads import limit_threads
-from qgcore.storage.locations import redact
 from qgcore.storage.retries import is_store_failure
 
 _SHOWN_CHARACTERS = 200  # of an unexpected error's own message

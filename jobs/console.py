@@ -12,7 +12,7 @@ import warnings
 from huggingface_hub import constants as hub_constants
 
 from qgcore.progress import log
-from qgcore.storage.locations import redact
+from qgcore.redaction import redact
 
 _LOGGED_PROGRESS_SECONDS = 15.0
 _MAX_BAR_COLUMNS = 24

@@ -23,6 +23,7 @@ class ExportResult(TypedDict):
 
     pairs: dict[str, int]  # by the file that holds them
     left_out: NotRequired[Counts]
+    held_out: NotRequired[dict[str, int]]  # how many `documents` `of` all
     collection: NotRequired[dict[str, Any]]
 
 

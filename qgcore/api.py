@@ -195,11 +195,12 @@ def _answer_spans(row: dict[str, Any], name: str) -> tuple[tuple[int, int], ...]
     """Find each given answer in the text. Nothing counts losses here, so one that has no place is refused."""
     from qgcore.inputs import answers
 
-    def refuse(outcome: str, text: str) -> None:
-        if outcome not in (answers.FOUND, answers.MENDED):
-            raise InputError(f"{name}: the answer {text[:60]!r} is {outcome.replace('_', ' ')}; give its answer_start")
-
-    spans = answers.answer_spans(row["answers"], row.get("text") or row["context"], refuse)
+    spans = set()
+    for located in answers.locate_answers(row["answers"], row.get("text") or row["context"]):
+        if located.span is None:
+            problem = f"the answer {located.text[:60]!r} is {located.outcome.replace('_', ' ')}"
+            raise InputError(f"{name}: {problem}; copy it from the text, with its answer_start if it occurs twice")
+        spans.add(located.span)
     if not spans:
         raise InputError(f"{name}: its answers are empty; give some, or leave the key out")
-    return tuple(sorted(set(spans)))
+    return tuple(sorted(spans))

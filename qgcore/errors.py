@@ -2,6 +2,8 @@
 
 import errno
 
+from qgcore.redaction import redact
+
 INTERRUPTED = "interrupted; the same command goes on from the last saved work"
 
 _OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_alloc", "alloc_failed")
@@ -9,6 +11,9 @@ _OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory", "bad_
 
 class PivotQAError(Exception):
     """Work could not be done, for a reason that the message gives in one line."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
 
 
 class InputError(PivotQAError, ValueError):
@@ -20,7 +25,7 @@ class StoreError(PivotQAError):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """torch reports it as a RuntimeError, and the system as an OSError."""
+    """Tell whether memory ran out. torch's CPU allocator says so only in the text of a RuntimeError."""
     if isinstance(error, RuntimeError):
         return any(sign in str(error).lower() for sign in _OUT_OF_MEMORY) or type(error).__name__ == "OutOfMemoryError"
     return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
@@ -52,7 +57,7 @@ def require_log_probability(**settings: float | None) -> None:
 
 
 def require_balance(what: str, **totals: int) -> None:
-    """Two counts of the same rows must agree."""
+    """Fail unless the named counts of the same rows agree."""
     if len(set(totals.values())) > 1:
         counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items())
         raise PivotQAError(f"{what} does not balance ({counts}); run the job again, with --overwrite if this recurs")

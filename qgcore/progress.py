@@ -4,7 +4,17 @@ import logging
 import time
 from collections import deque
 
+from qgcore.redaction import redact
+
+
+def _without_secrets(record: logging.LogRecord) -> bool:
+    record.msg = redact(record.getMessage())
+    record.args = ()
+    return True
+
+
 log = logging.getLogger("pivotqa")
+log.addFilter(_without_secrets)
 
 _INTERVAL_SECONDS = 1.0
 _RATE_SECONDS = 300.0  # the rate is a recent one: a run that reuses pairs starts far faster than it goes on

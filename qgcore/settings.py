@@ -7,7 +7,7 @@ reference page all derive from that declaration. A field without the annotation 
 import difflib
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -64,7 +64,7 @@ class Parameter:
 
     name: str
     annotation: Any
-    default: Any  # MISSING if the setting is required
+    default: Any = field(hash=False)  # MISSING if the setting is required
     setting: Setting
     section: str = ""  # the first line of the docstring of the class that declares it
     positional: bool = False
@@ -97,7 +97,11 @@ Threads = Annotated[
 Overwrite = Annotated[bool, Setting("Replace different work that the output already holds.")]
 Exclude = Annotated[
     Sequence[str],
-    Setting("Leave out the articles and passages of this test set, or of a .txt file of titles.", "FILE", role="input"),
+    Setting(
+        "Leave out the articles and passages of this test set, file of paragraphs or list of titles.",
+        "FILE",
+        role="input",
+    ),
 ]
 
 
@@ -124,20 +128,22 @@ def parameters_of(settings_class: Any) -> dict[str, Parameter]:
 def _parameters_of(settings_class: type) -> dict[str, Parameter]:
     annotations = get_type_hints(settings_class, include_extras=True)
     parameters = {}
-    for field in fields(settings_class):
-        if get_origin(annotations[field.name]) is not Annotated:
+    for declared in fields(settings_class):
+        if get_origin(annotations[declared.name]) is not Annotated:
             continue
-        annotation, setting = get_args(annotations[field.name])
-        owner = next(base for base in settings_class.__mro__ if field.name in vars(base).get("__annotations__", ()))
+        annotation, setting = get_args(annotations[declared.name])
+        owner = next(base for base in settings_class.__mro__ if declared.name in vars(base).get("__annotations__", ()))
         section = (owner.__doc__ or "").partition("\n")[0].rstrip(".")
-        default = field.default if field.default_factory is MISSING else field.default_factory()
-        parameters[field.name] = Parameter(field.name, annotation, default, setting, section, not field.kw_only)
+        default = declared.default if declared.default_factory is MISSING else declared.default_factory()
+        parameters[declared.name] = Parameter(
+            declared.name, annotation, default, setting, section, not declared.kw_only
+        )
     return parameters
 
 
 def select(settings_class: type[Settings], source: object) -> Settings:
     """Build one group of settings from the attributes of the same names in a larger one."""
-    names = [field.name for field in fields(settings_class) if field.name in parameters_of(type(source))]  # type: ignore[arg-type]
+    names = [declared.name for declared in fields(settings_class) if declared.name in parameters_of(type(source))]  # type: ignore[arg-type]
     return settings_class(**{name: getattr(source, name) for name in names})
 
 

@@ -90,7 +90,7 @@ def read_config(url: str) -> RunConfig:
             raise InputError("the input is given by corpus.inputs or by a [schedule] table; give exactly one")
         experiment = _read_experiment(file, keys)
         if experiment:  # a leak would flatter the pairs
-            gold_files = filter(None, (experiment.gold, *experiment.test_files))
+            gold_files = filter(None, (experiment.gold, experiment.held_out, *experiment.test_files))
             values["exclude"] = (*values.get("exclude", ()), *gold_files)
 
         def group(settings_class: Any) -> Any:

@@ -50,13 +50,18 @@ class ExperimentInputs:
         test_files = {url: read_test_set(url) for url in experiment.test_files}
         self.tests = _test_sets(experiment, test_files)
         self._test_contexts = {url: {question.context for question in test} for url, test in test_files.items()}
+        self._unseen = self._test_contexts  # what no corpus may hold
         self.corpora: dict[str, Examples] = {}
         self.digests = {"gold": self.gold.digest()}
         for url, questions in ((experiment.gold, self.gold), (experiment.held_out, self.held_out)):
             if url and questions:
                 contexts = (question.context for question in questions)
                 require_no_overlap(contexts, self._test_contexts, url, "split the questions by passage")
-        if self.held_out:
+        if experiment.held_out:
+            held_out_contexts = {experiment.held_out: {question.context for question in self.held_out}}
+            gold_contexts = (question.context for question in self.gold)
+            require_no_overlap(gold_contexts, held_out_contexts, str(experiment.gold), "split the questions by passage")
+            self._unseen = self._test_contexts | held_out_contexts
             if not any(test.version2 for test in self.tests.values()):
                 raise InputError("no test set has unanswerable questions, so no reader abstains; leave out held_out")
             self.changed_settings["held_out"] = formats.digest(self.held_out)
@@ -78,7 +83,7 @@ class ExperimentInputs:
         self.digests[f"corpus {name}"] = pairs.digest()
         log.info("checking %s against the test sets", base_name(url))
         contexts = (pair.context for pair in pairs)
-        require_no_overlap(contexts, self._test_contexts, url, "build the corpus with --exclude of that file")
+        require_no_overlap(contexts, self._unseen, url, "build the corpus with --exclude of that file")
 
     def parts(self, cell: Cell) -> list[tuple[Examples, int]]:
         """List the data of a cell's own stage, each part with the number of questions that the stage sees."""

@@ -225,11 +225,12 @@ def test_a_baseline_that_trained_on_the_test_set_is_refused(transfer, tiny_reade
 
 
 def test_held_out_questions_choose_each_readers_threshold(transfer, sample, write_jsonl, tmp_path):
-    for name in ("train", "dev"):
-        rows = list(read_rows(str(sample / f"{name}.json"), Counters()))[:12]
-        write_jsonl([*rows[:6], *(row | {"answers": [], "is_impossible": True} for row in rows[6:])], f"{name}.jsonl")
-    assert "leave out held_out" in transfer(ONE_CELL, reader='held_out = "train.jsonl"').error
-    (cell,) = results_of(transfer(ONE_CELL, reader='held_out = "train.jsonl"', test="dev.jsonl"))["cells"]
+    rows = list(read_rows(str(sample / "dev.json"), Counters()))
+    for name, title in (("held-out", rows[0]["title"]), ("test", rows[-1]["title"])):
+        first, *others = (row for row in rows if row["title"] == title)
+        write_jsonl([first | {"answers": [], "is_impossible": True}, *others], f"{name}.jsonl")
+    assert "shares passages" in transfer(ONE_CELL, reader='held_out = "held-out.jsonl"').error
+    (cell,) = results_of(transfer(ONE_CELL, reader='held_out = "held-out.jsonl"', test="test.jsonl"))["cells"]
     assert json.loads((tmp_path / "out" / cell["reader"] / "reader.json").read_text())["no_answer_threshold"] != 0
 
 
