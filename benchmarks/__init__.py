@@ -1,1 +1,1 @@
-"""Measurements of pivotqa beside its peers."""
+"""The benchmarks behind docs/results.md. docs/benchmarks.md describes their methods."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import simulated_job
-from benchmarks.measuring import own_peak_mb
+from benchmarks.measuring import peak_memory_mb
 from benchmarks.simulated_job import Simulation
 from benchmarks.slow_store import SlowStore, Traffic
 from pipelines import steps
@@ -32,7 +32,7 @@ _METHOD = (
 )
 
 
-def run(simulation: Simulation = ENGLISH_WIKIPEDIA, request_seconds: float = REQUEST_SECONDS) -> dict[str, Any]:
+def run(*, simulation: Simulation = ENGLISH_WIKIPEDIA, request_seconds: float = REQUEST_SECONDS) -> dict[str, Any]:
     figures: dict[str, dict[str, Any]] = {}
 
     def timed(name: str, work: Callable[..., Any], *arguments: Any, one_of: int = 1) -> Any:
@@ -90,7 +90,7 @@ def _measured(request_seconds: float, work: Callable[..., Any], *arguments: Any)
     result = work(*arguments)
     cpu, waiting = time.process_time() - started, SlowStore.traffic.waiting_seconds
     times = {"cpu_seconds": round(cpu, 1), "waiting_seconds": round(waiting, 1), "seconds": round(cpu + waiting, 1)}
-    return result, {"requests": SlowStore.traffic.requests, **times, "peak_memory_mb": own_peak_mb()}
+    return result, {"requests": SlowStore.traffic.requests, **times, "peak_memory_mb": peak_memory_mb()}
 
 
 def _apart(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.copies import read_pages
+from benchmarks.extract import read_dump
 from benchmarks.slow_store import PROTOCOL, SlowStore
 from qgcore.build import activity, buckets, previous
 from qgcore.build.buckets import BUCKETS
@@ -50,13 +50,13 @@ class Simulation:
 
     def job(self, *, reusing: bool = True) -> Job:
         settings = GenerateSettings(filters=tuple(one.name for one in table.filters() if not one.scorer))
-        checks = RunChecks(_PREVIOUS if reusing else None, latest=f"{PROTOCOL}://bucket/latest.json")
+        checks = RunChecks(previous=_PREVIOUS if reusing else None, latest=f"{PROTOCOL}://bucket/latest.json")
         extraction = ExtractSettings(shard_size=self.shard_size)
         return prepare([_DUMP], f"{PROTOCOL}://bucket/corpus", extraction, settings, checks)
 
     def write_dump(self) -> None:
         """A sparse file, with pages in its first split."""
-        (header, pages), size = read_pages(str(_SAMPLE / "dump.xml")), self.paragraphs * _DUMP_BYTES_A_PARAGRAPH
+        (header, pages), size = read_dump(str(_SAMPLE / "dump.xml")), self.paragraphs * _DUMP_BYTES_A_PARAGRAPH
         stream = bz2.compress(b"\n".join(pages))
         streams = stream * (min(size, 2 * SPLIT_BYTES) // len(stream) + 1)
         files.write_bytes(_DUMP, data := bz2.compress(header) + streams + bz2.compress(b"</mediawiki>"))

@@ -1,4 +1,7 @@
-"""The plain baseline: every article through mwparserfromhell's `strip_code`. Its arguments are a dump and a file."""
+"""The plain baseline for extraction, mwparserfromhell's `strip_code`: `python -m benchmarks.strip_code DUMP OUTPUT`.
+
+It is a module of its own, so that its timed process imports no more than it needs.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -10,6 +13,7 @@ from qgcore.wiki.dump.splits import plan_splits, read_xml
 
 
 def stripped_articles(dump: str) -> Iterator[str]:
+    """Yield the text of each article of a dump, as `strip_code` leaves it."""
     for split in plan_splits(dump):
         for page in parse_pages(read_xml(split), dump):
             if not page.skip:

@@ -15,7 +15,7 @@ from qgcore.progress import Progress
 _PASSING_FAULTS_A_LAUNCH = 6
 
 
-def run(faults: int, seed: int) -> dict[str, Any]:
+def run(faults: int = 1000, seed: int = 0) -> dict[str, Any]:
     require_at_least(1, faults=faults)
     with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
         save_tiny_t5(f"{folder}/t5")

@@ -4,7 +4,7 @@ from benchmarks.slow_store import Traffic
 
 
 def test_the_simulated_job_balances_through_every_phase():
-    found = plan.run(Simulation(paragraphs=1600, shard_size=16), request_seconds=0)
+    found = plan.run(simulation=Simulation(paragraphs=1600, shard_size=16), request_seconds=0)
     steps = found["steps"]
     assert (found["shards"], steps["new_shard"]["one_of"], steps["reused_shard"]["one_of"]) == (99, 5, 94)
     assert steps["finish"]["requests"] > found["shards"] > steps["launch_when_finished"]["requests"]

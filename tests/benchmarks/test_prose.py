@@ -1,7 +1,6 @@
 import pytest
 
-from benchmarks.damage import visible_damage
-from benchmarks.prose import fold_units
+from benchmarks.prose import fold_units, run, visible_damage
 
 
 @pytest.mark.parametrize("text", ["Oslo () is a city.", "It is {{convert|5}} long.", "He came from , a town."])
@@ -17,8 +16,8 @@ def test_only_the_powers_of_units_are_folded():
     assert fold_units("4 km², 2 m³/s, 9 m/s², 10² and E = mc²") == "4 km2, 2 m3/s, 9 m/s2, 10² and E = mc²"
 
 
-def test_real_prose_meets_its_targets(cli, real_data):
-    result = cli("bench", "prose", real_data).result
+def test_real_prose_meets_its_targets(real_data):
+    result = run(str(real_data))
     assert result["cases"]["failed"] == []
     # The reference flattens km<sup>2</sup> to km2, where a visitor sees km². The strict measures count that as a fault.
     assert result["rendered"]["folded"]["percent"] >= 97

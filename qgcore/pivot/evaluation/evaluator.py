@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from qgcore.datasets.squad import Question
 from qgcore.errors import InputError
-from qgcore.metrics import kinds, pivots
+from qgcore.metrics import copying, overlap
 from qgcore.metrics.answers import answer_tokens
-from qgcore.metrics.overlap import overlap_scores, tokenized
 from qgcore.pivot.evaluation import generator_outputs
 from qgcore.pivot.evaluation.generator_outputs import GeneratorOutput, Offsets, TextSpan
 from qgcore.pivot.model.pivot_model import PivotModel
@@ -41,7 +40,7 @@ class GeneratorEvaluator:
         """Compute the same figures for the set's own questions, and for a random pivot."""
         scores = self._score_pairs([_Pair(gold.text, gold.context, gold.answers[0].text) for gold in self.questions])
         if self.given != "gold":
-            scores["random_pivot"] = self._score_pivots(pivots.random_pivots(self._answer_masks()))
+            scores["random_pivot"] = self._score_pivots(overlap.random_pivots(self._answer_masks()))
         return scores
 
     def evaluate(self, model: PivotModel) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -65,8 +64,9 @@ class GeneratorEvaluator:
         scores: dict[str, Any] = {}
         if model.shape.asks:
             sources = [self._target(gold) if self.given == "free" else sentence_of(gold) for gold in self.questions]
-            hypotheses = [tokenized(output.questions[0][0]) if output.questions else "" for output in outputs]
-            scores |= overlap_scores(hypotheses, [tokenized(gold.text) for gold in self.questions], sources)
+            hypotheses = [overlap.tokenized(output.questions[0][0]) if output.questions else "" for output in outputs]
+            references = [overlap.tokenized(gold.text) for gold in self.questions]
+            scores |= overlap.overlap_scores(hypotheses, references, sources)
             scores |= self._score_pairs([_Pair(row["question"], row["context"], row["answer"] or "") for row in rows])
         if model.shape.has_pivot and self.given != "gold":
             masks = [self._word_mask(gold, output.pivot) for gold, output in zip(self.questions, outputs, strict=True)]
@@ -103,7 +103,7 @@ class GeneratorEvaluator:
                 answer_tokens(prediction.text) == answer_tokens(pair.answer)
                 for prediction, pair in zip(predictions, answered, strict=True)
             )
-        return scores | kinds.mix([pair.question for pair in pairs], [pair.answer for pair in answered])
+        return scores | copying.mix([pair.question for pair in pairs], [pair.answer for pair in answered])
 
     def _score_pivots(self, masks: Sequence[Sequence[bool]]) -> dict[str, Any]:
         """Score pivots (Eq. 14) against each question's own answer, and against all the answers of its target."""
@@ -111,13 +111,13 @@ class GeneratorEvaluator:
         for gold in self.questions:
             answers[self._target(gold)].append(_answer_offsets(gold))
         all_answers = [self._word_mask(gold, answers[self._target(gold)]) for gold in self.questions]
-        scores = pivots.pivot_scores(masks, self._answer_masks())
-        return scores | {"all_answers": pivots.pivot_scores(masks, all_answers)}
+        scores = overlap.pivot_scores(masks, self._answer_masks())
+        return scores | {"all_answers": overlap.pivot_scores(masks, all_answers)}
 
     def _word_mask(self, question: Question, spans: Sequence[Offsets]) -> list[bool]:
         """Tell for each word of a question's target whether it lies in one of the spans."""
         target = self._target(question)
-        return pivots.marks(question.context, (target.start, target.end), spans)
+        return overlap.mark_words(question.context, (target.start, target.end), spans)
 
     def _answer_masks(self) -> list[list[bool]]:
         return [self._word_mask(gold, [_answer_offsets(gold)]) for gold in self.questions]

@@ -1,7 +1,7 @@
 import pytest
 
 from qgcore.datasets.squad import Answer, Question
-from qgcore.metrics import pivots
+from qgcore.metrics import overlap
 from qgcore.pivot.evaluation.evaluator import GeneratorEvaluator
 from qgcore.pivot.settings import Decoding
 

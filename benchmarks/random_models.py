@@ -12,7 +12,7 @@ from transformers import (
     T5ForConditionalGeneration,
 )
 
-from benchmarks.generate import STEPS
+from benchmarks.generate import QUESTION_TOKENS, shipped_backbone
 from qgcore.pivot import metadata
 from qgcore.pivot.checkpoints import save_model
 from qgcore.pivot.model.backbones import load_t5
@@ -27,25 +27,28 @@ _BACKBONES = {
 }
 _TINYROBERTA = {"vocab_size": 50265, "num_hidden_layers": 6, "max_position_embeddings": 514, "type_vocab_size": 1}
 
-TransformerConfig = Mapping[str, int] | None  # of a transformers config, in place of the real ones
+ConfigChanges = Mapping[str, int] | None  # sizes for a transformers config, in place of the real ones
 
 
-def write_generator(folder: str, name: str, texts: Sequence[str], sizes: TransformerConfig = None) -> tuple[str, str]:
-    """Like the shipped generator of that name. Returns the folders of its backbone and its adapter."""
-    about, backbone, adapter = metadata.read_metadata(metadata.SHIPPED_FOLDERS[name]), f"{folder}/t5", f"{folder}/pivot"
-    assert about.backbone is not None
-    config = T5Config(**{**_T5, **_BACKBONES[about.backbone.name], **(sizes or {})}, decoder_start_token_id=PAD)
+def write_generator(folder: str, name: str, texts: Sequence[str], sizes: ConfigChanges = None) -> tuple[str, str]:
+    """Write a generator like the shipped one of that name, and return the folders of its backbone and its adapter."""
+    backbone = f"{folder}/t5"
+    adapter = f"{folder}/pivot"
+    config = T5Config(**{**_T5, **_BACKBONES[shipped_backbone(name).name], **(sizes or {})}, decoder_start_token_id=PAD)
     T5ForConditionalGeneration(config).save_pretrained(backbone)
     special = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
     PreTrainedTokenizerFast(tokenizer_object=_word_tokenizer(texts, special), **special).save_pretrained(backbone)
 
-    loaded = load_t5(source := hub.pin(backbone))
-    shape = replace(about.shape, max_question_tokens=STEPS)  # it would never end a question itself
+    source = hub.pin(backbone)
+    loaded = load_t5(source)
+    shape = metadata.read_metadata(metadata.SHIPPED_FOLDERS[name]).shape
+    shape = replace(shape, max_question_tokens=QUESTION_TOKENS)  # it would never end a question itself
     save_model(adapter, PivotModel(loaded, shape), metadata.ModelMetadata(source, loaded.fingerprint(), shape, {}))
     return backbone, adapter
 
 
-def write_verifier(folder: str, texts: Sequence[str], sizes: TransformerConfig = None) -> str:
+def write_verifier(folder: str, texts: Sequence[str], sizes: ConfigChanges = None) -> str:
+    """Write a reader like the default verifier, and return its folder."""
     RobertaForQuestionAnswering(RobertaConfig(**{**_TINYROBERTA, **(sizes or {})})).save_pretrained(folder)
     special = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
     tokenizer = _word_tokenizer(texts, special)
@@ -55,7 +58,7 @@ def write_verifier(folder: str, texts: Sequence[str], sizes: TransformerConfig =
 
 
 def _word_tokenizer(texts: Sequence[str], special: Mapping[str, str]) -> Tokenizer:
-    """With a token for each word of the texts, after the special ones."""
+    """Make a tokenizer with a token for each word of the texts, after the special ones."""
     tokenizer = Tokenizer(models.WordLevel(unk_token=special["unk_token"]))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.train_from_iterator(texts, trainers.WordLevelTrainer(special_tokens=list(special.values())))

@@ -5,30 +5,30 @@ import tempfile
 from pathlib import Path
 
 import torch
+from safetensors.torch import save_file
 from transformers import AutoModelForQuestionAnswering
 
-from benchmarks.baselines.assembled import Models
+from benchmarks.assembled import ModelFiles
 
 
-def to_ctranslate2(model: str, folder: str, precision: str) -> None:
+def to_ctranslate2(model: str, folder: str) -> None:
+    """Convert a transformers model to CTranslate2's format, in int8."""
     from ctranslate2.converters import TransformersConverter
 
-    TransformersConverter(model).convert(folder, quantization=precision, force=True)
+    TransformersConverter(model).convert(folder, quantization="int8", force=True)
 
 
-def assemble(backbone: str, verifier: str, target: Path) -> None:
-    """Write all of `Models` into `target`, which appears only once it is whole."""
-    from safetensors.torch import save_file
-
+def convert_all(backbone: str, verifier: str, target: Path) -> None:
+    """Write the assembled job's models into `target`, which appears only once it is whole."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        models = Models(Path(scratch, "models"))
+        models = ModelFiles(Path(scratch, "models"))
         models.folder.mkdir()
-        to_ctranslate2(backbone, models.writer, "int8")
-        to_ctranslate2(verifier, models.encoder, "int8")
+        to_ctranslate2(backbone, models.writer)
+        to_ctranslate2(verifier, models.encoder)
         reader = AutoModelForQuestionAnswering.from_pretrained(verifier, attn_implementation="eager").eval()
         save_file(reader.qa_outputs.state_dict(), models.head)
-        _to_onnx(reader, f"{scratch}/float.onnx", models.onnx)
+        _to_onnx(reader, f"{scratch}/float.onnx", models.onnx_reader)
         shutil.copyfile(f"{backbone}/tokenizer.json", models.writer_tokenizer)
         shutil.copyfile(f"{verifier}/tokenizer.json", models.reader_tokenizer)
         models.folder.rename(target)
@@ -41,18 +41,19 @@ class _Logits(torch.nn.Module):
         super().__init__()
         self.reader = reader
 
-    def forward(self, tokens: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
-        mask = (1.0 - real.unsqueeze(1).unsqueeze(2).float()) * -10000.0
+    def forward(self, tokens: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        mask = (1.0 - attention_mask.unsqueeze(1).unsqueeze(2).float()) * -10000.0
         return torch.stack(self.reader(input_ids=tokens, attention_mask=mask, return_dict=False)[:2], dim=-1)
 
 
 def _to_onnx(reader: torch.nn.Module, scratch: str, path: str) -> None:
-    """ONNX Runtime's own recipe for BERT: fuse the layers, then quantise their weights."""
+    """Follow ONNX Runtime's own recipe for BERT: fuse the layers, then quantise their weights."""
     from onnx import TensorProto
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.transformers.optimizer import optimize_model
 
-    example, names = torch.ones(2, 8, dtype=torch.long), ["tokens", "real"]
+    example = torch.ones(2, 8, dtype=torch.long)
+    names = ["tokens", "attention_mask"]
     axes = {name: {0: "pairs", 1: "length"} for name in names}
     torch.onnx.export(
         _Logits(reader).eval(), (example + 4, example), scratch, input_names=names, dynamic_axes=axes, dynamo=False

@@ -1,1 +1,0 @@
-"""What the generation benchmarks time. `measuring.apart` calls each in a process of its own."""
