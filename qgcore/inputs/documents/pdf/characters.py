@@ -44,11 +44,12 @@ _SYMBOL_FONT = {
 }
 _PICTURE_FONT = re.compile(r"dings|dingbat|awesome", re.IGNORECASE)
 _UNREADABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd█]+")
+_LOST_LIGATURE = re.compile(f"(?<![A-Za-z])[A-Za-z]*+{HOLE}[a-z]*")
 
 _SUPERSCRIPTS = dict(zip("0123456789+-−–=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿⁱ", strict=True))
 _SUBSCRIPTS = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))
 _ON_THE_LINE = re.compile(r"st|nd|rd|th|[®™©°′'’.,;:)]+")
-_NOTE_MARK = re.compile(r"[\[(]?(?:\d{1,3}|[a-h*∗†‡§¶])(?:[,–−-]? ?(?:\d{1,3}|[*∗†‡§¶])|,[a-h])*[\])]?,?")
+_NOTE_MARK = re.compile(r"[\[(]?(?:\d{1,3}|[a-h*∗†‡§¶#☯✉])(?:[,–−-]? ?(?:\d{1,3}|[*∗†‡§¶#☯✉])|,[a-h])*[\])]?,?")
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,3}(?:\.\d+)?$|\([\d.\w +−/-]*[+−/][\d.\w +−/-]*\)$")  # a year takes no power
 _UNIT = re.compile(r"(?:(?<![^\W\d_])(?<![’'])(?:[kcdmnµμ]?m|ft|yd|mi|sec|sin|cos|tan|log|[^\W\d_])|\d ?in)$")
 _ISOTOPE = re.compile(r"(?:[CHNOPFSUK]|He|Li|Na|Cl|Ca|Fe|Co|Sr|Tc|Cs|Pb|Ra|Th|Pu)(?![a-z])")
@@ -101,7 +102,18 @@ def spell(text: str, font_name: str) -> str:
     if "symbol" in font_name.lower():
         text = text.translate(_SYMBOL_FONT)
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium may give halves of a pair
-    return _UNREADABLE.sub(HOLE, text)
+    return _LOST_LIGATURE.sub(_restore_ligature, _UNREADABLE.sub(HOLE, text))
+
+
+def _restore_ligature(word: re.Match[str]) -> str:
+    """Fill the hole in a word with a ligature, which fonts often leave unnamed, if just one makes a known word."""
+    if len(word[0]) < 4:
+        return word[0]
+    from simplemma import is_known
+
+    spellings = [word[0].replace(HOLE, ligature) for ligature in ("fi", "fl", "ff", "ffi", "ffl", "ti", "tt")]
+    known = [spelling for spelling in spellings if is_known(spelling.lower(), lang="en")]
+    return known[0] if len(known) == 1 else word[0]
 
 
 def superscript(raised: str, before: str, after: str, is_math: bool) -> str:

@@ -54,8 +54,11 @@ def _is_on_row(word: Word, row: Row, anchor: Word) -> bool:
     goes_back = word.right < row[0].left or word.left < row[-1].left - 8 * word.size
     if goes_back and word.text.isascii():  # other scripts may run from right to left
         return False
-    if len(row) == 1 or word.is_hidden or anchor.is_hidden:
+    if word.size == anchor.size or word.is_hidden or anchor.is_hidden:
         return True
+    if len(row) == 1:  # a marker belongs to its line, but the small lettering of an icon does not
+        is_lettering = len(anchor.text) > 2 and anchor.text.isalpha() and anchor.size < 0.75 * word.size
+        return not (is_lettering and word.left - anchor.right > word.size / 3)
     smaller = min(word.size, anchor.size)
     is_other_size = smaller < 0.8 * max(word.size, anchor.size)
     return not (is_other_size and word.left - row[-1].right > 2 * smaller)

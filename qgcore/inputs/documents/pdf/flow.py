@@ -1,6 +1,7 @@
 """Join a document's boxes into whole paragraphs, across columns, pages, footnotes, figures and tables."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from qgcore.inputs.documents.blocks import HOLE, Block, ends_paragraph, is_finished
@@ -19,6 +20,7 @@ _MIN_NOTE_WORDS = 6
 _ABBREVIATIONS = (" al.", "e.g.", "i.e.", " vs.", " Fig.", " Dr.", " Mr.", " Mrs.", " No.", " U.S.")
 _CITATION_AFTER_STOP = re.compile(r"[.!?][”’\"]? ?(?:\[[\d, –-]+\]|\([^()]*\d[^()]*\))$")
 _MID_SENTENCE = re.compile(r"[a-z]+\b(?![-_.]\w)|[,;_^=+×√]|[^(]{3,40}\)")
+_NUMBERED_LABEL = re.compile(r"^((?:Claim|Corollary|Definition|Example|Lemma|Proposition|Remark|Theorem) [\d.]*\d)\. ")
 _CITING_NOTE = re.compile(
     r"^[*∗†‡]|https?:|www\.|@|©|\d{4}\)|\b(?:[Ss]ee|[Ii]d\.|[Ii]bid|[Cc]f\.|supra|pp?\. ?\d|v\. |[Cc]opyright"
     r"|[Ll]icen[cs]e|Universit|Proceedings|author|grant|supported)"
@@ -33,7 +35,9 @@ class Flow:
         self._paragraph: list[Box] = []
         self._waiting: list[Box] = []  # all that has come since the open paragraph began, and is no part of it
         self._between: list[Box] = []  # the part of that which has come since its last box
-        self._heading_styles: set[tuple[float, Font]] = set()
+        self._heading_styles = Counter[tuple[float, Font]]()
+        self._title = ""
+        self._heading = ""
         self._last_text_page = 0
         self._last_section_page = 0  # the last page that has text of an earlier section
 
@@ -49,7 +53,11 @@ class Flow:
             self._paragraph.append(box)
             self._between = []
         elif box.kind in _TEXTS and not self._is_inset(box):
+            abstract = self._paragraph[0] if self._paragraph and self._heading.lower() == "abstract" else None
             yield from self.finish(following=box)
+            if abstract and self._heading.lower() == "abstract" and box.size > 1.06 * abstract.size:
+                self._heading = self._title  # the body has begun, under no heading of its own
+                yield Block("heading", self._title, box.page)
             self._paragraph = [box]
         else:
             self._waiting.append(box)
@@ -66,6 +74,7 @@ class Flow:
             yield self._text_block(self._paragraph, after[0].kind if after else "")
         # Notes come first, since they belong to the section before any heading that waits with them.
         leads_on = self._paragraph and not is_finished(self._paragraph[-1].text)
+        ends_in_colon = leads_on and self._paragraph[-1].text.endswith(":")
         for note in notes:
             yield Block("footnote", page=note.page) if leads_on else self._note_block(note)
         self._paragraph = []
@@ -77,16 +86,22 @@ class Flow:
             if others[position].kind == "possible_heading":
                 is_heading = self._is_heading(others[position], sequence[position + 1 : position + 20])
                 others[position].kind = "heading" if is_heading else "label"
+        if ends_in_colon and others and others[0].kind == "label":
+            others[0].kind = "figure"  # so that the sentence that leads into it is not joined to the next
         last_kind = ""
         for box in others:
             if box.kind in _TEXTS:
                 yield self._text_block([box], "")
+            elif box.kind == "term":
+                yield Block("term", self._join([box]), box.page)
             elif box.kind == "title":
-                yield Block("title", self._join([box]), box.page)
+                self._title = self._join([box])
+                yield Block("title", self._title, box.page)
             elif box.kind == "heading":
-                self._heading_styles.add((box.size, box.main_line.font))
+                self._heading = without_number(self._join([box])).rstrip(".*")
+                self._heading_styles[box.size, box.main_line.font] += 1
                 self._last_section_page = self._last_text_page
-                yield Block("heading", without_number(self._join([box])).rstrip(".*"), box.page)
+                yield Block("heading", self._heading, box.page)
             elif box.kind != last_kind:
                 yield Block(box.kind, page=box.page)
             last_kind = box.kind
@@ -150,8 +165,11 @@ class Flow:
             return True
         # A few labels, such as a date and a place, may stand between a heading and its text.
         text = next((other for other in following if other.kind not in ("label", "code")), after)
-        is_aligned = all(abs(other.left - box.left) < box.size for other in (after, text))
+        is_aligned = abs(after.left - box.left) < box.size
+        if self._heading_styles[box.size, font] > 2 and font.is_bold and is_aligned and text.kind != "caption":
+            return True
         is_prominent = (font.is_bold and not after.main_line.font.is_bold) or box.size > 1.1 * after.size
+        is_aligned = is_aligned and abs(text.left - box.left) < box.size
         return text.kind in _TEXTS and is_aligned and is_prominent and box.is_just_above(after, 3)
 
     def _text_block(self, boxes: list[Box], next_kind: str) -> Block:
@@ -179,12 +197,14 @@ class Flow:
         return Block("footnote", page=note.page)
 
     def _join(self, boxes: list[Box]) -> str:
-        return self._unwrapper.join([line.text for box in boxes for line in box.lines])
+        """Unwrap the lines, without the full stops that end no sentence: those of "Lemma 2." and of "1, . . . , n"."""
+        text = self._unwrapper.join([line.text for box in boxes for line in box.lines])
+        return _NUMBERED_LABEL.sub(r"\1: ", text).replace(". . . ,", "…,")
 
 
 def _starts_mid_sentence(box: Box) -> bool:
     """Tell whether a box starts with a small letter or a sign. A name in a font of its own, as of a command, may."""
-    return bool(_MID_SENTENCE.match(box.text)) and not box.lines[0].lead
+    return bool(_MID_SENTENCE.match(box.text)) and len(box.lines[0].lead.split()) != 1
 
 
 def _is_closed(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from qgcore.inputs.documents.blocks import ends_paragraph, is_finished
+from qgcore.inputs.documents.blocks import ends_paragraph
 from qgcore.inputs.documents.pdf.characters import BULLET
 from qgcore.inputs.documents.pdf.layout import (
     ITEM_MARKER,
@@ -51,7 +51,7 @@ def list_kind(heading: str) -> str:
 
 def is_bookmarked(box: Box, bookmarks: list[str]) -> bool:
     """Tell whether the file's outline names a box of its page."""
-    if not bookmarks or len(box.lines) > 4 or box.lines[0].cell_gaps > 1:
+    if not bookmarks or len(box.lines) > 4 or box.lines[0].cell_gaps > 1 or _is_sentence(box.text):
         return False
     names = {_letters(box.text), _letters(without_number(box.text))} - {""}
     return any(_letters(title) in names or _letters(without_number(title)) in names for title in bookmarks)
@@ -65,7 +65,9 @@ def heading_kind(box: Box, body: BodyStyle) -> str:
     word_count = count_words(name)
     if word_count > _MAX_HEADING_WORDS or len(box.lines) > 4 or sum(map(str.isalpha, name)) < 2:
         return ""
-    if line.role == "heading" and not (is_finished(text) and word_count > _MAX_PLAIN_HEADING_WORDS):
+    if _is_sentence(name) or name.startswith(("_", "^")):
+        return ""
+    if line.role == "heading":
         return "heading"
     if text.startswith(BULLET) or text.endswith((",", ";")) or line.math_share > 0.5 or box.size < 0.75 * body.size:
         return ""
@@ -94,6 +96,14 @@ def heading_kind(box: Box, body: BodyStyle) -> str:
         is_phrase = is_short and len(box.lines) == 1 and not re.search(r"[\d,:?]", name)
         is_heading = is_phrase and not ITEM_MARKER.match(text) and (is_numbered or is_mostly_names(name))
     return "possible_heading" if is_heading else ""
+
+
+def is_centred_above(phrase: Box, text: Box) -> bool:
+    """Tell whether a phrase in the type of a text stands over its middle, as the headings of a law often do."""
+    left_space = phrase.left - text.left
+    is_centred = left_space > 3 * text.size and abs(left_space - (text.right - phrase.right)) < 5 * text.size
+    is_name = phrase.text[0].isupper() and phrase.text[-1].isalnum() and not is_authors(phrase.text)
+    return is_centred and is_name and is_same_size(phrase.size, text.size) and phrase.is_just_above(text, 3)
 
 
 def split_run_in(box: Box) -> list[Box]:
@@ -173,6 +183,11 @@ def is_mostly_names(text: str) -> bool:
 def is_authors(text: str) -> bool:
     """Tell whether a text lists people or their addresses."""
     return bool(_AUTHORS.search(text)) and is_mostly_names(text) and not text.isupper()
+
+
+def _is_sentence(text: str) -> bool:
+    is_long = count_words(text) > _MAX_PLAIN_HEADING_WORDS
+    return is_long and text.endswith((".", ":")) and not is_mostly_names(text)
 
 
 def _plain_name(heading: str) -> str:

@@ -15,12 +15,12 @@ from qgcore.inputs.documents.pdf.page import OCR_FONT, Font, Line, Page
 ITEM_MARKER = re.compile(r"• ?|(?:[-*+–—]|\(?(?:\d{1,3}|[a-z]|[ivx]{2,5})[.)]|\((?:[A-Z]|[a-z]{2})\)|[A-Z]\)) ")
 SECTION_NUMBER = re.compile(
     r"(?i:chapter|part|appendix|section) (?:[\d.]+|[A-Z]|[IVX]+)\b[.:]?(?: ?[-–—] ?| )"
-    r"|(?:\d{1,2}|[A-Z](?=\.))(?:\.\d{1,2})*(?:\.? |\.—|\.(?=[A-Z][a-z]))|[IVX]{2,5}\. "
+    r"|(?:\d{1,2}|(?:[A-Z]|[IVX]{2,5})(?=\.))(?:\.\d{1,2})*(?:\.? |\.—|\.(?=[A-Z]\w))"
 )
 CAPTION = re.compile(
     r"(?i:(?:supplementary |appendix )?"
     r"(?:fig(?:ure|\.)?|tab(?:le|\.)|chart|exhibit|listing|algorithm|scheme|map|photo))"
-    r" ?(?:[A-Z]{0,2}[-–.]?\d+(?:[-–.]\d+)*[a-z]?|[IVX]+|[A-Z])(?:[:.|]? ?$| ?[:|–—]|\. | - | [A-Z])"
+    r" ?(?:[A-Z]{0,2}[-–.]?\d+(?:[-–.]\d+)*[a-z]?|[IVX]+|[A-Z])(?:[:.|]? ?$| ?[:|–—]|\. | - | [A-Z]| \(\W*cont)"
 )
 LEADER = re.compile(r"(?:[.·…_] ?){5}\s*[\w–-]+$")
 # No sentence ends so.

@@ -18,6 +18,7 @@ _WIDE_GAP = 2.0
 
 _RAISED = 1
 _LOWERED = -1
+_SUBSECTION_NUMBER = re.compile(r"\d+(?:\.\d+)+\.?")
 _MARKER = re.compile(r"\W{1,2}|[(\[]?(?:[\d.]{1,9}[A-Za-z]?|[A-Za-z][\d.]*|[ivxIVX]{1,5})[.)\]]?")
 
 
@@ -141,11 +142,13 @@ def _script_level(word: Word, main: Word) -> int:
 
 
 def _count_lead_words(row: Row) -> int:
-    first = row[0].font
-    if not (first.is_bold or first.is_italic or first.is_fixed_width):
+    """Count the emphasised words that open a line, with the section number before them."""
+    start = 1 if len(row) > 2 and _SUBSECTION_NUMBER.fullmatch(row[0].text) else 0
+    font = row[start].font
+    if not (font.is_bold or font.is_italic or font.is_fixed_width):
         return 0
-    style = first._replace(name="")
-    return next((position for position, word in enumerate(row) if word.font._replace(name="") != style), 0)
+    style = font._replace(name="")
+    return next((position for position in range(start, len(row)) if row[position].font._replace(name="") != style), 0)
 
 
 def _punctuate_lead(row: Row, lead_count: int) -> None:
@@ -178,6 +181,8 @@ def _count_cell_gaps(row: Row, size: float, lead_count: int) -> int:
     gaps = _gaps(row[start:], size)
     if not gaps:
         return 0
+    if row[0].font == OCR_FONT:  # its words are often narrower than they are printed
+        return sum(gap > 2 * _WIDE_GAP for gap in gaps)
     # The spaces of a justified line can be wide, but they are all alike.
     threshold = min(_WIDE_GAP, max(_CELL_GAP, 3 * statistics.median_low(gaps)))
     return sum(gap > threshold for gap in gaps)

@@ -23,6 +23,9 @@ from qgcore.text import count_words
 
 _SMALL = 0.94  # as a share of the body's size
 _PLAIN_KINDS = ("prose", "item", "label")
+# Some steps compare each box of a page with all the others.
+_MAX_COMPARED_BOXES = 400
+_MAX_CAPTIONS = 12
 
 _NOTICE = re.compile(
     r"\W{0,2}(?:(?:key ?words?|index terms|ccs concepts|general terms|categories and subject)\b|(?:copyright )?©"
@@ -62,9 +65,11 @@ class Classifier:
             box.kind = box.kind or self._kind(box, page)
         for above, below in pairwise(boxes):
             self._extend_exhibit(above, below)
-        self._mark_footnotes(boxes, page)
-        for caption in [box for box in boxes if CAPTION.match(box.text)]:
-            self._mark_exhibit(caption, boxes)
+            _mark_pair(above, below)
+        if len(boxes) <= _MAX_COMPARED_BOXES:
+            self._mark_footnotes(boxes, page)
+            for caption in [box for box in boxes if CAPTION.match(box.text)][:_MAX_CAPTIONS]:
+                self._mark_exhibit(caption, boxes)
         if boxes and self._is_first_page:
             self._is_first_page = False
             boxes = headings.with_title(boxes, self._body, self._metadata_title)
@@ -89,7 +94,8 @@ class Classifier:
             return "code" if box.size < 1.15 * self._body.size else "possible_heading"
         if _is_formula(box):
             return "formula"
-        if _is_table(box) or (role == "table" and not headings.is_paragraph(box)):
+        is_wide = box.right - box.left > 0.45 * page.height  # as is the cell of a table that only frames the text
+        if _is_table(box) or (role == "table" and not is_wide):
             return "table"
         heading_kind = headings.heading_kind(box, self._body)
         if heading_kind:
@@ -111,7 +117,7 @@ class Classifier:
         if headings.is_authors(text) and not (is_body_size and (is_finished(text) or len(box.lines) > 2)):
             return False
         if ends_paragraph(text) or text.endswith(("—", ";")) or _SENTENCE_BREAK.search(text):
-            return is_body_size or word_count > 3 or starts_lower(text)
+            return starts_lower(text) or word_count > 3 or (is_body_size and len(text) > 4)
         if is_body_size and (box.ends_full or DANGLING.search(text)):
             return word_count > 3
         return word_count >= (8 if is_body_size else 12) and not headings.is_mostly_names(text)
@@ -204,6 +210,22 @@ class Classifier:
         words = text.split()
         is_plain = sum(word.isalpha() and word.islower() for word in words) > 0.7 * len(words)
         return not is_entry and len(words) >= 15 and (is_plain or not _DATE_OR_ADDRESS.search(text))
+
+
+def _mark_pair(first: Box, second: Box) -> None:
+    """Mark what only two neighbours show: cells side by side, a term above its description, or a centred heading."""
+    if {first.kind, second.kind} <= {"label", "possible_heading", "table"}:
+        is_beside = first.right < second.left and first.top < second.bottom and second.top < first.bottom
+        if is_beside and _PLAIN_WORD.search(first.text) and _PLAIN_WORD.search(second.text):
+            first.kind = "table"
+            second.kind = "table"
+    elif len(first.lines) == 1 and second.kind in ("prose", "item"):
+        word_count = count_words(first.text)
+        is_term = word_count <= 3 and second.left > first.left + second.size and first.is_just_above(second, 0.8)
+        if first.kind == "code" and second.kind == "prose" and is_term:
+            first.kind = "term"
+        elif first.kind == "label" and word_count <= 12 and headings.is_centred_above(first, second):
+            first.kind = "possible_heading"
 
 
 def _is_table(box: Box) -> bool:

@@ -8,6 +8,7 @@ see whether each letter changes any pixel. Drawing is slow, so plain dark text w
 import ctypes
 import math
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -160,10 +161,8 @@ def _may_be_hidden(run: TextRun, order: int, graphics: list[_Graphic]) -> bool:
         or raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(run.handle)) > 0
     ):
         return True
-    core = _core(*run.words)
-    return any(
-        _overlap(core, graphic.bounds) and not (graphic.is_light and graphic.order < order) for graphic in graphics
-    )
+    hiding = [graphic.bounds for graphic in graphics if graphic.order >= order or not graphic.is_light]
+    return bool(hiding) and any(map(_overlap, repeat(_core(*run.words)), hiding))
 
 
 def _test_by_drawing(text: PageText, runs: list[TextRun], addresses: list[int], graphics: list[_Graphic]) -> None:

@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import groupby, pairwise, repeat
+from itertools import compress, groupby, pairwise, repeat
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
@@ -17,7 +17,8 @@ from qgcore.inputs.documents.pdf.page import Font, Word
 
 Rectangle = tuple[float, float, float, float]  # left, top, right, bottom
 
-_WORD = re.compile(r"[^ \t\r\n\xa0\u2000-\u200b\u202f\u3000]+")
+_SPACES = " \t\xa0\u202f\u3000" + "".join(map(chr, range(0x2000, 0x200C)))
+_WORD = re.compile(f"[^\r\n{_SPACES}]+")
 _SUBSET_PREFIX = re.compile(r"^[A-Z]{6}\+")
 _BOLD = re.compile(r"bold|black|heavy|demi|medi(?!um)|cmb|sf[bs]x|cmssbx|[-.]Bd?I?(?:\b|Cn|It)|Lin\w+TB", re.IGNORECASE)
 _ITALIC = re.compile(r"ital|obli|slant|cmti|cmsl|sfti|(?-i:It\b|[-.]B?I\b|Lin\w+TB?I)", re.IGNORECASE)
@@ -40,13 +41,19 @@ _NARROW_SPACE = 0.22
 _LEAST_SPACE = 0.14
 
 
-def _returning_address(function: Any) -> Callable[..., int]:
-    """Rebind a PDFium function to return a plain address, which can be compared and is quicker than a pointer."""
-    return ctypes.cast(function, ctypes.CFUNCTYPE(ctypes.c_void_p, *function.argtypes))
+def _rebind(function: Any, result_type: Any) -> Callable[..., int]:
+    """Rebind a PDFium function that is called for each character, without the checks that make a call slow."""
+    quick = ctypes.cast(function, ctypes.PYFUNCTYPE(result_type))
+    quick.argtypes = None  # type: ignore[assignment]
+    return quick
 
 
-_get_text_object = _returning_address(raw.FPDFText_GetTextObject)
-_get_font = _returning_address(raw.FPDFTextObj_GetFont)
+_get_unicode = _rebind(raw.FPDFText_GetUnicode, ctypes.c_uint)
+_is_unmapped = _rebind(raw.FPDFText_HasUnicodeMapError, ctypes.c_int)
+_get_advance_box = _rebind(raw.FPDFText_GetLooseCharBox, ctypes.c_int)
+# These return plain addresses, which can be compared.
+_get_text_object = _rebind(raw.FPDFText_GetTextObject, ctypes.c_void_p)
+_get_font = _rebind(raw.FPDFTextObj_GetFont, ctypes.c_void_p)
 
 
 class TextRun(NamedTuple):
@@ -115,7 +122,7 @@ class PageText:
 
     def _advance_box(self, index: int) -> Rectangle:
         box = self._rectangle
-        raw.FPDFText_GetLooseCharBox(self._handle, index, box)
+        _get_advance_box(self._handle, index, ctypes.byref(box))
         return self.upright(box.left, box.bottom, box.right, box.top)
 
     def _matrix(self, index: int) -> raw.FS_MATRIX:
@@ -136,8 +143,8 @@ class PageText:
     def _read_runs(self) -> Iterator[TextRun]:
         indexes = range(self._text_page.count_chars())
         # PDFium's own text of a page does not promise one character for each index.
-        text = "".join(map(chr, map(raw.FPDFText_GetUnicode, repeat(self._handle), indexes)))
-        unmapped = [index for index in indexes if raw.FPDFText_HasUnicodeMapError(self._handle, index)]
+        text = "".join(map(chr, map(_get_unicode, repeat(self._handle), indexes)))
+        unmapped = list(compress(indexes, map(_is_unmapped, repeat(self._handle), indexes)))
         self.text = characters.attach_accents(characters.replace_unmapped(text, unmapped), self.ink_box)
         start = 0
         for address, group in groupby(map(_get_text_object, repeat(self._handle), indexes)):
@@ -171,13 +178,14 @@ class PageText:
             role = self._roles.get(raw.FPDFPageObj_GetMarkedContentID(handle), "") if marks else ""
 
         def make_word(start: int, end: int) -> Word:
-            first_box = self._advance_box(start)
-            last_box = self._advance_box(end - 1)
-            left = min(first_box[0], last_box[0])  # some scripts run from right to left
-            right = max(first_box[2], last_box[2])
-            follows_space = (
-                start > 0 and self.text[start - 1] not in "\r\n" and not _WORD.match(self.text, start - 1, start)
-            )
+            left, _, right, _ = self._advance_box(start)
+            if end - start > 1:
+                last_left, _, last_right, _ = self._advance_box(end - 1)
+                if last_left < left:  # a script that runs from right to left
+                    left = last_left
+                else:
+                    right = last_right
+            follows_space = start > 0 and self.text[start - 1] in _SPACES
             return Word(self.text[start:end], start, left, right, baseline, size, font, role, follows_space)
 
         words = [make_word(*match.span()) for match in matches]

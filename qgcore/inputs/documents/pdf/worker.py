@@ -22,7 +22,8 @@ from qgcore.inputs.documents.pdf.page import Page
 
 # The limits grow with the file, so that they stop a small file quickly and leave a large one alone.
 BASE_SECONDS = 5.0  # of CPU time
-_BYTES_PER_FILE_SECOND = 20_000
+_SMALL_FILE_BYTES = 60_000
+_BYTES_PER_FILE_SECOND = 5_000
 _BYTES_PER_PAGE_SECOND = 500_000
 _BASE_MEMORY = 2_000_000_000
 
@@ -96,7 +97,7 @@ def serve() -> None:
 def _read(data: bytes, base_seconds: float) -> Iterator[Page | str]:
     from qgcore.inputs.documents.pdf import visibility, words  # only this process loads PDFium
 
-    deadline = time.process_time() + base_seconds + len(data) / _BYTES_PER_FILE_SECOND
+    deadline = time.process_time() + base_seconds + max(0, len(data) - _SMALL_FILE_BYTES) / _BYTES_PER_FILE_SECOND
     page_seconds = base_seconds + len(data) / _BYTES_PER_PAGE_SECOND
     memory = _BASE_MEMORY + 4 * len(data)
     _set_limits(page_seconds, memory)

@@ -69,3 +69,8 @@ def test_private_characters_are_translated_or_are_holes(text, font, expected):
 def test_codes_without_names_are_trusted_only_if_they_spell_words():
     assert characters.replace_unmapped("an eastern \x0celd", list(range(15))) == "an eastern ﬁeld"
     assert characters.replace_unmapped("7KH PLOO", list(range(8))) == "\ufffd" * 3 + " " + "\ufffd" * 4
+
+
+@pytest.mark.parametrize(("text", "expected"), [("de\ue001ned,", "defined,"), ("ri\ue001e", f"ri{HOLE}e")])
+def test_an_unnamed_ligature_is_restored_if_only_one_fits(text, expected):
+    assert characters.spell(text, "Times") == expected

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.qgcore.inputs.documents.pdf.builder import LOCK, WEIR, line, paragraph, row
+from tests.qgcore.inputs.documents.pdf.builder import LOCK, WEIR, line, paragraph, pdf_file, row
 
 TITLE = line(740, "The Upper Lock", "bold", 18)
 OPENING = TITLE + line(715, "History", "bold", 12) + paragraph(700, LOCK)
@@ -59,6 +59,7 @@ def test_contents_without_leaders_are_left_out(prose_of, left_out):
         (line(640, "II. THE WEIR", size=9, x=200), "THE WEIR"),
         (line(640, "The weir", "italic"), "The weir"),
         (line(640, "The weir", "sans"), "The weir"),
+        (line(640, "Raising the weir", x=215), "Raising the weir"),
         (line(654, "The weir and", size=13) + line(640, "its ladder", size=13), "The weir and its ladder"),
     ],
 )
@@ -111,3 +112,13 @@ def test_the_metadata_chooses_the_title_over_a_larger_masthead(paragraphs_of):
 
 def test_authors_are_no_heading(sections_of):
     assert sections_of(TITLE + line(715, "Mara Quill, Ivo Harrow, Una Fell", size=12) + paragraph(700, LOCK)) == [""]
+
+
+def test_a_name_above_its_indented_description_is_a_term(read):
+    page = line(700, "--gate", "code") + line(688, "Names the gate that is to be opened.", x=100)
+    assert [p.text for p in read("a.pdf", pdf_file(page), 120)] == ["--gate: Names the gate that is to be opened."]
+
+
+def test_the_body_is_not_under_the_heading_of_the_abstract(sections_of):
+    abstract = line(715, "Abstract", "bold", 9) + paragraph(700, LOCK, size=9)
+    assert sections_of(TITLE + abstract + paragraph(650, f"{WEIR} {WEIR}")) == ["Abstract", ""]
