@@ -18,7 +18,7 @@ def read_paragraphs(
     split: DumpSplit,
     counters: Counters,
     on_bytes: Callable[[int], None] | None = None,
-    takes: Callable[[Page, Counters], bool] | None = None,
+    takes: Callable[[Page], bool] | None = None,
 ) -> Iterator[Paragraph]:
     """Yield the prose of the split's articles in order, and count every page and every paragraph that is left out.
 
@@ -29,7 +29,7 @@ def read_paragraphs(
             counters.add("pages", page.skip)
         elif page.skip:
             counters.add("pages", page.skip, example=page.title or f"id {page.id}")
-        elif takes and not takes(page, counters):
+        elif takes and not takes(page):
             counters.add("pages", "not_chosen")
         else:
             yield from _read_article(page, counters)

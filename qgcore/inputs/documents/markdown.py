@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from functools import cache
 from html import escape
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 import yaml
@@ -20,7 +21,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 from qgcore.errors import InputError
 from qgcore.inputs.documents import html_blocks, markdown_dialects, sphinx
-from qgcore.inputs.documents.blocks import Block
+from qgcore.inputs.documents.blocks import HOLE, Block
 from qgcore.inputs.documents.markdown_comments import cut_comments
 
 Dialect = Literal["markdown", "mdx", "notebook"]
@@ -29,6 +30,8 @@ Dialect = Literal["markdown", "mdx", "notebook"]
 _FLAT_LEVEL = 60  # from here on, lists and quotations are read line by line. A list's item takes two levels
 _MAX_LEVEL = 90
 _PARSER_MAX_LEVEL = 100
+_MAX_DIRECTIVE_DEPTH = 20
+_MAX_BRACKET_DEPTH = 32  # the parser reads a bracket again for each one that is open around it
 
 _FRONT_MATTER = re.compile(r"\A\s*+(---|\+\+\+)[ \t]*\n(?!\n)(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"""^([\w-]++) *+[:=] *+["']?(.*?)["']?$""", re.MULTILINE)
@@ -114,6 +117,8 @@ def _parser(dialect: Dialect) -> MarkdownIt:
     parser.core.ruler.after("inline", "unclosed_tags", _keep_unclosed_tags)
     for name in ("footnote_ref", "footnote_reference_open", "footnote_reference_close"):
         parser.add_render_rule(name, lambda *_: "")
+    parser.add_render_rule("link_open", _render_link)
+    parser.add_render_rule("image", lambda *_: "<img>")
     parser.add_render_rule("fence", _render_fence)
     parser.add_render_rule("math_inline", _render_inline_math)
     return parser
@@ -172,7 +177,15 @@ def _skip_mdx_script(state: StateBlock, start: int, end: int, _only_check: bool)
 def _rewrite_inline(state: StateCore) -> None:
     for token in state.tokens:
         if token.type == "inline":
-            token.content = markdown_dialects.rewrite_inline(token.content)
+            is_too_deep = _has_deep_brackets(token.content)
+            token.content = HOLE if is_too_deep else markdown_dialects.rewrite_inline(token.content)
+
+
+def _has_deep_brackets(text: str) -> bool:
+    if text.count("[") <= _MAX_BRACKET_DEPTH:
+        return False
+    steps = (1 if bracket == "[" else -1 for bracket in re.findall(r"[][]", text))
+    return max(accumulate(steps, lambda depth, step: max(depth + step, 0))) > _MAX_BRACKET_DEPTH
 
 
 def _keep_unclosed_tags(state: StateCore) -> None:
@@ -186,6 +199,11 @@ def _keep_unclosed_tags(state: StateCore) -> None:
                 tag.type = "text"
 
 
+def _render_link(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """Render a link without its address, which a reference could repeat without end."""
+    return '<a href="#">' if "#" in str(tokens[index].attrs["href"]) else "<a>"
+
+
 def _render_fence(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: dict[str, Any]) -> str:
     """Render a fence as empty code, unless it is one of MyST's directives and holds prose."""
     directive = re.match(r"\{([\w:-]+)\}(.*)", tokens[index].info.strip())
@@ -196,8 +214,11 @@ def _render_fence(_renderer: Any, tokens: Sequence[Token], index: int, _options:
         return markdown_dialects.HIDDEN
     if sphinx.NOT_PROSE.fullmatch(name) or len(name) < 3 or name == "python":  # R Markdown's {r} and {python}
         return "<pre></pre>"
+    depth = env.get("directive_depth", 0) + 1
+    if depth > _MAX_DIRECTIVE_DEPTH:
+        raise InputError(f"its directives are nested over {_MAX_DIRECTIVE_DEPTH} deep; close their fences")
     content = markdown_dialects.rewrite_lines(f"::: note {argument}\n{tokens[index].content}")
-    return _parser("markdown").render(content, env)
+    return _parser("markdown").render(content, {**env, "directive_depth": depth})
 
 
 def _render_inline_math(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:

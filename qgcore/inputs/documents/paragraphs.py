@@ -11,6 +11,7 @@ from qgcore.counters import Counters
 from qgcore.inputs.documents import formats, merging
 from qgcore.inputs.documents.blocks import ASIDES, EXHIBITS, HOLE, LEFT_OUT, NAMES, TEXTS, UNTITLED, Block
 from qgcore.paragraph import Paragraph
+from qgcore.redaction import redact
 from qgcore.text import MAX_NAME_CHARACTERS, count_words, sentences
 
 _MAX_NAME_LENGTH = (MAX_NAME_CHARACTERS - len(": ")) // 2
@@ -78,17 +79,11 @@ def read_document(
     if paragraphs:
         counters.add("pages", "document")
     else:
-        counters.add("pages", "draft" if "draft" in summary.left_out else "empty", example=url)
+        counters.add("pages", "draft" if "draft" in summary.left_out else "empty", example=redact(url))
     if summary.pages_without_text:
         pages = ", ".join(map(str, summary.pages_without_text))
         counters.add("left_out", "page_without_text", 0, example=f"{document_id}: page {pages}")
     return Document(paragraphs, summary)
-
-
-def read_paragraphs(
-    url: str, name: str, counters: Counters, passage_words: int = 0, encoding: str | None = None
-) -> Iterator[Paragraph]:
-    yield from read_document(url, name, counters, passage_words, encoding).paragraphs
 
 
 def body(paragraph: Paragraph) -> str:

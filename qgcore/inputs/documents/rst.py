@@ -2,10 +2,12 @@
 
 import re
 from functools import cache
+from itertools import count
+from typing import Any
 
 from docutils import nodes
 from docutils.core import publish_parts
-from docutils.parsers.rst import Directive, directives
+from docutils.parsers.rst import Directive, Parser, directives, states
 from docutils.parsers.rst.languages import en
 from docutils.readers import standalone
 from docutils.transforms import Transform, references
@@ -16,6 +18,10 @@ from qgcore.inputs.documents.blocks import HOLE, Block
 
 MAX_SUBSTITUTED_CHARACTERS = 500_000  # beyond ten times the file's own length
 _NODE_CHARACTERS = 20  # what one copied node counts for against that limit
+# Docutils' time grows with the square of the errors in a file, of the marks in a paragraph and of a word's length.
+MAX_ERRORS = 2000  # beyond one for every 30 characters. Each of Sphinx's roles is an error to Docutils
+_MAX_PARAGRAPH_MARKS = 1000
+_MAX_WORD_CHARACTERS = 2000
 
 _SETTINGS = {
     "_disable_config": True,
@@ -41,6 +47,8 @@ _VERSION_VERBS = {
     "versionremoved": "Removed",
     "deprecated": "Deprecated",
 }
+# With the kind as which each is counted.
+_UNBUILT_DIRECTIVES = {"csv-table": "table", "contents": "contents", "sectnum": None, "target-notes": None}
 _OBJECTS = re.compile(r".*:.*|auto.*|function|method|class|exception|attribute|data|option|envvar|confval|describe")
 _NOT_TEXT = " | ".join(
     [
@@ -57,10 +65,14 @@ def read_blocks(text: str) -> list[Block]:
     text = _CLASS_DIRECTIVE.sub(r"\1py:class::", text)
     for name in {name.lower() for name in _DIRECTIVE.findall(text)} - en.directives.keys():
         directives.register_directive(name, _SphinxDirective)
-    for name in ("csv-table", "contents"):
+    for name in _UNBUILT_DIRECTIVES:
         directives.register_directive(name, _UnbuiltDirective)
-    settings = {**_SETTINGS, "max_substituted": MAX_SUBSTITUTED_CHARACTERS + 10 * len(text)}
-    html = publish_parts(text, reader=_Reader(), writer="html5", settings_overrides=settings)["body"]
+    settings = {
+        **_SETTINGS,
+        "max_substituted": MAX_SUBSTITUTED_CHARACTERS + 10 * len(text),
+        "max_errors": MAX_ERRORS + len(text) // 30,
+    }
+    html = publish_parts(text, reader=_Reader(_make_parser()), writer="html5", settings_overrides=settings)["body"]
 
     tree, hidden = html_blocks.clean(html_blocks.parse(html))
     for element in tree.xpath(_NOT_TEXT):
@@ -71,6 +83,20 @@ def read_blocks(text: str) -> list[Block]:
     for element in tree.find_class("problematic"):
         html_blocks.replace_by_text(element, _unresolved_text(element.text_content()))
     return html_blocks.read_blocks(tree) + hidden + [Block("hidden")] * html.count("<!--")
+
+
+def _make_parser() -> Parser:
+    """Make a parser that takes a paragraph for a hole if it has more markup, or a longer word, than any prose does."""
+    inliner = states.Inliner()  # it cannot be subclassed, since it reads its patterns from its own class
+    parse_inline = inliner.parse
+
+    def parse_within_limits(text: str, *arguments: Any) -> Any:
+        has_many_marks = sum(map(text.count, "*`|_")) > _MAX_PARAGRAPH_MARKS
+        has_long_word = max(map(len, text.split()), default=0) > _MAX_WORD_CHARACTERS
+        return parse_inline(HOLE if has_many_marks or has_long_word else text, *arguments)
+
+    inliner.parse = parse_within_limits
+    return Parser(inliner=inliner)
 
 
 def _unresolved_text(source: str) -> str:
@@ -113,14 +139,14 @@ class _SphinxDirective(Directive):
 
 
 class _UnbuiltDirective(Directive):
-    """Stands in for a table or a table of contents. Each is left out anyway, and can be far larger than its source."""
+    """Stands in for a directive that gives no prose, and whose output can be far larger than its source."""
 
     has_content = True
 
     def run(self) -> list[nodes.Node]:
-        kind = "contents" if self.name.lower() == "contents" else "table"
+        kind = _UNBUILT_DIRECTIVES[self.name.lower()]
         tag = html_blocks.LEFT_OUT_TAG
-        return [nodes.raw(text=f'<{tag} kind="{kind}"></{tag}>', format="html")]
+        return [nodes.raw(text=f'<{tag} kind="{kind}"></{tag}>', format="html")] if kind else []
 
 
 class _LimitSubstitutions(Transform):
@@ -151,5 +177,19 @@ class _LimitSubstitutions(Transform):
 
 
 class _Reader(standalone.Reader):
+    """Docutils' usual reader, with limits on errors and on substitutions."""
+
+    def new_document(self) -> nodes.document:
+        document = super().new_document()
+        errors = count(1)
+        limit = document.settings.max_errors
+
+        def count_error(message: nodes.system_message) -> None:
+            if message["level"] >= document.reporter.WARNING_LEVEL and next(errors) > limit:
+                raise InputError(f"has over {limit:,} errors of markup; check that it is reStructuredText")
+
+        document.reporter.attach_observer(count_error)
+        return document
+
     def get_transforms(self) -> list[type[Transform]]:
         return [*super().get_transforms(), _LimitSubstitutions]

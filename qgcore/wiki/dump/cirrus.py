@@ -3,9 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from qgcore.errors import InputError
@@ -16,7 +14,7 @@ from qgcore.wiki.site import Site
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _INDEX_LINE = re.compile(r'\s*\{\s*"index"\s*:\s*\{')
-_HEAD_CHARACTERS = 100
+_MAX_INDEX_LINE_CHARACTERS = 1000
 # A dump names its wiki by its database, such as "enwiki" or "frwikivoyage".
 _WIKI_NAME = re.compile(r"([a-z]{2,3}|simple)(wiki(?:books|news|quote|source|versity|voyage)?|wiktionary)")
 
@@ -27,10 +25,9 @@ def is_cirrus_dump(url: str) -> bool:
         return False
     try:
         with text_files.open_text(url) as file:
-            if not _INDEX_LINE.match(file.read(_HEAD_CHARACTERS)):
+            if not _INDEX_LINE.match(file.readline(_MAX_INDEX_LINE_CHARACTERS)):
                 return False
-        with closing(text_files.read_lines(url)) as lines:  # type: ignore[type-var]
-            record = _parse_record("".join(islice(lines, 1, 2)))
+            record = _parse_record(file.readline(MAX_RECORD_BYTES))
     except InputError:  # the reader of tables will name the fault
         return False
     return "source_text" in record or {"namespace", "title"} <= record.keys()

@@ -14,7 +14,6 @@ from typing import Any
 
 from qgcore.errors import StoreError
 from qgcore.storage import files, web
-from qgcore.storage.locations import redact
 from qgcore.wiki.dump.index import has_index_name
 
 MIRROR = "https://dumps.wikimedia.org"
@@ -119,7 +118,7 @@ def _read_checksums(url: str) -> dict[str, str]:
     """Return the checksums of an export's XML files by name, or none if the export is not complete yet."""
     lines = [_CHECKSUM_LINE.fullmatch(line.strip()) for line in (web.read_page(url) or "").splitlines() if line.strip()]
     if not all(lines):  # such as a proxy's page of apology
-        raise StoreError(f"{redact(url)}: the mirror sent no list of checksums; try later, or check the mirror")
+        raise StoreError(f"{url}: the mirror sent no list of checksums; try later, or check the mirror")
     return {posixpath.basename(line[2]): line[1].lower() for line in lines if line and line[2].endswith(".xml.bz2")}
 
 
@@ -129,4 +128,4 @@ def _read_job_status(url: str) -> dict[str, Any]:
         page = web.read_page(url)
         return {} if page is None else json.loads(page).get("jobs", {}).get(_JOB, {})
     except (json.JSONDecodeError, AttributeError) as error:
-        raise StoreError(f"{redact(url)}: the mirror sent no dump's status; try later, or check the mirror") from error
+        raise StoreError(f"{url}: the mirror sent no dump's status; try later, or check the mirror") from error

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from qgcore.errors import InputError
-from qgcore.storage.locations import redact
 from qgcore.wiki.errors import BrokenBytes, DamagedDump
 from qgcore.wiki.site import Site
 
@@ -71,7 +70,7 @@ def skip_reason(title: str, namespace: int | None, text: str, model: str, *, is_
 
 def damaged_dump(url: str, cause: str, last_title: str | None) -> DamagedDump:
     place = "no page before it is whole" if last_title is None else f"the last good page is {last_title[:300]!r}"
-    return DamagedDump(f"{redact(url)}: is damaged ({cause}), and {place}")
+    return DamagedDump(f"{url}: is damaged ({cause}), and {place}")
 
 
 def parse_integer(text: str) -> int | None:
@@ -83,7 +82,7 @@ class _PageParser:
 
     def __init__(self, url: str) -> None:
         self.last_title: str | None = None
-        self._url = redact(url)
+        self._url = url
         self._is_dump = False
         self._site = Site()
         self._pages: list[Page] = []

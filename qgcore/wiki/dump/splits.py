@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from qgcore.errors import InputError, require_at_least
-from qgcore.storage.locations import compression, redact, suffix
+from qgcore.storage.locations import compression, suffix
 from qgcore.wiki.dump.bz2_blocks import find_stream
 from qgcore.wiki.dump.cirrus import is_cirrus_dump, parse_cirrus_pages
 from qgcore.wiki.dump.index import is_index
@@ -39,12 +39,11 @@ class BlockSplit(DumpSplit):
 def plan_splits(url: str, split_bytes: int = SPLIT_BYTES) -> list[DumpSplit]:
     """Cover a dump with ranges, from its size and its head alone. A file that is not a dump is an InputError."""
     require_at_least(1, split_bytes=split_bytes)
-    name = redact(url)
     if is_index(url):
-        raise InputError(f"{name}: is the index of a multistream dump; give the dump itself, which needs no index")
+        raise InputError(f"{url}: is the index of a multistream dump; give the dump itself, which needs no index")
     codec = "7z" if suffix(url) == ".7z" else compression(url)
     if codec not in _CODECS:
-        raise InputError(f"{name}: {codec} files are not read; unpack it, or give a bz2, gz or xz dump")
+        raise InputError(f"{url}: {codec} files are not read; unpack it, or give a bz2, gz or xz dump")
     if is_cirrus_dump(url):
         return [DumpSplit(url)]
 
@@ -57,7 +56,7 @@ def plan_splits(url: str, split_bytes: int = SPLIT_BYTES) -> list[DumpSplit]:
                 return [DumpSplit(url)]
             is_one_stream = codec == "bz2" and find_stream(file, 1, _HEAD_BYTES) is None
     except BrokenBytes as error:
-        raise InputError(f"{name}: is no dump, or is damaged at its start ({error}); download it again") from error
+        raise InputError(f"{url}: is no dump, or is damaged at its start ({error}); download it again") from error
 
     split_type = BlockSplit if is_one_stream else DumpSplit
     starts = range(0, size, split_bytes)

@@ -1,5 +1,7 @@
 import pytest
 
+from qgcore.errors import InputError
+
 SAID = "The lock was rebuilt in stone after the flood."
 
 
@@ -122,3 +124,17 @@ def test_sparse_tables_are_counted_without_being_built(texts_of, counters):
     table = "|a" * 2000 + "|\n" + "|-" * 2000 + "|\n" + "x\n" * 2000
     assert texts_of("a.md", f"{table}\n{table}# Locks\n{SAID}") == [SAID]
     assert counters.counts["left_out"] == {"table": 2}
+
+
+def test_a_flood_of_brackets_is_a_counted_hole(texts_of, counters):
+    assert texts_of("a.md", f"{SAID}\n\n{'[' * 100_000}") == [SAID]
+    assert counters.counts["paragraphs"] == {"hole": 1}
+
+
+def test_a_long_address_is_not_repeated_for_each_reference(texts_of):
+    assert texts_of("a.md", f"[a]: {'b' * 500_000}\n\n{'[a] ' * 2000}") == [" ".join(["a"] * 2000)]
+
+
+def test_directives_nested_without_end_are_refused(read):
+    with pytest.raises(InputError, match=r"a\.md: its directives are nested over 20 deep"):
+        read("a.md", "```{note}\n" * 100)

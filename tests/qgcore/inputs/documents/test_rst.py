@@ -81,3 +81,15 @@ def test_substitutions_expand_up_to_a_limit(texts_of):
 def test_a_sparse_table_is_counted_without_being_built(texts_of, counters):
     assert texts_of("a.rst", f"{SAID}\n\n.. csv-table::\n\n   {'a,' * 3000}\n" + "   b\n" * 3000) == [SAID]
     assert counters.counts["left_out"] == {"table": 1}
+
+
+@pytest.mark.parametrize("flood", ["*a ", "a_ ", "+-"])
+def test_a_paragraph_flooded_with_markup_is_a_counted_hole(texts_of, counters, flood):
+    assert texts_of("a.rst", f"{SAID}\n\nIt is {flood * 20_000}") == [SAID]
+    assert counters.counts["paragraphs"] == {"hole": 1}
+
+
+def test_a_file_full_of_errors_is_refused(read, monkeypatch):
+    monkeypatch.setattr("qgcore.inputs.documents.rst.MAX_ERRORS", 10)
+    with pytest.raises(InputError, match=r"a\.rst: has over \d+ errors of markup"):
+        read("a.rst", "*a\n\n" * 100)
