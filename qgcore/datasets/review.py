@@ -1,7 +1,7 @@
 """The review sheet: pairs for people to mark and correct in a spreadsheet, which then load as gold questions."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from qgcore.datasets.offsets import occurrences
@@ -21,7 +21,7 @@ _OFFSET_DIGITS = 12
 def sheet(pairs: Iterable[dict[str, Any]], mark: str = "") -> Iterator[bytes]:
     """Encode pairs as a review sheet, with `mark` in the keep column."""
 
-    def rows() -> Iterator[Iterable[Any]]:
+    def rows() -> Iterator[Sequence[Any]]:
         yield _COLUMNS
         for pair in pairs:
             cells = pair | {

@@ -80,9 +80,9 @@ class _Export:
         if self._format.is_beir_folder:
             result["collection"] = self._stage_collection(staged)
             # What is left out is counted once, with the qrels.
-            pairs = chain.from_iterable(self._pairs(is_test, Counters()) for is_test in is_test_by_url.values())
+            queries = chain.from_iterable(self._pairs(is_test, Counters()) for is_test in is_test_by_url.values())
             url = f"{self._output}/queries.jsonl"
-            staged.write(url, files.json_lines(map(formats.beir_query, self._counted(url, pairs))))
+            staged.write(url, files.json_lines(map(formats.beir_query, self._counted(url, queries))))
         for url, is_test in is_test_by_url.items():
             pairs = self._pairs(is_test, self._counters)
             if self._format.mines_negatives:

@@ -100,13 +100,3 @@ def _answer(value: Any, start: Any) -> Iterator[tuple[str, int]]:
         value = int(value)
     if str(value).strip():
         yield str(value), offsets.parse_offset(start)
-
-
-MENDED = "mended"
-
-
-def answer_spans(cell: Any, text: str, count: Any) -> tuple[Span, ...]:
-    located = locate_answers(cell, text)
-    for answer in located:
-        count(answer.outcome, answer.text)
-    return tuple(answer.span for answer in located if answer.span)

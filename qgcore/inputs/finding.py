@@ -16,6 +16,7 @@ from qgcore.inputs.documents.formats import FORMATS, require_library
 from qgcore.progress import log
 from qgcore.storage import files, formats, outputs
 from qgcore.storage.text_files import WrongEncoding
+from qgcore.wiki.dump.cirrus import is_cirrus_dump
 from qgcore.wiki.dump.index import is_index
 
 PASSED_OVER = "passed_over"  # the kind of a file that is only counted
@@ -205,6 +206,8 @@ def _kind(url: str) -> str:
         return "document"
     if suffix in _REMEDIES:
         raise InputError(f"{url}: {suffix} files are not read; {_REMEDIES[suffix]}")
+    if is_cirrus_dump(url):
+        return "dump"
     return "rows" if suffix in rows.SUFFIXES else "dump"
 
 

@@ -150,7 +150,7 @@ class SplitReader:
 
     # Choosing
 
-    def _takes_page(self, page: Page, *_: object) -> bool:
+    def _takes_page(self, page: Page) -> bool:
         assert self._options.choice
         criteria = self._options.choice.met_by_page(page)
         self._chosen_by.update(criteria)

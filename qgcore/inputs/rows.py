@@ -136,17 +136,12 @@ def read_paragraphs(
             if options.answers_column:
                 has_answers_column = has_answers_column or _has_column(row.cells, [options.answers_column])
                 paragraph = paragraph._replace(answers=_answer_spans(row, options, counters, place))
-            if len(paragraph.text) > MAX_PARAGRAPH_CHARACTERS:
+            if len(paragraph.text) <= MAX_PARAGRAPH_CHARACTERS:
+                passages.append((row.number, paragraph))
+            else:
                 counters.add("split", "long_row", example=f"{place} {row.number}")
-            passages += [(row.number, passage) for passage in _split_if_long(paragraph, options.passage_words)]
-
-        positions = Counter(lengths.add(Counter(passage.document_id for _, passage in passages)))
-        row_positions: Counter[str] = Counter()
-        for number, passage in passages:
-            document_id = passage.document_id or f"{name}:{number}"
-            next_position = positions if passage.document_id else row_positions
-            passage = passage._replace(document_id=document_id, position=next_position[document_id])
-            next_position[document_id] += 1
+                passages += [(row.number, passage) for passage in _split_long_row(paragraph, options.passage_words)]
+        for number, passage in _with_positions(passages, name, lengths):
             if options.answers_column and not passage.answers:
                 counters.add("paragraphs", "no_answer", example=f"{place} {number}")
             else:
@@ -180,6 +175,18 @@ def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
+def _with_positions(
+    passages: list[tuple[int, Paragraph]], name: str, lengths: DocumentLengths
+) -> Iterator[tuple[int, Paragraph]]:
+    """Number a batch's passages within their documents. Each comes with its row's number."""
+    positions = lengths.add(Counter(passage.document_id for _, passage in passages))
+    for number, passage in passages:
+        document_id = passage.document_id or f"{name}:{number}"
+        position = positions.get(document_id, 0)
+        positions[document_id] = position + 1
+        yield number, passage._replace(document_id=document_id, position=position)
+
+
 def _answer_spans(row: Row, options: TableOptions, counters: Counters, place: str) -> tuple[Span, ...]:
     """Locate a row's answers, and count each under its outcome."""
     cells = _filled_cells(row.cells)
@@ -192,11 +199,8 @@ def _answer_spans(row: Row, options: TableOptions, counters: Counters, place: st
     return tuple(answer.span for answer in located if answer.span)
 
 
-def _split_if_long(paragraph: Paragraph, passage_words: int) -> Iterator[Paragraph]:
+def _split_long_row(paragraph: Paragraph, passage_words: int) -> Iterator[Paragraph]:
     """Cut a row that is too long for the models into passages, each with the answers that lie in it."""
-    if len(paragraph.text) <= MAX_PARAGRAPH_CHARACTERS:
-        yield paragraph
-        return
     for start, end in passage_spans(paragraph.text, passage_words, MAX_PARAGRAPH_CHARACTERS, paragraph.answers):
         answers = tuple((first - start, last - start) for first, last in paragraph.answers if start <= first < end)
         if end > start:

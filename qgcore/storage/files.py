@@ -78,7 +78,7 @@ def checksum(url: str) -> str | None:
     must_read = not details["ETag"] if is_web(url) else is_local(locate(url)[0])
     if must_read:
         with open_bytes(url) as file:
-            return f"sha256 {hashlib.file_digest(file, 'sha256').hexdigest()}"  # type: ignore[arg-type]
+            return f"sha256 {hashlib.file_digest(file, 'sha256').hexdigest()}"  # type: ignore[call-overload]
     return next((f"{key} {details[key]}" for key in ("crc32c", "md5Hash") if details.get(key)), None)
 
 

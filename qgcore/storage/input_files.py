@@ -18,6 +18,7 @@ MAX_PACKING_RATIO = 250
 UNCHECKED_BYTES = 32_000_000  # any file may unpack to this much
 
 _READ_BYTES = 1 << 16
+_READ_AHEAD_FACTOR = 200
 _BAD_PATH = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG, errno.ENXIO)
 
 
@@ -61,14 +62,20 @@ def require_plausible_size(url: str, unpacked_bytes: int, stored_bytes: int) -> 
 
 
 class _Unpacker(io.RawIOBase):
-    """The unpacked content of a stored file, up to `limit` bytes."""
+    """The unpacked content of a stored file, up to `limit` bytes.
+
+    The start of a packed file is unpacked well ahead of its reader, so that one of millions of tiny rows is refused
+    before they are parsed.
+    """
 
     def __init__(self, url: str, stored: IO[bytes], limit: int | None) -> None:
         self._url = url
         self._stored = stored
         self._limit = limit
-        self._unpacked_bytes = 0
         self._codec = compression(url)
+        self._ahead = bytearray()
+        self._unpacked_bytes = 0
+        self._damage: InputError | None = None  # raised once what came before it has been read
         with self._naming_damage():
             if self._codec == "zip":
                 self._content = _open_only_member(url, zipfile.ZipFile(with_seeking(stored)))
@@ -79,19 +86,35 @@ class _Unpacker(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = min(len(buffer), files.BLOCK_BYTES)
-        if self._limit is not None:
-            count = min(count, self._limit - self._unpacked_bytes)
-        with self._naming_damage():
-            data = self._content.read(count)
-            # These two take a corrupt stream after a good one for the end of the file.
-            if not data and self._codec in ("bz2", "xz") and self._stored.read(1):
-                raise OSError("a later compressed stream is corrupt")
+        delivered = self._unpacked_bytes - len(self._ahead)
+        goal = min(_READ_AHEAD_FACTOR * delivered, UNCHECKED_BYTES + 1) if self._codec else 0
+        while (not self._ahead or self._unpacked_bytes < goal) and self._unpack_more():
+            if self._codec:
+                require_plausible_size(self._url, self._unpacked_bytes, self._stored.tell())
+        if self._damage and not self._ahead:
+            raise self._damage
+        count = min(len(buffer), len(self._ahead))
+        buffer[:count] = self._ahead[:count]
+        del self._ahead[:count]
+        return count
+
+    def _unpack_more(self) -> bool:
+        """Add to what is ahead of the reader, and tell whether there was any more."""
+        if self._damage:
+            return False
+        count = _READ_BYTES if self._limit is None else min(_READ_BYTES, self._limit - self._unpacked_bytes)
+        try:
+            with self._naming_damage():
+                data = self._content.read(count)
+                # These two take a corrupt stream after a good one for the end of the file.
+                if not data and self._codec in ("bz2", "xz") and self._stored.read(1):
+                    raise OSError("a later compressed stream is corrupt")
+        except InputError as damage:
+            self._damage = damage
+            return False
+        self._ahead += data
         self._unpacked_bytes += len(data)
-        if self._codec:
-            require_plausible_size(self._url, self._unpacked_bytes, self._stored.tell())
-        buffer[: len(data)] = data
-        return len(data)
+        return bool(data)
 
     @contextmanager
     def _naming_damage(self) -> Iterator[None]:

@@ -51,11 +51,15 @@ def read_rows(url: str, columns: list[str] | None = None, groups: range | None =
         unpacked_bytes = 0
         for batch in file.iter_batches(_BATCH_ROWS, list(groups), columns, use_threads=False):
             missing_rows -= len(batch)
-            unpacked_bytes += batch.get_total_buffer_size()
+            unpacked_bytes += sum(map(_decoded_bytes, batch.columns))
             require_plausible_size(url, unpacked_bytes, stored_bytes)
             yield from batch.to_pylist()
     if missing_rows:  # Arrow passes over a page whose header it does not know
         raise _damaged(url, "its pages do not hold the rows that it lists")
+
+
+def _decoded_bytes(column: pa.Array) -> int:
+    return (column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).nbytes
 
 
 def _declared_bytes(file: pq.ParquetFile) -> int:

@@ -89,12 +89,14 @@ def _records(url: str, lines: Iterator[str], header: _Header) -> Iterator[tuple[
     number = header.lines_above + 2
     lookahead: list[str] = []
     while line := lookahead.pop() if lookahead else next(lines, ""):
-        if is_tsv and tabs and line.count("\t") == tabs and _OPEN_QUOTE.search(line):
+        is_unquoted = '"' not in line
+        if not is_unquoted and is_tsv and tabs and line.count("\t") == tabs and _OPEN_QUOTE.search(line):
             lookahead.append(next(lines, ""))
-            if lookahead[0].count("\t") == tabs:
-                yield number, line.rstrip("\r\n").split("\t")
-                number += 1
-                continue
+            is_unquoted = lookahead[0].count("\t") == tabs
+        if is_unquoted:
+            yield number, line.rstrip("\r\n").split(header.separator)
+            number += 1
+            continue
         record_lines = _within_row_limit(url, chain([line, *filter(None, lookahead)], lines))
         reader = csv.reader(record_lines, delimiter=header.separator, strict=True)
         try:

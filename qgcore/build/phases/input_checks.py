@@ -62,7 +62,7 @@ def _bad_rows(counters: Counters, table_rows: int) -> Iterator[InputError]:
 def _unread_folders(reports: Sequence[SplitReport]) -> Iterator[InputError]:
     """Find the folders of which most documents and tables could not be read."""
     read: Counter[str] = Counter()
-    unread = defaultdict(list)
+    unread: dict[str, list[str]] = defaultdict(list)
     for report in reports:
         read.update(report.files_read)
         for folder, causes in report.files_unread.items():

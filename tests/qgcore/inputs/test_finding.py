@@ -134,3 +134,9 @@ def test_unpublished_drafts_and_lock_files_are_counted_unless_they_are_named(tmp
     assert documents(tmp_path / pattern, counters=counters) == ["a.md"]
     assert counters.counts["pages"] == {"document": 1, "draft": 1, "not_text": 1}
     assert documents(tmp_path / "_drafts" / pattern) == ["b.md"]
+
+
+def test_a_search_index_dump_is_a_dump_and_no_table(write_jsonl):
+    page = {"title": "Mill", "namespace": 0, "text": "It ground barley.", "source_text": "It ground barley."}
+    path = write_jsonl([{"index": {"_type": "page", "_id": "1"}}, page], "enwiki-content.json")
+    assert [source.kind for source in find_inputs([str(path)], "/out")] == ["dump"]

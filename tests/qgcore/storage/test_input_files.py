@@ -4,6 +4,7 @@ import lzma
 import random
 import zipfile
 from contextlib import suppress
+from itertools import islice
 
 import fsspec
 import pytest
@@ -132,3 +133,10 @@ def test_a_line_or_json_value_past_its_limit_is_refused(tmp_path, monkeypatch):
     for read_json in (text_files.read_json, lambda url: list(json_stream.read_items(url, "data"))):
         with pytest.raises(InputError, match="a: has a JSON value of over 100 characters"):
             read_json(url)
+
+
+def test_a_huge_file_of_tiny_rows_is_refused_before_most_are_read(tmp_path):
+    files.write_chunks(str(tmp_path / "a.gz"), [b"{}\n" * 11_000_000])
+    lines = text_files.read_lines(str(tmp_path / "a.gz"))
+    with pytest.raises(InputError, match="unpacks to over"):
+        list(islice(lines, 100_000))

@@ -35,8 +35,9 @@ def test_a_file_is_read_from_any_server_whose_failure_is_no_damage(server, range
 @pytest.mark.parametrize(
     "texts", [["a" * 2_000_000], ["a" * 50_000] * 100, [None] * 200_000], ids=["one value", "repeated value", "nulls"]
 )
-def test_a_small_file_of_huge_content_is_refused(tmp_path, monkeypatch, texts):
+@pytest.mark.parametrize("text_type", [pa.string(), pa.dictionary(pa.int32(), pa.string())], ids=["plain", "category"])
+def test_a_small_file_of_huge_content_is_refused(tmp_path, monkeypatch, texts, text_type):
     monkeypatch.setattr("qgcore.storage.input_files.UNCHECKED_BYTES", 1_000_000)
-    pq.write_table(pa.table({"text": pa.array(texts, pa.string())}), tmp_path / "a.parquet", compression="zstd")
+    pq.write_table(pa.table({"text": pa.array(texts, text_type)}), tmp_path / "a.parquet", compression="zstd")
     with pytest.raises(InputError, match=r"a\.parquet: unpacks to over"):
         list(parquet.read_rows(str(tmp_path / "a.parquet")))
