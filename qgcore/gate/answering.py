@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -27,6 +28,7 @@ class Answerer:
         hardware = devices.choose(device_name)
         self._gate = None if gate == "none" else Gate(gate, hardware)
         self._reader = load_reader(hub.pin(reader), hardware)
+        self._reader.windowing = replace(self._reader.windowing, question_tokens=None)  # a query may be long
 
     def answers(
         self, queries: Sequence[Query], min_confidence: float, progress: Progress | None = None

@@ -4,6 +4,7 @@ import random
 import shutil
 import subprocess
 import tempfile
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache
@@ -50,7 +51,7 @@ def score_lines(hypotheses: str, references: str, sources: str | None) -> dict[s
 
 def _read_lines(url: str) -> list[str]:
     with text_files.open_text(url) as file:
-        return [" ".join(line.split()) for line in file]
+        return [" ".join(unicodedata.normalize("NFC", line).split()) for line in file]
 
 
 def overlap_scores(

@@ -55,13 +55,13 @@ class ReaderSettings(ReadingSettings):
     model: Annotated[
         str, Setting("The starting point: a BERT-style model on the hub, or its folder.", "M", role="model")
     ] = "bert-base-uncased"
-    epochs: Annotated[int | None, Setting(f"Passes over the gold questions. By default {DEFAULT_EPOCHS}.", ge=1)] = 2
+    epochs: Annotated[int | None, Setting(f"Passes over the gold questions. By default {DEFAULT_EPOCHS}.", ge=1)] = None
     synthetic_epochs: Annotated[
         int | None, Setting(f"Passes over the generated pairs. By default {DEFAULT_SYNTHETIC_EPOCHS}.", ge=1)
-    ] = 1
+    ] = None
     learning_rate: Annotated[
         float | None, Setting("The peak learning rate. By default it is chosen to suit the model.")
-    ] = 3e-5
+    ] = None
     batch_size: Annotated[int, Setting("Questions in a step.", ge=1)] = 16
     gold_limit: Annotated[int | None, Setting("Train on a sample of N gold questions.", ge=1)] = None
     synthetic_limit: Annotated[int | None, Setting("Train on a sample of N generated pairs.", ge=1)] = None

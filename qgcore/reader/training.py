@@ -86,7 +86,7 @@ def _refuse_unused_settings(settings: ReaderSettings, sources: dict[str, str | N
         raise InputError("there is nothing to train on; give --gold, --synthetic or both")
     for stage, names in _SETTINGS_OF_STAGE.items():
         for name in names:
-            if not sources[stage] and getattr(settings, name) != getattr(ReaderSettings, name):
+            if not sources[stage] and getattr(settings, name) is not None:
                 flag = f"--{name.replace('_', '-')}"
                 raise InputError(f"{flag} applies only to {stage} questions; give --{stage}, or leave out {flag}")
 

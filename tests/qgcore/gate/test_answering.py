@@ -1,4 +1,5 @@
 import json
+import shutil
 from functools import partial
 
 import pytest
@@ -82,3 +83,9 @@ def test_the_default_reader_abstains_where_the_passage_has_no_answer():
         qgcore.answer(f"When was the Eiffel Tower {verb}?", passage, gate="none") for verb in ("completed", "sold")
     ]
     assert [(item["answer"], item["reason"]) for item in result] == [("1889", None), (None, "no_answer")]
+
+
+def test_the_end_of_a_long_query_is_read(tiny_reader, texts, tmp_path):
+    reader = shutil.copytree(tiny_reader, tmp_path / "reader", ignore=shutil.ignore_patterns("reader.json"))
+    ask = partial(qgcore.answer, passages=texts[:1], reader=str(reader), gate="none", min_confidence=0)
+    assert ask("the " * 70 + "who")["confidence"] != ask("the " * 70 + "when")["confidence"]

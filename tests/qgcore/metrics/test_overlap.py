@@ -98,3 +98,10 @@ def test_a_random_pivot_has_half_the_answer_and_its_share_for_precision():
     answers = [[True] + [False] * 9] * 2000
     scores = overlap.pivot_scores(overlap.random_pivots(answers), answers)
     assert (scores["precision"], scores["recall"]) == (pytest.approx(10, abs=1), pytest.approx(50, abs=3))
+
+
+def test_an_accent_is_the_same_however_it_is_encoded(no_meteor, tmp_path):
+    (tmp_path / "composed.txt").write_text("caf\u00e9\n")
+    (tmp_path / "decomposed.txt").write_text("cafe\u0301\n")
+    scores = overlap.score_lines(str(tmp_path / "composed.txt"), str(tmp_path / "decomposed.txt"), None)
+    assert scores["one_reference"]["rouge_l"] == 100

@@ -75,5 +75,5 @@ def test_a_steps_gradient_depends_neither_on_its_parts_nor_on_sparseness(tiny_be
 def test_the_default_learning_rate_follows_the_model(layers, width, was_trained, rank, rate):
     config = SimpleNamespace(num_hidden_layers=layers, hidden_size=width)
     reader = SimpleNamespace(network=SimpleNamespace(config=config), was_trained=was_trained)
-    assert fitting.with_defaults(ReaderSettings(rank=rank, learning_rate=None), reader).learning_rate == rate
+    assert fitting.with_defaults(ReaderSettings(rank=rank), reader).learning_rate == rate
     assert fitting.with_defaults(ReaderSettings(rank=rank, learning_rate=0.1), reader).learning_rate == 0.1

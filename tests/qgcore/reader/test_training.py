@@ -99,9 +99,9 @@ def test_another_runs_reader_is_replaced_only_with_overwrite_and_the_starting_mo
 @pytest.mark.parametrize(
     ("setting", "missing"),
     [
-        ({"epochs": 3}, "gold"),
+        ({"epochs": 2}, "gold"),
         ({"gold_limit": 3}, "gold"),
-        ({"synthetic_epochs": 2}, "synthetic"),
+        ({"synthetic_epochs": 1}, "synthetic"),
         ({"synthetic_limit": 3}, "synthetic"),
         ({"teacher": "any"}, "synthetic"),
     ],
@@ -144,6 +144,6 @@ def test_limits_that_are_given_are_stored(train):
 def test_a_backbone_with_another_head_trains_at_a_recorded_rate(train, tiny_bert, tmp_path):
     folder = shutil.copytree(tiny_bert, tmp_path / "ranker")
     AutoModelForSequenceClassification.from_pretrained(tiny_bert, num_labels=1).save_pretrained(folder)
-    summary = train(model=str(folder), epochs=1, learning_rate=None)
+    summary = train(model=str(folder), epochs=1)
     assert summary["settings"]["learning_rate"] == 1.5e-4
     assert predict(load_reader(hub.pin(summary["reader"]), CPU), [("who?", "the")])[0].text == "the"
