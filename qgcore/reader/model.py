@@ -68,8 +68,6 @@ class Reader:
         """Cover the context of each (question, context) with this reader's windows."""
         return make_windows(self.tokenizer, pairs, self.windowing)
 
-    cut = make_windows
-
     def count_tokens(self, answers: Iterable[str]) -> list[int]:
         """Count each answer's tokens as it stands within a context, after a space."""
         texts = [f" {answer.strip()}" for answer in answers]

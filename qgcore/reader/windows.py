@@ -31,10 +31,6 @@ class Window(NamedTuple):
     is_last: bool
     has_whole_question: bool
 
-    @property
-    def source(self) -> int:
-        return self.pair_index
-
     def label(self, answer: Answer | None) -> tuple[int, int]:
         """Find an answer's first and last token. (0, 0) says that the window does not hold all of it."""
         if answer is None:
@@ -150,6 +146,3 @@ def collate(windows: Sequence[Window], pad_token: int, with_types: bool, device:
         arrays["token_type_ids"][attention_mask] = np.concatenate([window.types for window in windows])
     stacked = torch.from_numpy(np.stack(list(arrays.values()), dtype=np.int64)).to(device, non_blocking=True)
     return dict(zip(arrays, stacked.unbind(), strict=True))
-
-
-stack = collate

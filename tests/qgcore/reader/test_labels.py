@@ -58,8 +58,8 @@ def test_the_loss_of_a_soft_label_is_the_mean_of_its_spans_losses(teacher, quest
     assert loss((first, 0.25), (None, 0.75)) == pytest.approx(0.25 * loss((first, 1.0)) + 0.75 * loss((None, 1.0)))
 
 
-def test_a_student_learns_the_teachers_answers_and_not_the_pairs_own(cli, learn_to_read, write_jsonl, tmp_path):
-    teacher, test = learn_to_read("cpu")
+def test_a_student_learns_the_teachers_answers_and_not_the_pairs_own(cli, learnt, write_jsonl, tmp_path):
+    teacher, test = learnt
     rows = [row for row in map(json.loads, (test.parent / "train.jsonl").open()) if row["answers"]["text"]]
     wrong = [row | {"answers": {"text": [row["context"]], "answer_start": [0]}} for row in rows]
     options = "--synthetic", write_jsonl(wrong), "--synthetic-epochs", 3, "--learning-rate", 3e-3, "--teacher", teacher

@@ -17,11 +17,6 @@ from qgcore.storage import hub
 CPU = Hardware(torch.device("cpu"), torch.float32)
 
 
-@pytest.fixture(scope="module")
-def learnt(learn_to_read):
-    return learn_to_read("cpu")
-
-
 def test_a_reader_learns_to_answer_the_question_that_is_asked(cli, learnt, write_jsonl):
     reader, test = learnt
     answerable = [row for row in map(json.loads, test.read_text().splitlines()) if row["answers"]["text"]]
