@@ -5,12 +5,12 @@ What a visitor can open, such as a tab or a fold, counts as visible.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import cssselect
-from cssselect.parser import CombinedSelector, Tree
+from cssselect.parser import Class, CombinedSelector, Hash, Tree
 from lxml import etree
 from lxml.html import HtmlElement
 
@@ -46,20 +46,16 @@ def find_hidden(tree: HtmlElement, linked_sheets: Sequence[str | None] = ()) -> 
     on_white = None not in linked_sheets and _has_white_background(tree, sheets)
     styles = _cascade(tree, [rule for sheet in sheets for rule in _read_rules(sheet)], on_white)
 
-    restoring = _find_restoring_ancestors(styles, on_white)
     hidden = []
+    restoring = None
     for element in tree.iter():
-        if not (element.attrib or element in styles):
-            continue
-        if element.tag in _ALWAYS_SHOWN or element.get("role") == "tabpanel":
-            continue
-        style = styles.get(element, {})
-        if style and css.hides_box(style):
-            hidden.append(element)
-        elif style and css.hides_text(style, on_white=on_white):
-            if not any(_hides_by(name, style, on_white) and element in restoring[name] for name in _INHERITED):
-                hidden.append(element)
-        elif _is_hidden_by_attribute(element, style):
+        style = styles.get(element)
+        if style and css.hides_text(style, on_white=on_white) and not css.hides_box(style):
+            restoring = restoring or _find_restoring_ancestors(styles, on_white)
+            is_hidden = not any(_hides_by(name, style, on_white) and element in restoring[name] for name in _INHERITED)
+        else:
+            is_hidden = bool(style and css.hides_box(style)) or _is_hidden_by_attribute(element, style or {})
+        if is_hidden and element.tag not in _ALWAYS_SHOWN and element.get("role") != "tabpanel":
             hidden.append(element)
     return hidden
 
@@ -76,9 +72,11 @@ def _applies_on_screen(element: HtmlElement) -> bool:
 
 
 def _is_hidden_by_attribute(element: HtmlElement, style: css.Style) -> bool:
-    if element.get("hidden", "false").lower() not in ("false", "until-found"):
+    hidden = element.get("hidden")
+    if hidden is not None and hidden.lower() not in ("false", "until-found"):
         return True
-    return "display" not in style and css.has_hiding_class(element.get("class", "").split())
+    classes = element.get("class")
+    return classes is not None and "display" not in style and css.has_hiding_class(classes.split())
 
 
 def _has_white_background(tree: HtmlElement, sheets: list[str]) -> bool:
@@ -128,7 +126,7 @@ def _read_rules(sheet: str) -> list[_Rule]:
 def _cascade(tree: HtmlElement, rules: list[_Rule], on_white: bool) -> dict[HtmlElement, css.Style]:
     """Compute the style of each element that has one: by specificity and order, and then by its own attribute."""
     styles: defaultdict[HtmlElement, css.Style] = defaultdict(dict)
-    if any(css.hides(rule.style, on_white=on_white) for rule in rules):
+    if rules:
         matcher = _Matcher(tree)
         for selector, style in _rank_rules(rules, matcher.names, on_white):
             for element in matcher.match(selector):
@@ -143,10 +141,14 @@ def _cascade(tree: HtmlElement, rules: list[_Rule], on_white: bool) -> dict[Html
 def _rank_rules(rules: list[_Rule], page_names: set[str], on_white: bool) -> list[tuple[Tree, css.Style]]:
     """Parse the rules that can decide what the page hides, and put them in the order in which they apply."""
     rules = [rule for rule in rules if rule.names <= page_names]
-    hiding = [rule for rule in rules if css.hides(rule.style, on_white=on_white)]
-    contested = {name for rule in hiding for name in rule.style if _VISIBILITY_PROPERTY.match(f"{name}:-")}
-    if contested - {"display"}:
-        contested |= {"transition", "animation", "background", "background-color"}
+    contested = set()  # the properties by which some rule hides, and which other rules may therefore undo
+    for rule in rules:
+        if css.hides(rule.style, on_white=on_white):
+            contested |= _hiding_properties(rule.style, on_white)
+    if "color" in contested:
+        contested |= {"background", "background-color"}
+    if contested - {"display", *_INHERITED}:
+        contested |= {"transition", "animation"}
 
     ranked = []
     for rule in rules:
@@ -164,6 +166,11 @@ def _rank_rules(rules: list[_Rule], page_names: set[str], on_white: bool) -> lis
     return [(selector, style) for _, selector, style in sorted(ranked, key=lambda entry: entry[0])]
 
 
+def _hiding_properties(style: css.Style, on_white: bool) -> set[str]:
+    """Return the properties that each hide an element alone, or all of them if they hide it only together."""
+    return {name for name, value in style.items() if css.hides({name: value}, on_white=on_white)} or set(style)
+
+
 def _apply(declared: css.Style, style: css.Style) -> None:
     for name, value in declared.items():
         if "!" in value or "!" not in style.get(name, ""):  # only "!important" overrides "!important"
@@ -175,7 +182,7 @@ class _Matcher:
 
     def __init__(self, tree: HtmlElement) -> None:
         self._tree = tree
-        self._elements = list(tree.iter())
+        self._size = int(tree.xpath("count(//*)"))
         self._tests = 0
         self._matches: defaultdict[str, set[HtmlElement]] = defaultdict(set)  # by the text of a simple selector
         for element in tree.xpath("//*[@class or @id]"):
@@ -189,39 +196,44 @@ class _Matcher:
             anchors = self.match(selector.selector)
             if not anchors:
                 return set()
-            return self.match(selector.subselector).intersection(self._reach(anchors, selector.combinator))
+            return self._related(self.match(selector.subselector), anchors, selector.combinator)
 
         key = selector.canonical().removeprefix("*")
         if key not in self._matches:
-            self._count(len(self._elements))
             try:
-                self._matches[key] = set(self._tree.xpath(f"descendant-or-self::{_TRANSLATOR.xpath(selector)}"))
+                self._matches[key] = self._search(selector)
             except (cssselect.SelectorError, etree.XPathError):
                 self._matches[key] = set()
         self._count(len(self._matches[key]))
         return self._matches[key]
 
-    def _reach(self, anchors: set[HtmlElement], combinator: str) -> set[HtmlElement]:
-        """Return the elements that a combinator leads to from any of the anchors."""
-        reached: set[HtmlElement] = set()
-        pending = list(anchors)
-        while pending:
-            for element in _neighbours(pending.pop(), combinator):
-                if element not in reached:
-                    reached.add(element)
-                    if combinator in " ~":  # these reach any distance
-                        pending.append(element)
-        self._count(len(reached))
-        return reached
+    def _search(self, selector: Tree) -> set[HtmlElement]:
+        """Match a selector that has no combinator. Most end in a class or an id, and so need no search of the tree."""
+        if isinstance(selector, Class | Hash):
+            name = f".{selector.class_name}" if isinstance(selector, Class) else f"#{selector.id}"
+            return self._matches[name] & self.match(selector.selector)
+        self._count(self._size)
+        return set(self._tree.xpath(f"descendant-or-self::{_TRANSLATOR.xpath(selector)}"))
+
+    def _related(self, candidates: set[HtmlElement], anchors: set[HtmlElement], combinator: str) -> set[HtmlElement]:
+        """Return the candidates that the combinator leads to from any of the anchors."""
+        step_back = HtmlElement.getparent if combinator in " >" else HtmlElement.getprevious
+        if combinator in ">+":
+            return {element for element in candidates if step_back(element) in anchors}
+
+        # Whether the way back from an element meets an anchor. It is remembered, so that no way is walked twice.
+        meets_anchor: dict[HtmlElement | None, bool] = {None: False, **dict.fromkeys(anchors, True)}
+        for candidate in candidates:
+            way = []
+            element = step_back(candidate)
+            while element not in meets_anchor:
+                way.append(element)
+                element = step_back(element)
+            meets_anchor.update(dict.fromkeys(way, meets_anchor[element]))
+        self._count(len(meets_anchor))
+        return {element for element in candidates if meets_anchor[step_back(element)]}
 
     def _count(self, tests: int) -> None:
         self._tests += tests
         if self._tests > MAX_SELECTOR_TESTS:
             raise InputError(f"its style sheets need over {MAX_SELECTOR_TESTS:,} tests to apply; split it")
-
-
-def _neighbours(element: HtmlElement, combinator: str) -> Iterator[HtmlElement]:
-    if combinator in " >":
-        yield from element
-    elif element.getnext() is not None:
-        yield element.getnext()

@@ -35,6 +35,7 @@ _CLASS_ATTRIBUTE = re.compile(r"""\bclass(?:Name)?=\{?["']?([^"'=]*)""")
 _QUOTED = re.compile(r""""[^"]*+"|'[^']*+'""")
 _COLON_FENCE = re.compile(r"[ \t]*+:{3,}+ *+(.*)")
 _ATTRIBUTE_LIST = re.compile(r"\{:([^{}\n]*+)\}\s*+\Z|\A\s*+\{:([^{}\n]*+)\}")
+_INLINE_MARK = re.compile(r"\{|\]\[|\[\[|:[a-z]|\+\+|==|\^\^")  # each of the inline rules needs one of these
 _CODE_SPAN = re.compile(r"(?<!`)(`++)(?:(?!(?<!`)\1(?!`)).){1,2000}+\1", re.DOTALL)
 
 
@@ -56,6 +57,8 @@ def rewrite_lines(text: str, stylesheet: str = "") -> str:
 
 def rewrite_inline(text: str) -> str:
     """Rewrite the source of one paragraph. What stands in a code span is left as it is."""
+    if not _INLINE_MARK.search(text):  # most paragraphs
+        return text
     text = _apply([_ROLE_RULE], text)
     parts = []
     position = 0
