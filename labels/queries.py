@@ -18,12 +18,12 @@ def query_id(text: str) -> str:
 
 
 def main(folder: str, output: str) -> None:
-    """The test part's queries go in a file of their own, so that they are no part of the TF-IDF corpus."""
+    """Write the queries, with the test part's in a file of their own so that they are no part of the TF-IDF corpus."""
     texts = [
-        row[k]
+        row[key]
         for name, keys in SOURCES.items()
         for _, row in text_files.read_json_lines(f"{folder}/{name}")
-        for k in keys
+        for key in keys
     ]
     tested = {
         row.get("query_id") for _, row in text_files.read_json_lines(str(Path(__file__).parent / "gate-test.jsonl"))

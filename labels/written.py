@@ -23,7 +23,8 @@ def written_pairs(squad: str) -> Iterator[dict[str, Any]]:
 def main(squad: str, folder: str) -> None:
     pairs = list(written_pairs(squad))
     files.write_json_lines(f"{folder}/written.jsonl", pairs)
-    files.write_json_lines(f"{folder}/reworded.jsonl", (p for p in pairs if overlap(p["question"], p["context"]) < 1))
+    reworded = (pair for pair in pairs if overlap(pair["question"], pair["context"]) < 1)
+    files.write_json_lines(f"{folder}/reworded.jsonl", reworded)
 
 
 if __name__ == "__main__":

@@ -21,26 +21,29 @@ Work = Callable[[PairMaker, Any], Any]
 def run_models(
     generation: Generation, work: Work, threads: int | None = None, log: CommitLog | None = None
 ) -> beam.PTransform:
-    """Maps each element by `work`, which is given the models. A failure is recorded in `log`."""
+    """Build a transform that calls `work` with the loaded models and each element. A failure is recorded in `log`."""
     return RunInference(_PairHandler(generation, work, threads, log))
 
 
 class _PairHandler(ModelHandler):
-    """An element holds many paragraphs, which are batched by length within it, so batches do not depend on timing."""
+    """A handler that takes one element at a time. Each holds many paragraphs, so batches do not depend on timing."""
 
     def __init__(self, generation: Generation, work: Work, threads: int | None, log: CommitLog | None) -> None:
         super().__init__()
-        self._generation, self._work, self._threads, self._log = generation, work, threads, log
+        self._generation = generation
+        self._work = work
+        self._threads = threads
+        self._log = log
 
     def load_model(self) -> OnEachGpu[PairMaker]:
         makers = OnEachGpu(partial(PairMaker, self._generation), self._generation.device)
-        with self._running(), makers.own():
+        with self._running(), makers.acquire():
             return makers
 
     def run_inference(
         self, batch: Sequence[Any], model: OnEachGpu[PairMaker], inference_args: dict[str, Any] | None = None
     ) -> Iterable[Any]:
-        with self._running(), model.own() as maker:
+        with self._running(), model.acquire() as maker:
             return [self._work(maker, element) for element in batch]
 
     def batch_elements_kwargs(self) -> dict[str, int]:

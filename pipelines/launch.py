@@ -1,52 +1,37 @@
 """Running a corpus job to its end, or handing it to a service."""
 
+import tempfile
 from contextlib import nullcontext
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.portability import common_urns
 
-from pipelines import environments, processes
+from pipelines import processes
 from pipelines.corpus import BuildCorpus, CheckCorpus
-from pipelines.failures import explained, is_interrupt
 from pipelines.options import Execution, choose_execution
 from pipelines.watch import showing_progress
 from qgcore.build import activity
-from qgcore.build.claim import claim, holds_corpus_of
+from qgcore.build.claim import claim
+from qgcore.build.commit_log import ClaimLost, CommitLog
 from qgcore.build.job import Job
-from qgcore.build.phases.finish import Describe, restate_licence
+from qgcore.build.phases import finish
 from qgcore.build.promotion import promote
 from qgcore.build.settings import LaunchSettings
-from qgcore.corpus.manifest import Manifest, read_manifest
+from qgcore.build.summary import summarise_corpus
+from qgcore.corpus.manifest import read_manifest
+from qgcore.errors import InputError, PivotQAError
 from qgcore.inputs.splits import Split
-from qgcore.metrics.language import foreign_warning
 from qgcore.progress import log
-from qgcore.storage import hub
+from qgcore.storage import files, hub
 from qgcore.storage.retries import best_effort
 
-# What a finished job warns of, by the count's group and reason.
-_LOSSES = {
-    ("pages", "failed"): "pages on which the cleaner failed were left out",
-    ("pages", "unreadable"): "files could not be read, and were left out",
-    ("paragraphs", "bad_row"): "bad rows were left out",
-    ("unmatched", "titles"): "titles of --include matched no article (a redirect is not followed)",
-    ("unmatched", "categories"): "categories matched no article",
-    ("questions", "wrong_offset"): "questions whose answer is not at its answer_start were left out",
-    ("answers", "not_in_text"): "answers that are not in their row's text were left out",
-    ("answers", "ambiguous"): "answers that occur more than once, with no answer_start to say where, were left out",
-    ("answers", "too_long"): "answers that are too long were left out",
-    ("answers", "unreadable"): "cells of answers could not be read",
-    ("requests", "refused"): "requests were refused by the writer's server",
-    ("requests", "bad_reply"): "replies of the writer's server had no text",
-    ("coverage", "failed"): "paragraphs made a model fail",
-    ("reuse", "damaged_shards"): "shards of the previous corpus are damaged, and were generated anew",
-}
 
-
-def build_corpus(job: Job, describe: Describe, launch: LaunchSettings) -> dict[str, Any]:
-    """Build, resume or find finished the job's corpus, and return a summary of its manifest."""
-    splits = _splits(job)
+def build_corpus(job: Job, launch: LaunchSettings) -> dict[str, Any]:
+    """Build the job's corpus, resume it or find it finished, and return its counts."""
+    splits = _list_splits(job)
     execution = choose_execution(job, len(splits), launch)
-    if job.generation and execution.is_local:
+    if job.generation and job.runs_models and execution.is_local:
         for model in job.generation.downloads():
             hub.fetch(model)  # once, and not by every local worker at the same time
 
@@ -54,92 +39,135 @@ def build_corpus(job: Job, describe: Describe, launch: LaunchSettings) -> dict[s
     job, finished = claim(job, len(splits), overwrite=launch.overwrite, read_shards=not job.downloads)
     if finished:
         log.info("%s: is already finished", job.output)
-        restate_licence(job, describe)
+        finish.restate_licence(job)
         promote(job)
-        activity.forget_last_launch(job.log)
+        if not job.replaces:  # or the records are those of a run that is replacing it
+            activity.forget_last_launch(job.log)
     else:
-        _run(job, splits, execution, describe)
+        _run(job, splits, execution)
     manifest = read_manifest(job.output)
     if not finished:
         job.log.require_claim()  # or this could be another run's manifest
-    _warn(job, manifest)
-    return {"corpus": job.output, "shards": len(manifest["shards"]), **manifest["counts"]}
+    return summarise_corpus(job, manifest)
 
 
-def submit(job: Job, describe: Describe, execution: Execution) -> Any:
+def submit(job: Job, *rest: Any) -> Any:  # SHIM
     """Start exactly one graph and do not wait, as a template's launcher must, even if there is nothing left to do."""
-    pipeline, splits = environments.Pipeline(options=execution.options), _splits(job)
+    execution = rest[-1]  # SHIM
+    splits = _list_splits(job)
     job, finished = claim(job, len(splits), overwrite=False, read_shards=False)
-    if not finished:
+    pipeline = _ServicePipeline(options=execution.options)
+    if finished:
+        pipeline | CheckCorpus(job)
+    else:
         _announce_rescoring(job)
-    pipeline | (CheckCorpus(job) if finished else BuildCorpus(job, splits, execution, describe))
+        pipeline | BuildCorpus(job, splits, execution)
     activity.mark_alive(job.log)
     return pipeline.run()
 
 
-def translate(job: Job, describe: Describe, execution: Execution) -> Any:
-    """For a runner's dry run: the graph of `submit`, with no claim on the folder."""
-    pipeline = environments.Pipeline(options=execution.options)
-    pipeline | BuildCorpus(job, _splits(job), execution, describe)
+def translate(job: Job, *rest: Any) -> Any:  # SHIM
+    """Hand the graph of `submit` to a runner's dry run, with no claim on the folder."""
+    execution = rest[-1]  # SHIM
+    pipeline = _ServicePipeline(options=execution.options)
+    pipeline | BuildCorpus(job, _list_splits(job), execution)
     return pipeline.run()
 
 
+class _ServicePipeline(beam.Pipeline):
+    """A pipeline that gets one process on each worker that has a GPU, and one for each core on the others.
+
+    The `no_use_multiple_sdk_containers` experiment holds for a whole job, and would leave extraction one core of each
+    machine. This capability asks the same for one environment, whose threads then share the models on each GPU.
+    """
+
+    def to_runner_api(self, return_context: bool = False, **options: Any) -> Any:
+        translated = super().to_runner_api(return_context, **options)
+        proto = translated[0] if return_context else translated
+        for environment in proto.components.environments.values():
+            if common_urns.resource_hints.ACCELERATOR.urn in environment.resource_hints:
+                environment.capabilities.append(common_urns.protocols.MULTI_CORE_BUNDLE_PROCESSING.urn)
+        return translated
+
+    def run(self) -> Any:
+        return super().run(test_runner_api=False)  # that self-test would go on with a copy of Beam's own class
+
+
+def _list_splits(job: Job) -> list[Split]:
+    """List the job's splits, or none if the graph has yet to copy its dump."""
+    return [] if job.downloads else job.splits()
+
+
 def _announce_rescoring(job: Job) -> None:
-    """As a warning, since a template's launcher shows no lesser record."""
-    if job.previous and job.previous.scorers_to_run:
-        scorers = " and the ".join(job.previous.scorers_to_run)
-        log.warning("%s: its questions are kept, and scored anew by the %s", job.previous.url, scorers)
+    for corpus in job.reused:
+        if corpus.scorers_to_run:  # as a warning, since a template's launcher shows no lesser record
+            scorers = " and the ".join(corpus.scorers_to_run)
+            log.warning("%s: its questions are kept, and scored anew by the %s", corpus.url, scorers)
 
 
-def _run(job: Job, splits: list[Split], execution: Execution, describe: Describe) -> None:
+def _run(job: Job, splits: list[Split], execution: Execution) -> None:
+    def run_graph(runner: Any = None) -> None:
+        pipeline = beam.Pipeline(runner, execution.options)
+        pipeline | BuildCorpus(job, splits, execution)
+        result = pipeline.run()
+        with getattr(result, "client", nullcontext()):  # Dask's runner leaves its client open
+            result.wait_until_finish()
+
     _announce_rescoring(job)
-    runner = None
-    if execution.own_processes:
-        runner = processes.runner(execution.gpu_shares, needs_only_beam=job.generation is None)
-    pipeline = beam.Pipeline(runner, execution.options)
-    pipeline | BuildCorpus(job, splits, execution, describe)
     try:
-        with processes.supervising() if execution.own_processes else nullcontext(), showing_progress(job, splits):
-            result = pipeline.run()
-            with getattr(result, "client", nullcontext()):  # Dask's runner leaves its client open
-                result.wait_until_finish()
+        with showing_progress(job, splits):
+            if execution.own_processes:
+                processes.run_with_workers(run_graph, execution.gpu_shares, needs_only_beam=not job.runs_models)
+            else:
+                run_graph()
     except Exception as error:
-        if is_interrupt(error):
+        if _was_interrupted(error):
             raise KeyboardInterrupt from error
         if not _has_finished(job):
-            raise explained(job.log, error) from error
+            raise _explain(job.log, error) from error
         promote(job)  # a check that failed fails again here
         activity.forget_last_launch(job.log)
 
 
+def _was_interrupted(error: BaseException | None) -> bool:
+    """Tell whether an error comes from a Ctrl-C, which Beam turns into an error of the step that it strikes."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
 def _has_finished(job: Job) -> bool:
-    """The graph can fail after the manifest is written, or because an identical launch finished first and tidied up."""
+    """Tell whether a failed graph's manifest is written, by this launch or by an identical one that overtook it."""
     with best_effort():
-        return holds_corpus_of(job)
+        return finish.has_finished(job.log)
     return False
 
 
-def _splits(job: Job) -> list[Split]:
-    """None of a dump that the graph has yet to copy."""
-    return [] if job.downloads else job.splits()
+def _explain(log: CommitLog, error: Exception) -> PivotQAError:
+    """Turn a runner's error into one line for the user, from the failure that a worker recorded if there is one."""
+    failure = activity.take_spare_failure(log) or activity.describe_failure(error)
+    try:
+        with best_effort():
+            log.require_claim()
+            failure = activity.read_failure(log) or failure
+    except ClaimLost as lost:
+        return lost
+    activity.record_failure(log, failure)  # for `status`
+    activity.take_spare_failure(log)
+    if failure.is_bad_input:
+        return InputError(failure.message)
+    return PivotQAError(f"{failure.message}. The traceback is in {_save_traceback(log, failure.traceback)}")
 
 
-def _warn(job: Job, manifest: Manifest) -> None:
-    counts = manifest["counts"]
-    for damage in manifest["partial"]:
-        log.warning("the corpus is partial: %s", damage)
-    for (group, reason), what in _LOSSES.items():
-        if count := counts.get(group, {}).get(reason):
-            log.warning("%d %s, such as:", count, what)
-            for example in manifest["examples"][f"{group}/{reason}"][:5]:
-                log.warning("  %s", example)
-    if asked := manifest["recipe"].get("selection", {}).get("unanswerable"):
-        share = counts.get("unanswerable", {}).get("kept", 0) / max(1, counts["pairs"]["kept"])
-        if share < 0.9 * asked:
-            log.warning("%s", f"{share:.0%} of the kept rows are unanswerable, and not {asked:.0%}; no more were found")
-    if warning := foreign_warning(counts.get("language", {}).get("not_english", 0), counts["paragraphs"]["kept"]):
-        log.warning("%s", warning)
-    if not counts["paragraphs"]["kept"]:
-        no_articles = job.inputs[0].kind == "dump" and not counts.get("pages", {}).get("article")
-        cause = "holds no articles" if no_articles else "gave no paragraph to keep"
-        log.warning("%s: %s, so the corpus is empty", ", ".join(source.url for source in job.inputs[:3]), cause)
+def _save_traceback(log: CommitLog, traceback: str) -> str:
+    """Write a traceback to the job's folder, or to this machine if that folder's store fails, and say where."""
+    data = traceback.encode(errors="backslashreplace")
+    url = log.url(f"{activity.LAUNCH}/traceback.txt")
+    with best_effort():
+        files.write_bytes(url, data)
+        return url
+    with best_effort(), tempfile.NamedTemporaryFile(prefix="pivotqa-", suffix=".txt", delete=False) as file:
+        file.write(data)
+        file.flush()
+        return file.name
+    return "no file, as none could be written; --verbose shows it"

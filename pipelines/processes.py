@@ -1,95 +1,80 @@
-"""Local worker processes that never outlive their launcher."""
+"""Running a graph on local worker processes that never outlive the run.
 
+Beam's own workers would answer Ctrl-C with tracebacks, and work on for hours after their launcher was killed. Its
+runner would wait for the other workers after one had died, and for ever for one that died before it had connected.
+"""
+
+import json
 import logging
 import os
+import queue
 import shlex
-import signal
 import sys
+import tempfile
 import threading
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
 import grpc
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
-from apache_beam.runners.worker import sdk_worker_main
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
-from qgcore.errors import INTERRUPTED
+from pipelines import worker
+from qgcore.errors import PivotQAError
 from qgcore.progress import log
 
-_WATCH_SECONDS = 0.2
+_WORKER_THREAD = "run_worker"  # Beam's name for the thread that waits for a worker process
 
 
-def runner(gpu_shares: Sequence[tuple[str, float]] = (), *, needs_only_beam: bool) -> FnApiRunner:
-    """Beam's own workers would answer Ctrl-C with tracebacks, and work on for hours after their launcher was killed."""
-    program = [
-        "import os, signal, sys",
-        "signal.signal(signal.SIGINT, signal.SIG_DFL)",
-        # Before any import, since one that logs leaves a handler on the stream, and Beam then logs at INFO.
-        "pass" if log.isEnabledFor(logging.DEBUG) else "sys.stdout = sys.stderr = open(os.devnull, 'w')",
-        f"sys.path.append({str(Path(__file__).parent.parent)!r})",  # for a checkout that is not installed
-        "from qgcore.runtime.imports import without_optional_packages",
-        f"{'with without_optional_packages(): ' if needs_only_beam else ''}from {__name__} import work",
-        f"work({os.getpid()}, {[tuple(share) for share in gpu_shares]!r})",
-    ]
-    command = "exec " + shlex.join([sys.executable, "-P", "-c", "\n".join(program)])
-    return FnApiRunner(default_environment=SubprocessSDKEnvironment.from_command_string(command))
+def run_with_workers(
+    run_graph: Callable[[FnApiRunner], None], gpu_shares: Sequence[tuple[str, float]], *, needs_only_beam: bool
+) -> None:
+    """Call `run_graph` with a runner that starts worker processes, and raise at once on Ctrl-C or a worker's death.
 
-
-def work(launcher: int, gpu_shares: Sequence[tuple[str, float]]) -> NoReturn:
-    if gpu_shares:
-        from qgcore.runtime import devices
-
-        number = int(os.environ["WORKER_ID"].removeprefix("worker_"))  # Beam numbers a job's workers in a row
-        devices.keep_to(devices.Share(*gpu_shares[number % len(gpu_shares)]))
-    _serve(launcher)
-
-
-def _serve(launcher: int) -> NoReturn:
-    def watch() -> None:
-        while os.getppid() == launcher:
-            time.sleep(_WATCH_SECONDS)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-    os.environ.pop("LOGGING_API_SERVICE_DESCRIPTOR", None)  # Beam would relay each record as an escaped protobuf
-    logging.basicConfig(format=f"worker {os.getpid()}: %(name)s: %(message)s", force=True)
-    logging.getLogger("qgcore").setLevel(logging.DEBUG)
-    sys.stdout = sys.stderr  # standard output is for the command's result
-    sdk_worker_main.main(sys.argv)
-    os._exit(0)  # a library that crashes while Python shuts down would pass for a death
-
-
-@contextmanager
-def supervising() -> Iterator[None]:
-    """Ends the process on Ctrl-C, or when a worker dies.
-
-    The runner would first wait for its other workers, and for ever for one that died before it had connected.
+    The runner cannot be stopped, so it runs in a thread, which is then abandoned. Its workers end when the lifeline, a
+    temporary folder, is removed.
     """
+    outcomes: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
     usual_hook = threading.excepthook
 
-    def on_thread_error(failure: threading.ExceptHookArgs) -> None:
-        if failure.thread and failure.thread.name == "run_worker":
-            if str(failure.exc_value).endswith(f"code {-signal.SIGINT}"):  # Ctrl-C may be seen here first
-                _exit(INTERRUPTED, 130)
-            remedy = "if memory ran out, lower --workers; --verbose shows its output. The same command resumes the run"
-            _exit(f"a worker died ({failure.exc_value}); {remedy}", 1)
-        if not isinstance(failure.exc_value, grpc.RpcError):  # a dead worker's closed channel
-            usual_hook(failure)
+    with tempfile.TemporaryDirectory(prefix="pivotqa-", ignore_cleanup_errors=True) as lifeline:
+        settings = {
+            "launcher": os.getpid(),
+            "lifeline": lifeline,
+            "gpu_shares": [list(share) for share in gpu_shares],
+            "needs_only_beam": needs_only_beam,
+            "verbose": log.isEnabledFor(logging.DEBUG),
+        }
+        command = "exec " + shlex.join([sys.executable, "-P", worker.__file__, json.dumps(settings)])
 
-    threading.excepthook = on_thread_error
-    usual_handler = signal.signal(signal.SIGINT, lambda *_: _exit(INTERRUPTED, 130))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual_handler)
-        threading.excepthook = usual_hook
+        def run() -> None:
+            try:
+                run_graph(FnApiRunner(default_environment=SubprocessSDKEnvironment.from_command_string(command)))
+            except BaseException as error:
+                outcomes.put(error)
+            else:
+                outcomes.put(None)
+
+        def on_thread_error(failure: threading.ExceptHookArgs) -> None:
+            if failure.thread and failure.thread.name == _WORKER_THREAD:
+                remedy = "if memory ran out, lower --workers; --verbose shows its output. The same command resumes it"
+                outcomes.put(PivotQAError(f"a worker died ({failure.exc_value}); {remedy}"))
+            elif not isinstance(failure.exc_value, grpc.RpcError):  # that is a dead worker's closed channel
+                usual_hook(failure)
+
+        threading.excepthook = on_thread_error
+        threading.Thread(target=run, name="runner", daemon=True).start()
+        error = _wait_for(outcomes)
+        if Path(lifeline, worker.INTERRUPTED).exists():
+            raise KeyboardInterrupt
+    if error:
+        raise error  # the hook stays, since the abandoned runner's threads have yet to miss their workers
+    threading.excepthook = usual_hook
 
 
-def _exit(cause: str, status: int) -> NoReturn:
-    """A run may be cut at any moment, so nothing needs tidying."""
-    log.error("pivotqa: %s", cause)
-    os._exit(status)
+def _wait_for(outcomes: "queue.SimpleQueue[BaseException | None]") -> BaseException | None:
+    """Wait in short spells, since a signal that another thread receives does not wake this one."""
+    while True:
+        with suppress(queue.Empty):
+            return outcomes.get(timeout=0.2)

@@ -1,35 +1,39 @@
 """The graph's steps, as plain functions of a job and an element."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from apache_beam.metrics import Metrics
 
-from qgcore.build import previous, promotion
+from qgcore.build import promotion
 from qgcore.build.activity import Heartbeat, mark_alive, recording_failure
 from qgcore.build.buckets import BUCKETS
 from qgcore.build.commit_log import CommitLog
 from qgcore.build.job import Job
-from qgcore.build.phases import commit, extract, finish, generate, plan
+from qgcore.build.phases import commit, extract, finish, generate, plan, reuse
 from qgcore.build.phases.generate import ShardContent
+from qgcore.corpus.manifest import Manifest
 from qgcore.inputs.splits import Split
 from qgcore.pairs.generation import Generation
 from qgcore.paragraph import Paragraph
 from qgcore.wiki.dump import mirror
+
+if TYPE_CHECKING:
+    from qgcore.pairs.maker import PairMaker
 
 DOWNLOADS_AT_ONCE = 2  # Wikimedia limits a client's connections
 
 _TRIAL = Paragraph("Bridge", "The bridge was opened in 1902, and carries the road from Perth to Dundee.", "", 0, "1")
 
 
-def attempt(element: Any, work: Callable[..., Any], job: Job, *arguments: Any) -> Any:
-    """Steps are idempotent, so a runner may repeat one. The file layer has already retried each request."""
+def attempt(element: Any, step: Callable[[Job, Any], Any], job: Job) -> Any:
+    """Run a step on an element, and record its failure. Steps are idempotent, so a runner may repeat one."""
     with recording_failure(job.log):
-        return work(job, element, *arguments)
+        return step(job, element)
 
 
 def try_gpu(job: Job, _: int) -> None:
-    """So that a wrong driver or a missing model fails the job before the input is read."""
+    """Run the models once, so that a wrong driver or a missing model fails the job before the input is read."""
     from qgcore.runtime.devices import require_gpu
 
     assert job.generation
@@ -39,12 +43,14 @@ def try_gpu(job: Job, _: int) -> None:
 
 
 def try_models(generation: Generation) -> None:
+    """Load a generation's models, and run them on one paragraph."""
     from qgcore.pairs.maker import PairMaker  # it imports torch, which `extract` does without
 
     PairMaker(generation).candidates([_TRIAL])
 
 
 def copy_dump(job: Job, lane: int) -> None:
+    """Download the files of a dump that fall to one of the parallel lanes."""
     for file, source in list(zip(job.downloads, job.inputs, strict=True))[lane::DOWNLOADS_AT_ONCE]:
         mirror.copy(file, source.url)
 
@@ -54,18 +60,19 @@ def list_copied_inputs(job: Job, _: int) -> list[Split | range]:
 
 
 def list_inputs(job: Job, splits: Sequence[Split]) -> list[Split | range]:
-    return [*splits, *(previous.groups(job.previous) if job.previous else ())]
+    """List the first phase's work: the splits to read, and the groups of reused shards to index."""
+    return [*splits, *reuse.groups(job)]
 
 
-def extract_input(job: Job, part: Split | range) -> None:
-    if isinstance(part, Split):
-        extract.extract_split(job, part)
-    elif job.previous:
-        by_answers = bool(job.extraction.answers_column)
-        previous.index_group(job.log, job.previous, part, can_write=job.can_write, by_answers=by_answers)
+def extract_input(job: Job, work: Split | range) -> None:
+    if isinstance(work, Split):
+        extract.extract_split(job, work)
+    else:
+        reuse.index_group(job, work)
 
 
 def list_buckets(job: Job, _: int, keys: dict[str, str]) -> Sequence[int]:
+    """End the first phase, and list the second's work. `keys` is empty for a dump that had yet to be copied."""
     mark_alive(job.log)
     extract.summarise(job, extract.split_keys(job, job.splits()) if job.downloads else keys)
     return range(BUCKETS)
@@ -79,7 +86,7 @@ def list_shards(job: Job, _: int) -> list[plan.Shard]:
 
 def without_models(job: Job, shard: plan.Shard) -> list[plan.Shard]:
     """Check a shard that is committed, commit one that needs no model, and pass on any other."""
-    if commit.is_done(job.log, shard):
+    if commit.is_done(job, shard):
         return []
     if generate.needs_models(job, shard):
         return [shard]
@@ -93,7 +100,7 @@ def read_shard(job: Job, shard: plan.Shard) -> list[ShardContent]:
     return [generate.read_shard(job, shard)]
 
 
-def generate_shard(log: CommitLog, maker: Any, content: ShardContent) -> ShardContent:
+def generate_shard(log: CommitLog, maker: "PairMaker", content: ShardContent) -> ShardContent:
     return generate.with_scored_candidates(content, maker, Heartbeat(log, commit.PHASE, content.shard.name).advance)
 
 
@@ -105,11 +112,10 @@ def commit_shard(job: Job, content: ShardContent) -> str:
     return content.shard.name
 
 
-def finish_corpus(job: Job, _: int, describe: finish.Describe) -> None:
+def assemble_corpus(job: Job, _: int) -> Manifest | None:
     mark_alive(job.log)
-    finish.finish(job, describe)
-    promotion.promote(job)
+    return finish.assemble(job)
 
 
-def promote(job: Job, _: int) -> None:
+def promote(job: Job, _: Any) -> None:
     promotion.promote(job)

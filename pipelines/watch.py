@@ -18,7 +18,10 @@ class _Phase:
     """The progress of a phase whose steps are each worth a known amount."""
 
     def __init__(self, job: Job, phase: str, amounts: dict[str, int], task: str, unit: str, scale: float = 1) -> None:
-        self._log, self._phase, self._amounts, self._scale = job.log, phase, amounts, scale
+        self._log = job.log
+        self._phase = phase
+        self._amounts = amounts
+        self._scale = scale
         self.progress = Progress(task, unit, round(sum(amounts.values()) / scale), self._done())
 
     def _done(self) -> int:
@@ -32,10 +35,14 @@ class _Phase:
 
 @contextmanager
 def showing_progress(job: Job, splits: Sequence[Split]) -> Iterator[None]:
+    """Log a job's progress from a thread, and keep the launcher's heartbeat going, while the block runs."""
     stop = threading.Event()
     sizes = {split.name: split.size for split in splits}
     unit, scale = ("MB", 1e6) if sum(sizes.values()) > 100e6 else ("kB", 1e3)
     phases = [_Phase(job, extract.PHASE, sizes, "reading", unit, scale)]
+    task = "scoring" if job.generation else "writing"
+    if job.can_write:
+        task = "generating"
 
     heartbeat = activity.Heartbeat(job.log, activity.WHOLE_JOB, activity.WHOLE_JOB)
     heartbeat.beat()
@@ -43,9 +50,9 @@ def showing_progress(job: Job, splits: Sequence[Split]) -> Iterator[None]:
     def poll() -> None:
         heartbeat.advance(0)
         phases[-1].update()
-        if len(phases) == 1 and (planned := job.log.read(plan.PHASE, plan.NAME)):
+        planned = job.log.read(plan.PHASE, plan.NAME) if len(phases) == 1 else None
+        if planned:
             phases[0].progress.finish()
-            task = "generating" if job.can_write else "scoring" if job.generation else "writing"
             phases.append(_Phase(job, commit.PHASE, plan.rows_by_shard(planned), task, "paragraphs"))
 
     def watch() -> None:

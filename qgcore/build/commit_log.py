@@ -12,14 +12,20 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from qgcore.corpus import migration
 from qgcore.corpus.manifest import FORMAT_VERSION, WORK
+from qgcore.corpus.public_names import without_locations
 from qgcore.errors import InputError, PivotQAError
 from qgcore.storage import files, formats, parallel, text_files
 
-RUN, STAGED = "run.json", "staged"
-SELECTED, SHARDS = "select", "shards"  # phases of whose records the code before them asks
+RUN = "run.json"
+STAGED = "staged"
+SALVAGED = "salvaged"  # the committed shards of a run that could not be continued, as a corpus of their own
+SELECTED = "select"
+SHARDS = "shards"
 
 Commit = dict[str, Any]
+Run = dict[str, Any]
 
 
 class ClaimLost(InputError):
@@ -28,20 +34,26 @@ class ClaimLost(InputError):
 
 @dataclass(frozen=True)
 class CommitLog:
+    """The bookkeeping of one corpus folder, as the run with this token sees it."""
+
     folder: str
-    token: str | None = None  # of the run
+    token: str | None = None
 
     def url(self, path: str) -> str:
         return f"{self.folder}/{WORK}/{path}"
 
-    def read_run(self) -> dict[str, Any] | None:
-        """The record of the run that holds the folder."""
-        if not files.exists(url := self.url(RUN)):
+    def read_run(self) -> Run | None:
+        """Read the record of the run that holds the folder, converted if an earlier release wrote it."""
+        url = self.url(RUN)
+        if not files.exists(url):
             return None
-        return formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
+        run = formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
+        return run if run["format_version"] == FORMAT_VERSION else migration.convert_run(run)
 
     def require_claim(self) -> None:
-        if (run := self.read_run()) is None or run.get("token") != self.token:
+        """Raise ClaimLost unless this run still holds the folder."""
+        run = self.read_run()
+        if run is None or run["token"] != self.token:
             raise ClaimLost(f"{self.folder}: was taken over by another run; choose another output")
 
     def stage(self, data: bytes) -> str:
@@ -51,22 +63,23 @@ class CommitLog:
         return path
 
     def is_sound(self, staged: str) -> bool:
+        """Tell whether a staged file is there, and matches the checksum in its name."""
         try:
-            data = files.read_bytes(self.url(staged))
+            return staged.endswith(_checksum(files.read_bytes(self.url(staged))))
         except FileNotFoundError:
             return False
-        return staged.partition("-")[2] in (_checksum(data), "")
 
     def read(self, phase: str, name: str, key: str | None = None) -> Commit | None:
+        """Read a step's record, if it has one that counts."""
         try:
-            return self._own(files.read_bytes(self._record_url(phase, name)), key)
+            return self._parse(files.read_bytes(self._record_url(phase, name)), key)
         except FileNotFoundError:
             return None
 
     def read_sound(
         self, phase: str, name: str, staged_files: Callable[[Commit], Iterable[str]], key: str | None = None
     ) -> Commit | None:
-        """For a step that asks whether it is done. A record whose files are lost or damaged is withdrawn."""
+        """Read the record of a step that asks whether it is done. One whose files are lost or damaged is withdrawn."""
         commit = self.read(phase, name, key)
         if commit is None or all(map(self.is_sound, staged_files(commit))):
             return commit
@@ -74,8 +87,9 @@ class CommitLog:
         return None
 
     def require(self, phase: str, name: str, key: str | None = None) -> Commit:
-        """For a step that builds on another. It goes by name, since a listing cannot show what is missing."""
-        if (commit := self.read(phase, name, key)) is None:
+        """Read a record that another step builds on. It goes by name, as a listing cannot show what is missing."""
+        commit = self.read(phase, name, key)
+        if commit is None:
             raise PivotQAError(f"{self._record_url(phase, name)}: is missing; the same command makes it again")
         return commit
 
@@ -83,15 +97,15 @@ class CommitLog:
         return parallel.thread_map(lambda name: self.require(phase, name), names)
 
     def commit(self, phase: str, name: str, record: Commit, key: str | None = None) -> Commit:
-        """The record that counts: this one, unless another attempt came first."""
+        """Create a step's record, and return the one that counts: this one, unless another attempt came first."""
         self.require_claim()
-        data = files.json_bytes({**record, "key": key or self.token})
-        first = self._own(files.write_once(self._record_url(phase, name), data), key)
+        first = self._parse(files.write_once(self._record_url(phase, name), self._encode(record, key)), key)
         return first or self.replace(phase, name, record, key)
 
     def replace(self, phase: str, name: str, record: Commit, key: str | None = None) -> Commit:
+        """Write a step's record over any that is there."""
         self.require_claim()
-        data = files.json_bytes({**record, "key": key or self.token})
+        data = self._encode(record, key)
         files.write_bytes(self._record_url(phase, name), data)
         return json.loads(data)
 
@@ -104,13 +118,17 @@ class CommitLog:
         parallel.remove_folder(self.url(folder))
 
     def names(self, phase: str) -> list[str]:
-        """Of the records that are there, whether they count or not."""
+        """List the steps of a phase that have a record, whether it counts or not."""
         return [name.removesuffix(".json") for name in files.list_names(self.url(phase))]
 
     def _record_url(self, phase: str, name: str) -> str:
         return self.url(f"{phase}/{name}.json")
 
-    def _own(self, data: bytes, key: str | None) -> Commit | None:
+    def _encode(self, record: Commit, key: str | None) -> bytes:
+        """Serialise a record. Its examples and messages may quote an input's URL, whose secrets are left out."""
+        return files.json_bytes({**without_locations(record, ()), "key": key or self.token})
+
+    def _parse(self, data: bytes, key: str | None) -> Commit | None:
         try:
             record = json.loads(data)
         except ValueError:  # as a power cut can leave it

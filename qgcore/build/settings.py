@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from qgcore.errors import InputError, require_at_least
+from qgcore.paragraph import PASSAGE_WORDS
 from qgcore.settings import Exclude, Overwrite, Seed, Setting, Threads
 
-DUMP_WORDS, DOCUMENT_WORDS = (20, 500), (5, math.inf)
-PASSAGE_WORDS = 120  # as SQuAD's paragraphs have, from which the writer learned
+# The default limits on a paragraph's number of words.
+DUMP_WORDS = (20, 500)
+DOCUMENT_WORDS = (5, math.inf)
+MIN_KEEP_RATE = 0.05  # below it, a run has gone wrong whatever its filters
 
 Inputs = Annotated[
     Sequence[str],
@@ -86,33 +89,38 @@ class ExtractSettings(CorpusSettings, ParagraphSettings):
         object.__setattr__(self, "category", tuple(sorted(set(map(_category_name, self.category)))))
 
     def passage_target(self) -> int:
-        """A passage may run to twice its target, and must not be lost to `max_words` for having been merged."""
+        """Return the size to merge blocks to. A passage may reach twice that, and must not then exceed `max_words`."""
         return min(self.passage_words, max(1, self.max_words // 2)) if self.max_words else self.passage_words
 
     def word_limits(self, kind: str) -> tuple[float, float]:
-        """Rows of a table, and an extracted folder, are already the user's choice."""
-        fewest, most = {"dump": DUMP_WORDS, "document": DOCUMENT_WORDS}.get(kind, (0, math.inf))
-        fewest = min(fewest, self.max_words or fewest) if self.min_words is None else self.min_words
-        return fewest, self.max_words or (most if most >= fewest else math.inf)
+        """Return the lowest and highest number of words in a paragraph from an input of this kind.
+
+        By default the rows of a table or of an extracted folder have no limits, since the user has chosen them already.
+        """
+        low, high = {"dump": DUMP_WORDS, "document": DOCUMENT_WORDS}.get(kind, (0, math.inf))
+        low = min(low, self.max_words or low) if self.min_words is None else self.min_words
+        return low, self.max_words or (high if high >= low else math.inf)
 
 
 def _category_name(typed: str) -> str:
-    """As MediaWiki spells it, though it be copied from an address or from wikitext."""
+    """Spell a category's name as MediaWiki does, even if it was copied from an address or from wikitext."""
     name = " ".join(typed.replace("_", " ").split()).removeprefix("[[").removesuffix("]]").partition("|")[0]
-    if not (name := re.sub(r"(?i)^[ :]*(?:category ?:)?", "", name).strip()):
+    name = re.sub(r"(?i)^[ :]*(?:category ?:)?", "", name).strip()
+    if not name:
         raise InputError(f"category is {typed!r}; give a category's name, such as 'Rivers of Scotland'")
     return name[0].upper() + name[1:]
 
 
 def _codec_name(encoding: str) -> str | None:
-    """The same for all of an encoding's names."""
+    """Return Python's one name for an encoding, or None for UTF-8, which is the default."""
     try:
         "".encode(encoding)
     except (LookupError, ValueError) as error:
         raise InputError(
             f"encoding is {encoding!r}; give a name that Python knows, such as cp1252 or utf-16"
         ) from error
-    return None if (name := codecs.lookup(encoding).name).startswith("utf-8") else name
+    name = codecs.lookup(encoding).name
+    return None if name.startswith("utf-8") else name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,14 +141,26 @@ class RunChecks(ReuseSettings):
     max_new_paragraphs: Annotated[
         int | None, Setting("Fail before any inference if more paragraphs are new.", ge=0)
     ] = None
-    least_pairs: Annotated[int | None, Setting("Fail if fewer pairs are kept.", ge=0)] = None
+    least_pairs: Annotated[int | None, Setting("Fail if fewer pairs are kept. With `latest`, by default 1.", ge=0)] = (
+        None
+    )
     least_keep_rate: Annotated[
-        float | None, Setting("Fail if a smaller share of the candidates is kept.", "SHARE", ge=0, le=1)
+        float | None,
+        Setting(
+            f"Fail if a smaller share of the candidates is kept. With `latest`, by default {MIN_KEEP_RATE}.",
+            "SHARE",
+            ge=0,
+            le=1,
+        ),
     ] = None
     most_change: Annotated[
         float | None,
         Setting(
-            "Fail if the number of pairs differs from the previous corpus's by a larger share.", "SHARE", ge=0, le=1
+            "Fail if the number of pairs differs from the previous corpus's by a larger share. "
+            "With `latest`, a run that loses half of them fails by default.",
+            "SHARE",
+            ge=0,
+            le=1,
         ),
     ] = None
     latest: Annotated[

@@ -3,12 +3,12 @@
 import os
 import socket
 import time
-from dataclasses import replace
 from typing import Any
 
 from qgcore.build import activity
-from qgcore.build.commit_log import Commit, CommitLog
+from qgcore.build.commit_log import Commit, CommitLog, Run
 from qgcore.build.phases import commit, extract, plan
+from qgcore.build.phases.finish import has_finished
 from qgcore.corpus.manifest import REPORT, is_finished, read_manifest
 from qgcore.errors import InputError
 from qgcore.storage import files
@@ -17,47 +17,65 @@ SILENT_SECONDS = 600  # after which a job on another machine is taken to have st
 
 
 def status(folder: str) -> dict[str, Any]:
-    """`state` is finished, running, failed or stopped."""
-    log = CommitLog(files.absolute(folder))
-    run, finished = log.read_run(), is_finished(log.folder)
-    if not (run or finished):
-        raise InputError(f"{folder}: holds no job; give the output folder of `extract`, `generate` or `rescore`")
-    log = replace(log, token=(run or {}).get("token"))
+    """Describe the job in a folder. Its `state` is finished, running, failed or stopped.
+
+    A finished corpus that a stopped or failed --overwrite was to replace is still finished, and `replacement` then
+    describes that run.
+    """
+    corpus = files.absolute(folder)
+    run = CommitLog(corpus).read_run()
+    log = CommitLog(corpus, run["token"] if run else None)
+    if not is_finished(corpus):
+        if not run:
+            raise InputError(f"{folder}: holds no job; give the output folder of `extract`, `generate` or `rescore`")
+        return _progress(log, run)
+
+    replacement = _progress(log, run) if run and run["replaces"] and not has_finished(log) else None
+    if replacement and replacement["state"] == "running":
+        return replacement
+    manifest = read_manifest(corpus)
     failure = activity.read_failure(log)
-    if finished:
-        manifest = read_manifest(log.folder)
-        return {
-            "corpus": log.folder,
-            "state": "finished",
-            "finished": manifest["finished"],
-            "failure": failure and failure.message,  # a check that it then did not pass
-            **manifest["counts"],
-            "report": f"{log.folder}/{REPORT}",
-        }
+    return {
+        "corpus": corpus,
+        "state": "finished",
+        "finished": manifest["finished"],
+        "failure": failure and failure.message,  # of a check, or of the replacement
+        **manifest["counts"],
+        "report": f"{corpus}/{REPORT}",
+        **({"replacement": replacement} if replacement else {}),
+    }
+
+
+def _progress(log: CommitLog, run: Run) -> dict[str, Any]:
     done = {phase: set(log.names(phase)) for phase in (activity.WHOLE_JOB, extract.PHASE, commit.PHASE)}
-    beats = (beat for phase, names in done.items() for beat in activity.heartbeats(log, phase, names))
-    state = "failed" if failure else "running" if any(map(_is_alive, beats)) else "stopped"
-    found: dict[str, Any] = {"corpus": log.folder, "state": state, "failure": failure and failure.message}
-    found["splits"] = {"done": len(done[extract.PHASE]), "total": (run or {}).get("splits") or None}
-    if not (planned := log.read(plan.PHASE, plan.NAME)):
-        return found | {"phase": "select" if log.read(extract.SUMMARY, extract.SUMMARY) else "extract"}
+    heartbeats = (beat for phase, names in done.items() for beat in activity.heartbeats(log, phase, names))
+    failure = activity.read_failure(log)
+    state = "running" if any(map(_is_alive, heartbeats)) else "stopped"
+    progress = {
+        "corpus": log.folder,
+        "state": "failed" if failure else state,
+        "failure": failure and failure.message,
+        "splits": {"done": len(done[extract.PHASE]), "total": run.get("splits") or None},
+    }
+    planned = log.read(plan.PHASE, plan.NAME)
+    if not planned:
+        return progress | {"phase": "select" if log.read(extract.SUMMARY, extract.SUMMARY) else "extract"}
     rows = plan.rows_by_shard(planned)
     committed = [count for name, count in rows.items() if name in done[commit.PHASE]]
-    return found | {
+    return progress | {
         "phase": "finish" if len(committed) == len(rows) else "generate",
         "shards": {"done": len(committed), "total": len(rows)},
         "paragraphs": {"done": sum(committed), "total": sum(rows.values())},
     }
 
 
-def _is_alive(beat: Commit) -> bool:
-    is_here = beat["host"] == socket.gethostname() and os.name == "posix"
-    return _process_exists(beat["pid"]) if is_here else time.time() - beat["time"] < SILENT_SECONDS
-
-
-def _process_exists(pid: int) -> bool:
+def _is_alive(heartbeat: Commit) -> bool:
+    if heartbeat["host"] != socket.gethostname() or os.name != "posix":
+        return time.time() - heartbeat["time"] < SILENT_SECONDS
     try:
-        os.kill(pid, 0)  # sends nothing
-    except (ProcessLookupError, PermissionError) as error:
-        return isinstance(error, PermissionError)
+        os.kill(heartbeat["pid"], 0)  # sends nothing
+    except ProcessLookupError:
+        return False
+    except PermissionError:  # it is another user's process
+        return True
     return True

@@ -1,1 +1,1 @@
-__all__: list[str] = []
+"""The stored corpus format: its tables, its manifest, and checking a corpus against both."""

@@ -8,11 +8,12 @@ def paragraph_id(text: str) -> str:
 
 
 def pair_id(paragraph: str, start: int, end: int, question: str) -> str:
+    """Compute a pair's id from its paragraph's id, its answer's span and its question."""
     return _digest(f"{paragraph}:{start}:{end}:{question}")
 
 
 def sample_rank(seed: int, id_: str) -> int:
-    """`--sample N` takes the N lowest."""
+    """Give an id its place in a seeded random order. A sample of N rows takes the N lowest ranks."""
     return int(_digest(f"{seed}:{id_}")[:16], 16)
 
 

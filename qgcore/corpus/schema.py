@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+OPTIONAL_COLUMNS = ("page",)  # a corpus in an older format lacks these
+
 PARAGRAPHS = pa.schema(
     {
         "id": pa.string(),
@@ -14,11 +16,13 @@ PARAGRAPHS = pa.schema(
         "document_id": pa.string(),
         "revision_id": pa.int64(),
         "url": pa.string(),
+        "page": pa.int32(),
     }
 )
 
 
 def pairs(scores: Sequence[str]) -> pa.Schema:
+    """Build the schema of the kept pairs, with a nullable field for each of the named scores."""
     return pa.schema(
         {
             "id": pa.string(),
@@ -29,10 +33,12 @@ def pairs(scores: Sequence[str]) -> pa.Schema:
             "paragraph_id": pa.string(),
             "document_id": pa.string(),
             "url": pa.string(),
+            "page": pa.int32(),
             "scores": pa.struct(dict.fromkeys(scores, pa.float64())),
         }
     )
 
 
 def rejected(scores: Sequence[str]) -> pa.Schema:
+    """Build the schema of the rejected pairs, which adds the reason."""
     return pairs(scores).append(pa.field("reason", pa.string()))

@@ -1,11 +1,10 @@
 """Checking a corpus against its manifest and the format's promises, a shard at a time."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from qgcore.corpus import ids, schema
-from qgcore.corpus.balance import imbalances
-from qgcore.corpus.manifest import MANIFEST, TABLES, ShardEntry, read_manifest
+from qgcore.corpus.manifest import MANIFEST, TABLES, Manifest, ShardEntry, read_manifest
 from qgcore.corpus.shard_files import DamagedShard, ShardFile, files_of
 from qgcore.errors import PivotQAError
 from qgcore.storage import files
@@ -14,8 +13,10 @@ _SCHEMAS = {"paragraphs": schema.PARAGRAPHS, "pairs": schema.pairs([]), "rejecte
 
 
 def verify(folder: str) -> dict[str, int]:
-    """The rows of each table. The first fault is a PivotQAError that names its file."""
-    manifest, url = read_manifest(folder), f"{folder}/{MANIFEST}"
+    """Check a corpus, and count its shards and each table's rows. The first fault is an error that names its file."""
+    manifest = read_manifest(folder)
+    manifest_url = f"{folder}/{MANIFEST}"
+    counts = manifest["counts"]
     listed = {file.url for file in files_of(folder, manifest["shards"])}
     present = {f"{folder}/{table}/{name}" for table in TABLES for name in files.list_names(f"{folder}/{table}")}
     _require(present <= listed, min(present - listed, default=""), "is not in the manifest")
@@ -23,60 +24,100 @@ def verify(folder: str) -> dict[str, int]:
     reasons: Counter[str] = Counter()
     coverage: Counter[str] = Counter()
     for shard in manifest["shards"]:
-        _check_shard(folder, shard, manifest["format_version"], reasons, coverage)
-    for imbalance in imbalances(manifest):
-        raise PivotQAError(f"{url}: {imbalance}")
-    counts = manifest["counts"]
-    _require(Counter(counts.get("pairs", {})) == reasons, url, "miscounts the pairs by reason")
+        shard_reasons, shard_coverage = _check_shard(folder, shard, allow_unanswerable="unanswerable" in counts)
+        reasons += shard_reasons
+        coverage += shard_coverage
+    imbalance = first_imbalance(manifest)
+    if imbalance:
+        raise PivotQAError(f"{manifest_url}: {imbalance}")
+    _require(Counter(counts.get("pairs", {})) == reasons, manifest_url, "miscounts the pairs by reason")
     if "generation" in manifest["recipe"]:
-        _require(Counter(counts.get("coverage", {})) == coverage, url, "miscounts the paragraphs that gave pairs")
-    rows = {table: sum(file.rows for file in files_of(folder, manifest["shards"], table)) for table in TABLES}
-    return {"shards": len(manifest["shards"]), **rows}
+        is_right = Counter(counts.get("coverage", {})) == coverage
+        _require(is_right, manifest_url, "miscounts the paragraphs that gave pairs")
+    return {"shards": len(manifest["shards"]), **_count_rows(manifest)}
 
 
-def _check_shard(folder: str, shard: ShardEntry, version: int, reasons: Counter[str], coverage: Counter[str]) -> None:
-    """Adds its pairs to `reasons`, and its paragraphs to `coverage`."""
-    texts, outcomes, seen = dict[str, str](), dict[str, str](), set[str]()
+def first_imbalance(manifest: Manifest) -> str | None:
+    """Describe the first sum that a manifest's counts do not keep. A job checks this before it finishes."""
+    counts = defaultdict(Counter[str], {group: Counter(reasons) for group, reasons in manifest["counts"].items()})
+    paragraphs = counts["paragraphs"]
+    pairs = counts["pairs"]
+    rows = _count_rows(manifest)
+    sums = [
+        ("paragraphs", paragraphs["kept"], rows["paragraphs"], "in its shards"),
+        ("pairs", pairs["kept"], rows["pairs"], "in its shards"),
+        ("rejected pairs", pairs.total() - pairs["kept"], rows["rejected"], "in its shards"),
+        ("paragraphs", paragraphs.total(), manifest["paragraphs_read"], "read from the input"),
+    ]
+    if "generation" in manifest["recipe"]:
+        sums.append(("coverage", counts["coverage"].total(), paragraphs["kept"], "paragraphs"))
+    if counts["reuse"]:
+        sums.append(("reuse", counts["reuse"]["new"] + counts["reuse"]["reused"], paragraphs["kept"], "paragraphs"))
+    if counts["questions"]:
+        made_by_rules = counts["unanswerable"]["kept"] + counts["unanswerable"]["answerable"]
+        sums.append(("given questions", counts["questions"]["usable"], pairs.total() - made_by_rules, "candidates"))
+    for subject, counted, actual, source in sums:
+        if counted != actual:
+            return f"miscounts the {subject} ({counted:,} counted, {actual:,} {source})"
+    return None
+
+
+def _count_rows(manifest: Manifest) -> dict[str, int]:
+    return {table: sum(shard[table]["rows"] for shard in manifest["shards"] if table in shard) for table in TABLES}
+
+
+def _check_shard(folder: str, shard: ShardEntry, *, allow_unanswerable: bool) -> tuple[Counter[str], Counter[str]]:
+    """Check a shard's rows, and count its pairs by reason and its paragraphs by outcome."""
+    texts: dict[str, str] = {}
+    outcomes: dict[str, str] = {}
+    seen: set[str] = set()
+    reasons: Counter[str] = Counter()
     for table in TABLES:
         for file in files_of(folder, [shard], table):
-            for row in _rows(file, table):
+            for row in _read_checked_rows(file, table):
                 _require(row["id"] not in seen, file.url, f"holds the id {row['id']} twice")
                 seen.add(row["id"])
                 if table == "paragraphs":
                     _require(row["id"] == ids.paragraph_id(row["text"]), file.url, f"has a wrong id, {row['id']}")
                     texts[row["id"]] = row["text"]
                 else:
-                    _check_pair(row, texts, file.url, version)
+                    _check_pair(row, texts, file.url, allow_unanswerable=allow_unanswerable)
                     reasons[row.get("reason", "kept")] += 1
                     outcomes.setdefault(row["paragraph_id"], "with_pairs" if table == "pairs" else "all_rejected")
     outcomes |= dict.fromkeys(shard.get("failed", ()), "failed")
-    coverage.update(outcomes.get(id_, "no_pivot") for id_ in texts)
+    return reasons, Counter(outcomes.get(id_, "no_pivot") for id_ in texts)
 
 
-def _rows(file: ShardFile, name: str) -> list[dict[str, Any]]:
+def _read_checked_rows(file: ShardFile, table_name: str) -> list[dict[str, Any]]:
     try:
-        table, expected = file.read(), _SCHEMAS[name]
-    except DamagedShard as damage:  # here it is the finding, and no bad input
+        table = file.read()
+    except DamagedShard as damage:  # here it is the check's finding, and not bad input
         raise PivotQAError(str(damage)) from damage
     _require(len(table) == file.rows, file.url, f"has {len(table)} rows, not {file.rows}")
-    _require(table.schema.names == expected.names, file.url, "has other columns than the format's")
-    for field in expected:
-        right = field.name == "scores" or table[field.name].type == field.type  # releases store different scores
-        _require(right, file.url, f"has a wrong {field.name} type")
+    names = table.schema.names
+    fields = [
+        field for field in _SCHEMAS[table_name] if field.name in names or field.name not in schema.OPTIONAL_COLUMNS
+    ]
+    _require(names == [field.name for field in fields], file.url, "has other columns than the format's")
+    for field in fields:
+        if field.name != "scores":  # releases store different scores
+            _require(table[field.name].type == field.type, file.url, f"has a wrong {field.name} type")
     return table.to_pylist()
 
 
-def _check_pair(row: dict[str, Any], texts: dict[str, str], url: str, version: int) -> None:
-    name, answers = f"pair {row['id']}", list(zip(row["answers"]["text"], row["answers"]["answer_start"], strict=False))
+def _check_pair(row: dict[str, Any], texts: dict[str, str], url: str, *, allow_unanswerable: bool) -> None:
+    name = f"pair {row['id']}"
     _require(texts.get(row["paragraph_id"]) == row["context"], url, f"{name} is not of its paragraph")
-    _require(len(answers) == 1 or (version > 1 and not any(row["answers"].values())), url, f"{name} has not one answer")
     start = end = 0
-    for text, start in answers:
+    if any(row["answers"].values()) or not allow_unanswerable:
+        _require(all(len(column) == 1 for column in row["answers"].values()), url, f"{name} has not one answer")
+        (text,) = row["answers"]["text"]
+        (start,) = row["answers"]["answer_start"]
         end = start + len(text)
-        _require(bool(text) and start >= 0 and row["context"][start:end] == text, url, f"{name} has a wrong offset")
+        _require(0 <= start < end and row["context"][start:end] == text, url, f"{name} has a wrong offset")
     _require(row["id"] == ids.pair_id(row["paragraph_id"], start, end, row["question"]), url, f"{name} has a wrong id")
 
 
-def _require(holds: bool, url: str, fault: str) -> None:
-    if not holds:
+def _require(condition: bool, url: str, fault: str) -> None:
+    if not condition:
         raise PivotQAError(f"{url}: {fault}")

@@ -1,14 +1,20 @@
 """The one record that passes through writing, scoring and filtering."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 
 from qgcore.corpus import ids
-from qgcore.paragraph import Paragraph
+from qgcore.paragraph import Paragraph, Span
+from qgcore.text import sentence_starts
 
-CUT_OFF, ANSWERABLE = "cut_off", "answerable"
-REFUSED, BAD_REPLY, NO_WORD = "refused", "bad_reply", "no_word"
+CUT_OFF = "cut_off"
+ANSWERABLE = "answerable"
+REFUSED = "refused"
+BAD_REPLY = "bad_reply"
+NO_WORD = "no_word"
 
 # Why a writer gave an answer no question.
 FAULTS = {
@@ -20,7 +26,7 @@ FAULTS = {
 
 @dataclass(slots=True)
 class Candidate:
-    """A question, and its answer's characters [start, end) in a paragraph. An unanswerable one has no characters."""
+    """A question, and the span [start, end) of its answer in a paragraph. An unanswerable question has (0, 0)."""
 
     paragraph: Paragraph
     start: int
@@ -28,7 +34,7 @@ class Candidate:
     question: str
     finished: bool = True  # false if the writer reached its length limit
     scores: dict[str, float] = field(default_factory=dict)
-    reason: str | None = None  # for which a filter rejected it
+    reason: str | None = None  # why a filter rejected it
     fault: str | None = None  # one of FAULTS
 
     @property
@@ -39,28 +45,58 @@ class Candidate:
     def has_answer(self) -> bool:
         return self.end > self.start
 
+    @property
+    def is_made_unanswerable(self) -> bool:
+        """Whether pivotqa made it to have no answer. A gold file's unanswerable questions are never scored."""
+        return not self.has_answer and "reader_margin" in self.scores
+
+    @property
+    def sentence_span(self) -> Span:
+        """The span of the sentence that holds the answer, or of all the sentences that it touches."""
+        bounds = _sentence_bounds(self.paragraph.text)
+        return bounds[bisect_right(bounds, self.start) - 1], bounds[bisect_left(bounds, self.end)]
+
+    def with_scores(self, **scores: float) -> Self:
+        """Return a copy that has these scores too."""
+        return replace(self, scores=self.scores | scores)
+
     @classmethod
     def from_row(cls, row: dict[str, Any], paragraph: Paragraph) -> Self:
-        """A stored one, not yet judged. `paragraph` has the row's text, and its present title, document and URL."""
-        (text,), (start,) = row["answers"]["text"] or [""], row["answers"]["answer_start"] or [0]
-        scores = {name: score for name, score in row["scores"].items() if score is not None}
+        """Restore a stored candidate, not yet judged. `paragraph` has the row's text, and its present title and URL."""
+        (answer,) = row["answers"]["text"] or [""]
+        (start,) = row["answers"]["answer_start"] or [0]
         reason = row.get("reason")
-        fault = reason if reason in FAULTS else None
-        return cls(paragraph, start, start + len(text), row["question"], reason != CUT_OFF, scores, fault=fault)
+        return cls(
+            paragraph,
+            start,
+            start + len(answer),
+            row["question"],
+            finished=reason != CUT_OFF,
+            scores={name: score for name, score in row["scores"].items() if score is not None},
+            fault=reason if reason in FAULTS else None,
+        )
 
     def to_row(self, score_names: Sequence[str]) -> dict[str, Any]:
-        """Of a corpus's `pairs` table, or with a reason, of `rejected`."""
+        """Build its row of a corpus's `pairs` table, or of `rejected` if it has a reason."""
         paragraph_id = ids.paragraph_id(self.paragraph.text)
-        texts, starts = ([self.answer], [self.start]) if self.has_answer else ([], [])
         row = {
             "id": ids.pair_id(paragraph_id, self.start, self.end, self.question),
             "title": self.paragraph.title,
             "context": self.paragraph.text,
             "question": self.question,
-            "answers": {"text": texts, "answer_start": starts},
+            "answers": {
+                "text": [self.answer] if self.has_answer else [],
+                "answer_start": [self.start] if self.has_answer else [],
+            },
             "paragraph_id": paragraph_id,
             "document_id": self.paragraph.document_id,
             "url": self.paragraph.url,
+            "page": self.paragraph.page,
             "scores": {name: self.scores.get(name) for name in score_names},
         }
         return row | {"reason": self.reason} if self.reason else row
+
+
+@lru_cache(maxsize=2048)  # a GPU's batch of paragraphs, each of which is split for several candidates
+def _sentence_bounds(text: str) -> tuple[int, ...]:
+    return *sentence_starts(text), len(text)

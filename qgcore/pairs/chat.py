@@ -19,15 +19,17 @@ MAX_TOKENS = 128
 
 _ROUTE = "/chat/completions"
 _TIMEOUT_SECONDS = 300  # a server that answers one request at a time keeps the others waiting
-_LONGEST_WAIT_SECONDS = 60
-_MOST_BYTES = 1 << 20
+_MAX_WAIT_SECONDS = 60
+_MAX_BYTES = 1 << 20
 _SHOWN_CHARACTERS = 200
 _KEY_LIKE = re.compile(r"[A-Za-z0-9]{20}|/sk-")
 _THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Reply(NamedTuple):
+    """What a server gave for one prompt."""
+
     outcome: str  # ANSWERED, or a candidate's fault
     text: str  # what the model wrote, or else what went wrong
     finished: bool = True
@@ -35,7 +37,7 @@ class Reply(NamedTuple):
 
 
 def checked_url(url: str) -> str:
-    """The API's root. A URL travels to the workers, so one that may hold a key is refused, and is never shown."""
+    """Return the API's root. A URL travels to the workers, so one that may hold a key is refused, and not shown."""
     url = url.strip()
     try:
         parts = urlsplit(url)
@@ -51,7 +53,7 @@ def checked_url(url: str) -> str:
 
 
 class _NoRedirects(urllib.request.HTTPErrorProcessor):
-    """Hands back every response as it is. A redirect would carry the key to another place."""
+    """A handler that hands back every response as it is. A redirect would carry the key to another place."""
 
     def http_response(self, request: Any, response: Any) -> Any:
         return response
@@ -66,24 +68,26 @@ class _TryLaterError(OSError):
 
 
 class Chat:
-    """Threads can share one."""
+    """A client for one model of one server. Threads can share one."""
 
     def __init__(self, url: str, model: str) -> None:
-        self.url, self._model, self._key = url, model, os.environ.get(KEY, "").strip()
+        self.url = url
+        self._model = model
+        self._key = os.environ.get(KEY, "").strip()
         if not re.fullmatch(r"[!-~]*", self._key):  # the HTTP library's own refusal would quote it
             raise InputError(f"{KEY} has a space or a character outside ASCII; set it to the key alone")
         self._opener = urllib.request.build_opener(_NoRedirects)
 
     def reply(self, prompt: str, **sampling: float) -> Reply:
-        """It raises where no other prompt would fare better."""
+        """Ask for one completion. A failure that no other prompt would avoid is raised, and any other is returned."""
         # Ollama ignores the newer `max_completion_tokens`.
-        asked = {"model": self._model, "messages": [{"role": "user", "content": prompt}], "max_tokens": MAX_TOKENS}
-        status, body = retried(self.url, lambda: self._post(json.dumps(asked | sampling).encode()))
+        request = {"model": self._model, "messages": [{"role": "user", "content": prompt}], "max_tokens": MAX_TOKENS}
+        status, body = retried(self.url, lambda: self._post(json.dumps(request | sampling).encode()))
         if status == 200:
-            return _reply_in(body)
+            return _parse_reply(body)
         if status in (401, 403):  # the body may quote a part of the key
             raise InputError(f"{self.url}: the request was refused (HTTP {status}); set {KEY} to the server's key")
-        cause = f"HTTP {status}: {self._shown(body)}".removesuffix(": ")
+        cause = f"HTTP {status}: {self._excerpt(body)}".removesuffix(": ")
         if status in (400, 413, 422):  # as for a prompt that is too long, or against the server's rules
             return Reply(REFUSED, cause)
         raise InputError(f"{self.url}: gave no completion by {self._model} ({cause}); check writer_url and model")
@@ -93,38 +97,41 @@ class Chat:
         headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
         request = urllib.request.Request(self.url + _ROUTE, body, headers)
         with self._opener.open(request, timeout=_TIMEOUT_SECONDS) as response:
-            status, content = response.status, response.read(_MOST_BYTES)
-            if response.length and len(content) < _MOST_BYTES:
+            status = response.status
+            content = response.read(_MAX_BYTES)
+            if response.length and len(content) < _MAX_BYTES:
                 raise ConnectionError("the reply was cut short")
         if status in (408, 429) or status >= 500:
-            if (wait := response.headers.get("Retry-After", "")).isdecimal():
-                time.sleep(min(int(wait), _LONGEST_WAIT_SECONDS))
+            wait = response.headers.get("Retry-After", "")
+            if wait.isdecimal():
+                time.sleep(min(int(wait), _MAX_WAIT_SECONDS))
             raise _TryLaterError(status)
         return status, content
 
-    def _shown(self, body: bytes) -> str:
-        """Less the key, which a server may echo whole, escaped or in part."""
-        pieces = {self._key[at : at + 6] for at in range(max(1, len(self._key) - 5))} - {""}
+    def _excerpt(self, body: bytes) -> str:
+        """Quote the start of an error's body without the key, which a server may echo whole, escaped or in part."""
+        pieces = {self._key[start : start + 6] for start in range(max(1, len(self._key) - 5))} - {""}
         words = body.decode(errors="replace").split()[:_SHOWN_CHARACTERS]
         shown = " ".join("…" if any(piece in word for piece in pieces) else word for word in words)
         return shown[:_SHOWN_CHARACTERS]
 
 
-def _reply_in(body: bytes) -> Reply:
+def _parse_reply(body: bytes) -> Reply:
     try:
         completion = json.loads(body)
-        choice, tokens = completion["choices"][0], _tokens(completion.get("usage"))
+        choice = completion["choices"][0]
+        tokens = _count_tokens(completion.get("usage"))
         text = _THINKING.sub("", choice["message"].get("content") or "").strip()
         finished = choice.get("finish_reason") != "length"
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Reply(BAD_REPLY, "the reply is no chat completion")
     if text:
-        return Reply(ANSWERED, _HALF_A_CHARACTER.sub("\ufffd", text), finished, tokens)
+        return Reply(ANSWERED, _LONE_SURROGATE.sub("\ufffd", text), finished, tokens)
     cause = "" if finished else f" after {MAX_TOKENS} tokens, as that of a model which thinks first would be"
     return Reply(BAD_REPLY, f"the reply is empty{cause}", tokens=tokens)
 
 
-def _tokens(usage: Any) -> tuple[int, int] | None:
+def _count_tokens(usage: Any) -> tuple[int, int] | None:
     match usage:
         case {"prompt_tokens": int(prompt), "completion_tokens": int(completion)}:
             return prompt, completion

@@ -4,87 +4,154 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from qgcore.errors import InputError
 from qgcore.pairs.filters import table
-from qgcore.pairs.judging import Selection
-from qgcore.pairs.settings import GenerateSettings
-from qgcore.pairs.writer import WriterSpec
-from qgcore.pairs.writers.answers import pin_answers
+from qgcore.pairs.filters.filter import Recipe, ScorerSpec
+from qgcore.pairs.filters.selection import Selection
+from qgcore.pairs.settings import FilterSettings, GenerateSettings
+from qgcore.pairs.writer import StoredWriter, WriterSpec
 from qgcore.pairs.writers.pivot import pin_pivot
 from qgcore.pairs.writers.server import pin_server
 from qgcore.pivot import metadata
 from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
+from qgcore.redaction import redact
 from qgcore.storage import formats, hub
 
-WRITER = "writer"
-
-# A recipe has these even where they do not run, or it would not equal that of a corpus already stored.
-_ALWAYS_RECORDED = dict.fromkeys(("reader", "gate"))
+WRITER = "writer"  # its key among a recipe's fingerprints
 
 
 @dataclass(frozen=True)
 class Generation:
+    """All that a worker needs to make pairs. It holds no loaded model."""
+
     writer: WriterSpec
-    scorers: Mapping[str, hub.ModelRef]  # the model of each that runs, by its name in the filter table
+    scorers: Mapping[str, hub.ModelRef]  # the model of each scorer that runs, by the scorer's name
     selection: Selection
     device: str
 
     def recipe(self) -> dict[str, Any]:
-        """All that decides the candidates and their scores."""
-        scorers = {name: asdict(model) for name, model in self.scorers.items()}
-        for name, entry in scorers.items():
-            if (version := table.scorers()[name].version) > 1:
-                entry["version"] = version
-        malformed = {"scores_malformed": self.selection.scores_malformed}
-        return {**self.writer.recipe(), **_ALWAYS_RECORDED, **scorers, **malformed}
+        """Describe all that decides the candidates and their scores."""
+        recipe = self.writer.recipe()
+        for name, model in self.scorers.items():
+            version = table.scorers()[name].version
+            recipe[name] = asdict(model) | ({"version": version} if version > 1 else {})
+        return recipe | {"scores_malformed": self.selection.scores_malformed}
 
     def downloads(self) -> list[hub.ModelRef]:
-        theirs = (found for name, model in self.scorers.items() for found in table.scorers()[name].downloads(model))
-        return [*self.writer.downloads(), *theirs]
+        """List the models that a worker would fetch."""
+        models = self.writer.downloads()
+        for name, model in self.scorers.items():
+            models += table.scorers()[name].downloads(model)
+        return models
 
 
-def pin_models(
-    settings: GenerateSettings, revisions: Mapping[str, str] | None = None, writer: WriterSpec | None = None
-) -> Generation:
-    """`revisions` has those of hub models that a run began with, by name. The settings choose the default writer."""
+def pin_models(settings: GenerateSettings, revisions: Mapping[str, str] | None = None) -> Generation:
+    """Choose the writer and the scorers that the settings ask for, and fix the revision of each model.
+
+    `revisions` has those of the hub models that a run began with, by name.
+    """
     revisions = revisions or {}
-    writer = writer or _pin_writer(settings, revisions)
-    scorers, needed = {}, table.scorers(settings.filters)
-    for name, scorer in needed.items():
-        others = [writer.scores, *(other.scores for other in needed.values() if other is not scorer)]
-        if not any(set(scorer.scores) <= set(scores) for scores in others):  # nothing else gives all of its scores
-            model = settings.scorer_models.get(scorer.setting or name, scorer.model)
-            scorers[name] = scorer.pin(model, revisions.get(model))
-    generation = Generation(writer, scorers, Selection(settings.filters, {}), settings.device)
-    thresholds = {}
-    for setting, threshold in table.thresholds(settings.filters).items():
-        least = settings.thresholds.get(setting, threshold.default)
-        thresholds[setting] = threshold.default_for(generation.recipe()) if least is None else least
-    return replace(generation, selection=Selection(settings.filters, thresholds, settings.unanswerable))
+    writer = pin_server(settings, revisions) if settings.writer_url else pin_pivot(settings, revisions)
+    return _with_scorers(writer, settings, revisions, None)
 
 
-def _pin_writer(settings: GenerateSettings, revisions: Mapping[str, str]) -> WriterSpec:
-    if settings.writer_url:
-        return pin_server(settings, revisions)
-    return pin_answers(settings, revisions) if settings.given_answers else pin_pivot(settings, revisions)
+def pin_rescoring(
+    settings: FilterSettings, revisions: Mapping[str, str], stored_recipe: Mapping[str, Any] | None = None
+) -> Generation:
+    """Choose the scorers for pairs that exist already: those of a gold file, or of a corpus with this recipe.
+
+    A corpus's filters, thresholds, scorer models and unanswerable share hold, unless the settings give others. A model
+    that it took from a folder is not looked for here, since it may not need to run; see `require_scorer_models`.
+    """
+    writer = StoredWriter(writer_part(stored_recipe["generation"])) if stored_recipe else StoredWriter()
+    return _with_scorers(writer, settings, revisions, stored_recipe)
 
 
-def writer_part(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a recipe's `generation`."""
-    return {key: v for key, v in recipe.items() if key not in (*table.scorers(), "scores_malformed", "fingerprint")}
+def require_scorer_models(generation: Generation, corpus: str) -> Generation:
+    """Find the folder of each scorer's model that was inherited from a corpus, and refuse one that is gone."""
+    scorers = dict(generation.scorers)
+    for name, model in generation.scorers.items():
+        if not _is_folder_model(model.name):
+            continue
+        spec = table.scorers()[name]
+        problem = f"{corpus}: was scored by {redact(model.name)}, which is gone or has changed"
+        remedy = f"give it or another model with --{spec.setting}"
+        try:
+            scorers[name] = spec.pin(model.name, model.revision)
+        except InputError as error:
+            raise InputError(f"{problem}; {remedy}") from error
+        if scorers[name].revision != model.revision:
+            raise InputError(f"{problem}; {remedy}")
+    return replace(generation, scorers=scorers)
 
 
-def differ_by_release(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
-    """Whether two recipes' writers differ only in that another release shipped the generator, with its beams."""
-    key = "pivots" if "pivots" in new else "model"  # where a server words the questions, the generator only picks
-    then, now = old.get(key), new.get(key)
-    if not (then and now and then["name"] == now["name"] and now["name"] in metadata.SHIPPED_FOLDERS):
-        return False
-    at_defaults = (old.get("beams"), new.get("beams")) == (Decoding.beams, SHIPPED_BEAMS)
-    updated = {**old, key: now} | ({"beams": SHIPPED_BEAMS} if at_defaults else {})
-    return then != now and fingerprints(updated)[WRITER] == fingerprints(new)[WRITER]
+def _with_scorers(
+    writer: WriterSpec, settings: FilterSettings, revisions: Mapping[str, str], stored_recipe: Mapping[str, Any] | None
+) -> Generation:
+    stored = Selection.from_recipe(stored_recipe["selection"]) if stored_recipe else None
+    filters = settings.filter_names(stored.filters if stored else None)
+    unanswerable = settings.unanswerable
+    if unanswerable and "quality" not in filters:
+        raise InputError("unanswerable questions are checked by the quality filter's reader; add it to the filters")
+    if unanswerable is None:
+        unanswerable = stored.unanswerable if stored and "quality" in filters else 0.0
+
+    scorers = {}
+    needed = table.scorers(filters)
+    for name, spec in needed.items():
+        other_scores = [writer.scores, *(other.scores for other in needed.values() if other is not spec)]
+        if not any(set(spec.scores) <= set(scores) for scores in other_scores):
+            scorers[name] = _pin_scorer(spec, settings, revisions, stored_recipe["generation"] if stored_recipe else {})
+
+    generation = Generation(writer, scorers, Selection(filters, {}), settings.device)
+    given = {**(stored.thresholds if stored else {}), **settings.thresholds}
+    thresholds = {
+        setting: given[setting] if setting in given else threshold.default_for(generation.recipe())
+        for setting, threshold in table.thresholds(filters).items()
+    }
+    return replace(generation, selection=Selection(filters, thresholds, unanswerable))
 
 
-def fingerprints(recipe: Mapping[str, Any]) -> dict[str, str]:
-    """Of the writer and of each scorer that ran, from a recipe's `generation`. Work is reused where they agree."""
-    parts = {WRITER: writer_part(recipe), **{name: recipe[name] for name in table.scorers() if recipe.get(name)}}
+def _pin_scorer(
+    spec: ScorerSpec, settings: FilterSettings, revisions: Mapping[str, str], stored: Recipe
+) -> hub.ModelRef:
+    """Pin the model that the user named, or else the one that gave these scores before, or else the default."""
+    name = settings.scorer_models.get(spec.setting or "")
+    if name:
+        return spec.pin(name, revisions.get(name))
+    for other_name, other in table.scorers().items():
+        if other_name in stored and set(spec.scores) <= set(other.scores):
+            model = hub.ModelRef(stored[other_name]["name"], stored[other_name]["revision"])
+            return model if _is_folder_model(model.name) else spec.pin(model.name, model.revision)
+    return spec.pin(spec.model, revisions.get(spec.model))
+
+
+def _is_folder_model(recorded_name: str) -> bool:
+    return recorded_name.startswith(("/", "./")) or "://" in recorded_name
+
+
+def writer_part(recipe: Recipe) -> dict[str, Any]:
+    """Take the writer's own keys out of a recipe's `generation`."""
+    other_keys = (*table.scorers(), "scores_malformed", "fingerprint")
+    return {key: value for key, value in recipe.items() if key not in other_keys}
+
+
+def fingerprints(recipe: Recipe) -> dict[str, str]:
+    """Digest the writer and each scorer of a recipe's `generation`. Work is reused where two digests agree."""
+    parts = {WRITER: writer_part(recipe), **{name: recipe[name] for name in table.scorers() if name in recipe}}
     return {name: formats.digest(formats.without_names(part)) for name, part in parts.items()}
+
+
+def differ_by_release(old: Recipe, new: Recipe) -> bool:
+    """Tell whether two recipes' writers differ only in that another release shipped the generator, with its beams."""
+    key = "pivots" if "pivots" in new else "model"  # where a server words the questions, the generator only picks
+    old_model = old.get(key)
+    new_model = new.get(key)
+    if not (old_model and new_model) or old_model == new_model:
+        return False
+    if old_model["name"] != new_model["name"] or new_model["name"] not in metadata.SHIPPED_FOLDERS:
+        return False
+    upgraded = {**old, key: new_model}
+    if old.get("beams") == Decoding.beams and new.get("beams") == SHIPPED_BEAMS:
+        upgraded["beams"] = SHIPPED_BEAMS
+    return fingerprints(upgraded)[WRITER] == fingerprints(new)[WRITER]

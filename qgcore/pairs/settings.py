@@ -7,11 +7,16 @@ from typing import Annotated
 from qgcore.errors import InputError
 from qgcore.pairs.chat import KEY, checked_url
 from qgcore.pairs.filters import table
+from qgcore.pairs.filters.quality import MIN_QUALITY, MIN_QUALITY_OF_OTHERS
+from qgcore.pairs.filters.round_trip import MIN_ROUND_TRIP
+from qgcore.pairs.filters.unsure import MIN_QUESTION_SCORE
 from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
 from qgcore.settings import DeviceSettings, Setting
 from qgcore.storage.hub import SHIPPED_NAME
 
-MOST_UNANSWERABLE = 0.5  # as in SQuAD 2.0's test sets. A kept pair yields about one such question
+MAX_UNANSWERABLE = 0.5  # as in SQuAD 2.0's test sets. A kept pair yields about one such question
+
+_FILTER_NAMES = [filter_.name for filter_ in table.filters()]
 
 
 def filters_named(text: str) -> tuple[str, ...]:
@@ -22,26 +27,38 @@ def filters_named(text: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class Thresholds:
-    """The filters' thresholds."""
+    """Thresholds, each of which turns its filter on."""
 
     min_quality: Annotated[
         float | None,
-        Setting("The least probability that a pair is good. By default 0.8, or 0.5 for others' questions.", ge=0, le=1),
+        Setting(
+            f"The lowest probability that a pair is good. By default {MIN_QUALITY}, or {MIN_QUALITY_OF_OTHERS} for "
+            "questions that pivotqa's generators did not write.",
+            ge=0,
+            le=1,
+        ),
     ] = None
     min_round_trip: Annotated[
-        float | None, Setting("The least F1 between the answer and a reader's answer to the question.", ge=0, le=1)
+        float | None,
+        Setting(
+            f"The lowest F1 between the answer and a reader's. `round_trip` defaults to {MIN_ROUND_TRIP}.", ge=0, le=1
+        ),
     ] = None
     min_question_score: Annotated[
-        float | None, Setting("The least mean log-probability that the generator gives to the question.", le=0)
+        float | None,
+        Setting(
+            f"The generator's lowest log-probability of a question. `unsure` defaults to {MIN_QUESTION_SCORE}.", le=0
+        ),
     ] = None
     min_standalone: Annotated[
-        float | None, Setting("The least score of the standalone filter's gate. By default the gate's own.", ge=0, le=1)
+        float | None,
+        Setting("The lowest score of the standalone filter's gate. By default the gate's own.", ge=0, le=1),
     ] = None
 
     @property
     def thresholds(self) -> dict[str, float]:
         """The thresholds that the user gave, by their settings' names."""
-        return {name: getattr(self, name) for name in table.thresholds() if getattr(self, name) is not None}
+        return {name: getattr(self, name) for name in table.thresholds() if getattr(self, name, None) is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,9 +66,13 @@ class FilterSettings(DeviceSettings, Thresholds):
     """Which pairs are kept."""
 
     filters: Annotated[
-        Sequence[str],
-        Setting(f"The filters to apply, or `none`: any of {', '.join(f.name for f in table.filters())}.", "LIST"),
-    ] = table.default_names()
+        Sequence[str] | None,
+        Setting(
+            f"The filters to apply, or `none`: any of {', '.join(_FILTER_NAMES)}. "
+            f"By default {','.join(table.default_names())}; for `rescore` of a corpus, that corpus's.",
+            "LIST",
+        ),
+    ] = None
     reader: Annotated[
         str | None,
         Setting("The reader that checks each pair: a folder, or NAME or NAME@REVISION on the hub.", "M", role="model"),
@@ -63,19 +84,52 @@ class FilterSettings(DeviceSettings, Thresholds):
         ),
     ] = None
     unanswerable: Annotated[
-        float,
+        float | None,
         Setting(
             "Add questions that their paragraph does not answer, as this share of the kept rows.",
             "SHARE",
             ge=0,
-            le=MOST_UNANSWERABLE,
+            le=MAX_UNANSWERABLE,
         ),
-    ] = 0.0
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.filters is None:
+            return
+        names = filters_named(",".join(self.filters))
+        object.__setattr__(self, "filters", names)
+        for name in names:
+            if name not in {filter_.name for filter_ in table.filters()}:
+                raise InputError(f"filters names {name!r}; give some of {', '.join(_FILTER_NAMES)}, or none")
 
     @property
     def scorer_models(self) -> dict[str, str]:
         """The scorers' models that the user named, by their settings' names."""
-        return {name: getattr(self, name) for name in table.scorers() if getattr(self, name, None)}
+        names = {scorer.setting for scorer in table.scorers().values() if scorer.setting}
+        return {name: getattr(self, name) for name in sorted(names) if getattr(self, name, None)}
+
+    @property
+    def uses_default_filters(self) -> bool:
+        """Whether the user left every filter, threshold and scorer's model to this release."""
+        return self.filters is None and not (self.thresholds or self.scorer_models or self.unanswerable)
+
+    def filter_names(self, inherited: Sequence[str] | None = None) -> tuple[str, ...]:
+        """List the filters that are on: those that were named, or else the inherited or default ones.
+
+        A threshold turns its filter on too. So does a scorer's model that none of the other filters would use.
+        """
+        fallback = table.default_names() if inherited is None else inherited
+        names = set(fallback if self.filters is None else self.filters)
+        for filter_ in table.filters():
+            if filter_.threshold and filter_.threshold.setting in self.thresholds:
+                names.add(filter_.name)
+        for setting in self.scorer_models:
+            users = [
+                filter_.name for filter_ in table.filters() if filter_.scorer and filter_.scorer.setting == setting
+            ]
+            if names.isdisjoint(users):
+                names.add(users[0])
+        return tuple(filter_.name for filter_ in table.filters(names))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,25 +164,21 @@ class GenerateSettings(FilterSettings, Decoding):
     given_answers: bool = False  # set by a job whose paragraphs come with answers
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "filters", filters_named(",".join(self.filters)))
+        super().__post_init__()
         if self.writer_url is not None:
             object.__setattr__(self, "writer_url", checked_url(self.writer_url))
             if self.model.strip() in ("", SHIPPED_NAME):
                 raise InputError("writer_url needs a model; give the name by which the server knows it")
-        if self.given_answers and (self.tagger or self.per_paragraph != Decoding.per_paragraph):
-            idle_setting = "tagger" if self.tagger else "per_paragraph"
-            raise InputError(f"every answer of answers_column gets one question; leave out {idle_setting}")
-        known = [one.name for one in table.filters()]
-        if unknown := [name for name in self.filters if name not in known]:
-            raise InputError(f"filters names {unknown[0]!r}; give some of {', '.join(known)}, or none")
-        if self.unanswerable and "quality" not in self.filters:
-            raise InputError("unanswerable questions are checked by the quality filter's reader; add it to the filters")
-        for one in table.filters():
-            if one.strict and one.name not in self.filters and (idle := self._given_for(one.name)):
-                raise InputError(f"{idle[0]} is a setting of the {one.name} filter; add it to the filters")
+            self._refuse("a server words the questions", "beams", "length_penalty")
+        if self.temperature:
+            self._refuse("with a temperature, questions are sampled and not searched for", "beams")
+        if self.given_answers:
+            self._refuse("every answer of answers_column gets one question", "tagger", "per_paragraph")
+        if self.given_answers and self.writer_url:
+            self._refuse("with a server and answers_column, no generator runs", "backbone")
 
-    def _given_for(self, name: str) -> list[str]:
-        """The settings that the user has changed and that only this filter would use."""
-        unused = {key: spec for key, spec in table.scorers([name]).items() if key not in table.scorers(self.filters)}
-        models = [key for key, spec in unused.items() if self.scorer_models.get(key, spec.model) != spec.model]
-        return models + [setting for setting in table.thresholds([name]) if setting in self.thresholds]
+    def _refuse(self, cause: str, *names: str) -> None:
+        """Refuse each of some settings that would have no effect, unless it has its default."""
+        for name in names:
+            if getattr(self, name) != getattr(GenerateSettings, name):
+                raise InputError(f"{cause}; leave out {name}")

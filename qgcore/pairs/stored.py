@@ -14,22 +14,23 @@ from qgcore.paragraph import Paragraph
 
 
 def paragraphs_by_id(paragraphs: pa.Table) -> dict[str, Paragraph]:
-    """From a `paragraphs` table, in its order."""
+    """Convert the rows of a `paragraphs` table, in their order."""
     return {row.pop("id"): Paragraph(**row) for row in paragraphs.to_pylist()}
 
 
 def read_candidates(folder: str, shard: ShardEntry, paragraphs: Mapping[str, Paragraph]) -> dict[str, list[Candidate]]:
-    """Those that a shard has for these paragraphs, kept or not, by the paragraph's id."""
-    found = defaultdict(list)
+    """Read the kept and rejected candidates that a shard has for these paragraphs, by the paragraph's id."""
+    candidates = defaultdict(list)
     for file in files_of(folder, [shard], "pairs", "rejected"):
         for row in file.read_rows(["paragraph_id", "question", "answers", "scores", "reason"]):
-            if paragraph := paragraphs.get(row["paragraph_id"]):
-                found[row["paragraph_id"]].append(Candidate.from_row(row, paragraph))
-    return found
+            paragraph_id = row["paragraph_id"]
+            if paragraph_id in paragraphs:
+                candidates[paragraph_id].append(Candidate.from_row(row, paragraphs[paragraph_id]))
+    return candidates
 
 
 def pair_tables(judged: Iterable[Candidate]) -> dict[str, pa.Table]:
-    """The `pairs` and `rejected` tables."""
+    """Build the `pairs` and `rejected` tables from judged candidates."""
     scores = list(table.score_meanings())
     rows = [candidate.to_row(scores) for candidate in judged]
     return {

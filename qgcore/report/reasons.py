@@ -1,8 +1,8 @@
-"""What the outcomes of pages and paragraphs mean. Those of pairs are in the filter table."""
+"""What the outcomes of pages, blocks and paragraphs mean. The outcomes of pairs are in the filter table."""
 
 PAGES = {
     "article": "An article of a dump, read for its paragraphs",
-    "document": "A text, Markdown, MDX, reST, HTML, PDF or Word file, read for its paragraphs",
+    "document": "A document, such as a Markdown, HTML, PDF or Word file, read for its paragraphs",
     "not_chosen": "An article that --include does not list, and that is in no --category",
     "redirect": "Only points to another page",
     "other_namespace": "Not an article, but a talk page, a template, a category or the like",
@@ -12,9 +12,28 @@ PAGES = {
     "too_deep": "Nests templates deeper than a wiki allows",
     "malformed": "Has no title",
     "failed": "Could not be cleaned; the manifest lists examples",
+    "draft": "A document that is marked as a draft",
     "not_text": "A picture, a script or the like in a folder",
     "other_format": "A folder's file in a format that is not read; the manifest names each",
     "unreadable": "A folder's file that could not be read; the manifest names each, with the cause",
+}
+BLOCKS = {
+    "code": "Source code",
+    "table": "A table",
+    "figure": "A picture or a diagram",
+    "formula": "A displayed formula",
+    "caption": "The caption of a figure or a table",
+    "hidden": "Text that a reader of the document would not see",
+    "draft": "A document that is marked as a draft",
+    "label": "A short line that is no prose, such as a button's label",
+    "running_head": "A header or footer that repeats from page to page",
+    "page_number": "A page's number",
+    "line_number": "A line's number in the margin",
+    "stamp": "A stamp or a watermark",
+    "contents": "A table of contents",
+    "bibliography": "A list of references",
+    "footnote": "A footnote",
+    "page_without_text": "A page with no text to read, such as a scan without OCR",
 }
 PARAGRAPHS = {
     "kept": "In the corpus",
@@ -29,5 +48,6 @@ PARAGRAPHS = {
     "duplicate": "Has the same text as another, which is kept in its place",
     "not_sampled": "Not drawn by --sample",
     "no_answer": "Has no usable answer in --answers-column; the manifest says why",
+    "empty_text": "A row of a table whose text is blank",
     "bad_row": "A row of a table that could not be read; the manifest lists examples",
 }

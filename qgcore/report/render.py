@@ -12,11 +12,13 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def write_page(url: str, template: str, **values: Any) -> None:
+    """Fill a template, and write the page to `url`."""
     files.write_bytes(url, render(template, **values))
 
 
 def render(template: str, **values: Any) -> bytes:
-    pages = jinja2.Environment(
+    """Fill one of this package's templates, or one that is named by its path and may extend page.html."""
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([_TEMPLATES, Path(template).parent]),
         autoescape=jinja2.select_autoescape(),
         finalize=_as_markdown_text if template.endswith(".md") else None,
@@ -24,8 +26,8 @@ def render(template: str, **values: Any) -> bytes:
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
-    pages.filters["number"] = "{:,}".format
-    return pages.get_template(Path(template).name).render(**values).encode(errors="replace")
+    environment.filters["number"] = "{:,}".format
+    return environment.get_template(Path(template).name).render(**values).encode(errors="replace")
 
 
 def _as_markdown_text(value: Any) -> str:

@@ -83,9 +83,9 @@ def test_a_touched_input_is_the_same_and_a_changed_one_is_named(run, tmp_path):
     again = run()
     assert (again.result, "already finished" in again.log) == (first.result, True)
     part.write_bytes(part.read_bytes().replace(b"The ", b"Our "))
-    assert f"(the input {part} has changed)" in run().error
+    assert f"(the input {part.name} has changed)" in run().error
     part.unlink()
-    assert f"(the input {part} is gone)" in run().error
+    assert f"(the input {part.name} is gone)" in run().error
 
 
 def test_a_refusal_is_short_however_much_differs(run, tmp_path):

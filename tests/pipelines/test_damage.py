@@ -42,7 +42,7 @@ def stop_before(generate, monkeypatch):
 def test_the_same_command_makes_a_damaged_shard_again(
     generate, cli, stop_before, made, tmp_path, rows_of, harm, finished
 ):
-    generate("out", *UNFILTERED) if finished else stop_before(finish, "finish")
+    generate("out", *UNFILTERED) if finished else stop_before(finish, "assemble")
     rows = rows_of(tmp_path / "out", "pairs")
     HARMS[harm](tmp_path / "out" / SHARD)
     made.clear()
@@ -90,7 +90,7 @@ def test_previous_generates_a_damaged_shards_paragraphs_anew_and_says_so(generat
 @pytest.mark.parametrize("pattern", ["staged/*", "*/*.json"])
 def test_a_resume_trusts_no_staged_file_or_record(generate, stop_before, tmp_path, rows_of, pattern):
     generate("unbroken", *UNFILTERED)
-    stop_before(finish, "finish")
+    stop_before(finish, "assemble")
     for path in (tmp_path / "out/.pivotqa").glob(pattern):
         path.write_bytes(bytes(path.stat().st_size))
     assert generate("out", *UNFILTERED).status == 0
@@ -102,7 +102,7 @@ def test_a_resume_trusts_no_staged_file_or_record(generate, stop_before, tmp_pat
     [
         (extract, "summarise", "extract/000000"),
         (select, "commits", "select/003"),
-        (finish, "finish", "shards/shard-000002"),
+        (finish, "assemble", "shards/shard-000002"),
     ],
 )
 def test_a_phase_does_not_build_on_one_that_is_not_whole(generate, tmp_path, monkeypatch, module, step, record):

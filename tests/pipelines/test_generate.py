@@ -114,10 +114,10 @@ def test_workers_that_are_threads_share_one_model(generate, tmp_path, rows_of, m
 
 
 def fail_on(monkeypatch, texts):
-    from qgcore.pivot.decode import generation
+    from qgcore.pivot.model import windows
 
-    cut = generation.cut
-    monkeypatch.setattr(generation, "cut", lambda *args: 1 / 0 if args[1] in texts else cut(*args))
+    split = windows.sentence_starts
+    monkeypatch.setattr(windows, "sentence_starts", lambda text: 1 / 0 if text in texts else split(text))
 
 
 def test_a_paragraph_on_which_the_model_raises_costs_only_itself(generate, texts, tmp_path, rows_of, monkeypatch):
@@ -168,10 +168,12 @@ def test_a_misspelt_runner_is_refused(generate):
 def test_running_out_of_memory_is_no_paragraphs_fault(generate, texts, monkeypatch):
     import torch
 
-    from qgcore.pivot.decode import generation
+    from qgcore.pivot.model import windows
 
-    cut = generation.cut
-    monkeypatch.setattr(generation, "cut", lambda *args: torch.empty(1 << 55) if args[1] == texts[5] else cut(*args))
+    split = windows.sentence_starts
+    monkeypatch.setattr(
+        windows, "sentence_starts", lambda text: torch.empty(1 << 55) if text == texts[5] else split(text)
+    )
     failed = generate("out", *UNFILTERED)
     assert (failed.status, "the machine ran out of memory" in failed.error) == (1, True)
 

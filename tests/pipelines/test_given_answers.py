@@ -2,13 +2,11 @@ import json
 
 import pytest
 
-from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.generation import pin_models
 from qgcore.pairs.maker import PairMaker
 from qgcore.pairs.settings import GenerateSettings
-from qgcore.pairs.writers.answers import AnswersWriter
+from qgcore.pairs.writers.pivot import PivotWriter
 from qgcore.paragraph import Paragraph
-from qgcore.reader.prediction import Prediction
 from qgcore.text import word_spans
 
 MILL = "Ann built the red mill at Perth in 1902, and Bob sold it to Cy for ++ coins. Ann left."
@@ -64,7 +62,7 @@ def test_every_answer_is_asked_about_as_given_or_is_counted(ask, answers_of, cli
 def test_a_run_resumes_and_only_a_paragraph_whose_answers_changed_is_written_again(
     ask, answers_of, tmp_path, monkeypatch
 ):
-    write, written = AnswersWriter.write, []
+    write, written = PivotWriter.write, []
 
     def interrupted(writer, paragraphs):
         written.extend(paragraph.text[:3] for paragraph in paragraphs)
@@ -72,7 +70,7 @@ def test_a_run_resumes_and_only_a_paragraph_whose_answers_changed_is_written_aga
             raise OSError("the machine went away")
         return write(writer, paragraphs)
 
-    monkeypatch.setattr(AnswersWriter, "write", interrupted)
+    monkeypatch.setattr(PivotWriter, "write", interrupted)
     assert (ask("old").status, ask("old").status, written.count("Ann")) == (1, 0, 1)
     assert answers_of("old") == sorted([*MANY, "++", "Oslo", "Flo"])
 
@@ -100,14 +98,9 @@ def test_answers_in_every_window_and_across_them_get_a_question(tiny_generator, 
     assert sorted((one.start, one.end) for one in found if not one.fault) == list(spans)
 
 
-@pytest.mark.parametrize(("given", "answer", "margin"), [(True, "mill", 1), (False, "red mill", 9)])
-def test_the_verifier_mends_no_given_answer_and_scores_it_as_it_is(tiny_generator, monkeypatch, given, answer, margin):
-    read = Prediction(text="red mill", start=14, confidence=0.9, logit=9, given_logit=1, no_answer_logit=0)
-    monkeypatch.setattr("qgcore.reader.prediction.load_reader", lambda *_: None)
-    monkeypatch.setattr("qgcore.reader.prediction.predict", lambda _, asked, spans: [read] * len(asked))
-    monkeypatch.setattr("qgcore.pairs.filters.quality.is_calibrated", lambda _: True)
-    models = {"reader": tiny_generator}
-    settings = GenerateSettings(model=tiny_generator, filters=("quality",), scorer_models=models, given_answers=given)
-    candidate = Candidate(Paragraph("", MILL, "", 0, ""), 18, 22, "What did Ann build?")
-    PairMaker(pin_models(settings)).score([candidate])
-    assert (candidate.answer, candidate.scores["reader_margin"]) == (answer, margin)
+def test_one_writer_takes_paragraphs_with_and_without_answers_in_their_order(tiny_generator, texts):
+    maker = PairMaker(pin_models(GenerateSettings(beams=1, model=tiny_generator, filters=(), device="cpu")))
+    paragraphs = [Paragraph("", MILL, "", 0, "", answers=((0, 3),)), Paragraph("", texts[0], "", 0, "")]
+    given, chosen = maker.candidates(paragraphs)
+    assert [pair.answer for pair in given] == ["Ann"]
+    assert [pair.paragraph for pair in chosen] == [paragraphs[1]] * 4

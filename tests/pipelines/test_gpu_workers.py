@@ -2,14 +2,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from pipelines import options, processes
+from pipelines import options, worker
 from qgcore.build.settings import LaunchSettings
 from qgcore.runtime import devices
 
 
 def execution(device="auto", **launch):
     return options.choose_execution(
-        SimpleNamespace(generation=SimpleNamespace(device=device)), 1, LaunchSettings(**launch)
+        SimpleNamespace(generation=SimpleNamespace(device=device), runs_models=True), 1, LaunchSettings(**launch)
     )
 
 
@@ -28,15 +28,10 @@ def test_a_local_job_gives_each_worker_process_a_gpu(launch, used):
 
 
 def test_each_process_that_beam_starts_takes_its_own_share(monkeypatch):
-    def serve(_):
-        raise SystemExit
-
     taken, chosen = [], execution()
     monkeypatch.setattr(devices, "keep_to", taken.append)
-    monkeypatch.setattr(processes, "_serve", serve)
     for number in range(7, 13):  # Beam counts on from the workers of a process's earlier jobs
         monkeypatch.setenv("WORKER_ID", f"worker_{number}")
-        with pytest.raises(SystemExit):
-            processes.work(0, chosen.gpu_shares)
+        worker.take_gpu_share(chosen.gpu_shares)
     assert chosen.own_processes
     assert sorted(taken) == sorted(chosen.gpu_shares)

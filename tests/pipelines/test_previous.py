@@ -90,14 +90,11 @@ def test_only_a_new_or_changed_scorer_runs(generate, tiny_reader, tmp_path, rows
     assert all(shard["precision"][0].startswith("cpu ") for shard in last["shards"])
 
 
-def test_a_corpus_of_the_earlier_default_filters_stays_finished_and_is_verified_when_built_on(
-    generate, tiny_reader, tmp_path, rows_of, asked
-):
+def test_a_corpus_without_the_quality_filter_is_verified_when_built_on(generate, tiny_reader, tmp_path, rows_of, asked):
     options = "--reader", tiny_reader, "--workers", 1
     generate("old", *options, "--filters", "malformed,given_away,round_trip,unsure,duplicate")
     asked.clear()
-    assert "already finished" in generate("old", *options).log
-    assert "holds another run" in generate("old", *options, "--min-quality", 0.5).error
+    assert "holds another run (selection.filters was" in generate("old", *options).error
     done = generate("new", *options, "--previous", tmp_path / "old")
     assert ("its questions are kept, and scored anew by the verifier" in done.log, asked) == (True, [])
     old, new = (rows_of(tmp_path / name, "pairs") + rows_of(tmp_path / name, "rejected") for name in ("old", "new"))

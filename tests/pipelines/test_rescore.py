@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -80,3 +81,27 @@ def test_paragraphs_alone_are_refused(rescore, cli, sample, tmp_path):
     cli("extract", sample / "dump.xml", "--output", tmp_path / "paragraphs", "--workers", 1)
     refused = rescore(tmp_path / "paragraphs", "out")
     assert (refused.status, "holds only paragraphs" in refused.error) == (2, True)
+
+
+def test_a_corpus_passes_on_its_filters_thresholds_and_reader(generate, rescore, tiny_reader, tmp_path, monkeypatch):
+    def selection(name):
+        recipe = json.loads((tmp_path / name / "manifest.json").read_text())["recipe"]["selection"]
+        return recipe["filters"], recipe["min_round_trip"]
+
+    reader = shutil.copytree(tiny_reader, tmp_path / "reader")
+    filters = "--filters", "malformed,round_trip", "--min-round-trip", 0.3
+    first = generate("first", *filters, "--reader", reader, "--workers", 1)
+    assert rescore(tmp_path / "first", "more", "--filters", "round_trip").status == 0  # the reader has more to score
+    assert selection("more") == (["round_trip"], 0.3)
+
+    shutil.rmtree(reader)
+    assert rescore(tmp_path / "first", "same").result["pairs"] == first.result["pairs"]
+    assert rescore(tmp_path / "same", "looser", "--min-round-trip", 0).status == 0
+    assert selection("looser") == (["malformed", "round_trip"], 0)
+    assert "give it or another model with --reader" in rescore(tmp_path / "same", "x", "--filters", "round_trip").error
+
+
+def test_given_answers_are_never_reused_as_the_generators_own(generate, rescore, sample, tmp_path):
+    rescore(sample / "dev.json", "gold", "--filters", "none")
+    refused = generate("out", "--filters", "none", "--previous", tmp_path / "gold", "--force-previous")
+    assert "its answers are its input's own" in refused.error

@@ -62,16 +62,18 @@ def test_a_finished_folder_stays_finished(generate, upgrade, tmp_path):
     assert (generate("out", *UNNAMED).status, manifest(tmp_path / "out")) == (0, before)
 
 
-def test_a_stopped_run_goes_on_and_its_manifest_names_both_generators(generate, upgrade, tmp_path):
+def test_a_stopped_run_keeps_its_committed_pairs_and_names_both_generators(generate, upgrade, tmp_path, cli):
     generate("out", *UNNAMED)
-    begun = manifest(tmp_path / "out")
+    begun = manifest(tmp_path / "out")["recipe"]["generation"]
     for name in ("manifest.json", "pairs/shard-000001.parquet"):
         (tmp_path / "out" / name).unlink()
     upgrade()
-    assert generate("out", *UNNAMED).status == 0
+    reuse = generate("out", *UNNAMED).result["reuse"]
+    assert reuse == {"reused": 8, "new": 4, "dropped": 0, "damaged_shards": 1}
     ended = manifest(tmp_path / "out")
-    assert (ended["recipe"], "later_model" in begun) == (begun["recipe"], False)
-    assert ended["later_model"]["revision"] != begun["recipe"]["generation"]["model"]["revision"]
+    assert ended["salvaged"]["other_recipes"] == [begun["fingerprint"]]
+    assert ended["recipe"]["generation"]["model"]["revision"] != begun["model"]["revision"]
+    assert cli("verify", tmp_path / "out").status == 0
 
 
 def test_base_keeps_its_name_unless_the_user_has_a_generator_of_that_name(tiny_generator, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 
 from qgcore.counters import Counters
 from qgcore.storage import files, text_files
-from qgcore.storage.remote_file import RemoteFile
+from qgcore.storage.web import RemoteFile
 from qgcore.wiki.articles import read_paragraphs
 from qgcore.wiki.dump.splits import plan_splits
 

@@ -33,7 +33,6 @@ def test_unanswerable_rows_are_counted_verified_and_exported(rescore, cli, rows_
     assert done.result["unanswerable"] == {"kept": len(kept), "answerable": len(rejected)}
     assert len(kept) / done.result["pairs"]["kept"] == pytest.approx(0.2, abs=0.02)
     assert cli("verify", corpus).status == 0
-    assert json.loads((corpus / "manifest.json").read_text())["format_version"] == 2
     assert "(no answer)" in (corpus / "report.html").read_text()
     assert f"{len(kept)} of the rows have no answer" in (corpus / "DATACARD.md").read_text()
 
@@ -52,14 +51,13 @@ def test_unanswerable_rows_are_counted_verified_and_exported(rescore, cli, rows_
 def test_they_are_reused_made_again_or_left_out_as_the_share_asks(rescore, rows_of, tmp_path):
     rescore("first", "--unanswerable", 0.2)
     first = unanswered(rows_of(tmp_path / "first", "pairs"))
-    rescore("same", "--unanswerable", 0.2, source=tmp_path / "first")
+    rescore("same", source=tmp_path / "first")
     assert (unanswered(rows_of(tmp_path / "same", "pairs")), rescore.checked) == (first, 0)
     rescore("fewer", "--unanswerable", 0.1, source=tmp_path / "first")
     assert 0 < len(unanswered(rows_of(tmp_path / "fewer", "pairs"))) < len(first)
-    done = rescore("none", source=tmp_path / "first")
+    done = rescore("none", "--unanswerable", 0, source=tmp_path / "first")
     assert "unanswerable questions are left out" in done.log
     assert not unanswered(rows_of(tmp_path / "none", "pairs") + rows_of(tmp_path / "none", "rejected"))
-    assert json.loads((tmp_path / "none/manifest.json").read_text())["format_version"] == 1
 
 
 def test_a_share_that_is_not_reached_is_warned_of(rescore, monkeypatch):

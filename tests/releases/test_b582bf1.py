@@ -82,13 +82,13 @@ def test_previous_runs_only_a_new_scorer_on_its_questions(cli, rows_of, monkeypa
     assert all(scores["standalone"] is not None for scores in now.values())
 
 
-def test_its_killed_job_resumes_and_keeps_its_shards(cli, rows_of):
-    commits = contents("unfinished", ".pivotqa/shards/*.json")
+def test_its_killed_job_keeps_its_committed_pairs(cli, rows_of):
     done = cli(*GENERATE, "--output", "unfinished")
     assert done.status == 0, done.log
-    assert (len(commits), done.result["shards"], cli("verify", "unfinished").status) == (2, 4, 0)
-    assert commits.items() <= contents("unfinished", ".pivotqa/shards/*.json").items()
-    assert rows_of("unfinished", "paragraphs") == rows_of("corpus", "paragraphs")
+    assert done.result["reuse"] == {"reused": 6, "new": 6, "dropped": 0}
+    assert cli("verify", "unfinished").status == 0
+    now, then = (sorted(row["id"] for row in rows_of(name, "paragraphs")) for name in ("unfinished", "corpus"))
+    assert now == then
 
 
 @pytest.mark.parametrize("name", ["generator", "paper-generator"])
@@ -140,6 +140,8 @@ def test_its_gate_and_reader_answer_from_python():
 
 
 def test_its_experiment_is_not_trained_again(repeat):
+    config = Path("experiment.toml")  # that release scored only this half of the test set
+    config.write_text(config.read_text().replace("[reader]", '[reader]\ntest_half = "report"'))
     before, cells = json.loads(Path("experiment/results.json").read_text()), contents("experiment", "readers/*/*.json")
     now, then = repeat("experiment")
     assert as_far_as(now, then) == then

@@ -36,6 +36,47 @@ def test_the_same_command_finds_its_corpus_finished(repeat, name):
     assert contents(name, "*/*.parquet") | contents(name, "[!.]*.*") == before
 
 
+@pytest.fixture
+def generate(cli, recorded):
+    """Run the command of `corpus`, without the two filters that it named and that had no limit then."""
+    command = recorded["commands"]["corpus"]["command"].replace("round_trip,unsure,", "").removesuffix("corpus")
+    return lambda *options: cli(*command.split(), *options)
+
+
+def test_its_corpus_stays_finished_and_is_reused_without_a_model(generate, rows_of, monkeypatch):
+    assert "is already finished" in generate("corpus").log
+    monkeypatch.setattr("qgcore.pairs.maker.PairMaker.score", None)
+    assert generate("next", "--previous", "corpus").result["reuse"] == {"reused": 9, "new": 0, "dropped": 0}
+    assert as_far_as(rows_of("next", "pairs"), rows_of("corpus", "pairs")) == rows_of("corpus", "pairs")
+
+
+def test_its_corpus_is_rescored_with_its_own_reader_and_share(cli, monkeypatch):
+    monkeypatch.setattr("qgcore.pairs.maker.PairMaker.__init__", None)
+    done = cli("rescore", "unanswerable", "--output", "again", "--workers", 1)
+    assert done.result["unanswerable"] == {"kept": 3, "answerable": 8}
+    assert str(Path.cwd()) not in Path("again/manifest.json").read_text()
+
+
+@pytest.mark.parametrize("cut_short", [None, "qgcore.build.claim._new_run", "qgcore.build.phases.finish.assemble"])
+def test_its_killed_job_keeps_its_committed_pairs(generate, cli, rows_of, monkeypatch, cut_short):
+    committed = [row["id"] for table in ("pairs", "rejected") for row in rows_of("unfinished", table)]
+    if cut_short:
+        with monkeypatch.context() as patch:
+            patch.setattr(cut_short, None)
+            assert generate("unfinished").status == 1
+    assert generate("unfinished").result["reuse"] == {"reused": 6, "new": 3, "dropped": 0}
+    assert cli("verify", "unfinished").status == 0
+    assert {row["id"] for table in ("pairs", "rejected") for row in rows_of("unfinished", table)} > set(committed)
+    assert "is already finished" in generate("unfinished").log
+
+
+def test_its_edited_data_card_is_not_replaced(cli):
+    card = Path("corpus/DATACARD.md")
+    card.write_text(card.read_text() + "\nCite us.\n")
+    assert "has been edited" in cli("report", "corpus").error
+    assert card.read_text().endswith("Cite us.\n")
+
+
 def test_its_reader_gives_the_same_answers(repeat):
     then = json.loads(Path("answers.json").read_text())
     Path("answers.json").unlink()
@@ -52,6 +93,8 @@ def test_its_adapted_reader_is_not_trained_again(repeat):
 
 
 def test_its_experiment_is_not_trained_again(repeat):
+    config = Path("experiment.toml")  # that release scored only this half of the test set
+    config.write_text(config.read_text().replace("[reader]", '[reader]\ntest_half = "report"'))
     cells = contents("experiment", "readers/*/*.json")
     now, then = repeat("experiment")
     assert as_far_as(now["scores"], then["scores"]) == then["scores"]

@@ -1,4 +1,7 @@
-"""The end of phase 4. Judge a shard's candidates, commit its tables, and move them to their places."""
+"""The end of phase 4. Judge a shard's candidates, commit its tables, and move them to their places.
+
+A job that replaces another corpus leaves its tables staged, for `finish` to move once they are all there.
+"""
 
 import hashlib
 from contextlib import suppress
@@ -15,93 +18,108 @@ from qgcore.corpus.manifest import ShardEntry
 from qgcore.counters import Counters
 from qgcore.errors import require_balance
 from qgcore.metrics.language import is_foreign
-from qgcore.pairs.judging import Selection
+from qgcore.pairs.filters.selection import Selection
 from qgcore.pairs.stored import pair_tables
 from qgcore.storage import files, parquet
 
 PHASE = SHARDS
 
-_WIKIPEDIA = r"^https?://[\w.-]+\.wikipedia\.org/"
+_WIKIPEDIA_URL = r"^https?://[\w.-]+\.wikipedia\.org/"
 
 
 def commit_shard(job: Job, content: ShardContent) -> Commit:
-    """A table without rows gets no file: some loaders fail on one."""
-    log, shard, counters, tables = job.log, content.shard, Counters(), {"paragraphs": content.paragraphs}
+    """Stage a shard's tables and commit them. Return the record that counts, which may be another attempt's."""
+    shard = content.shard
+    counters = Counters()
+    tables = {"paragraphs": content.paragraphs}
     counters.add("paragraphs", "kept", len(content.paragraphs))
     if job.generation:
+        tables |= judged_tables(content, job.generation.selection, counters)
         counters.merge(content.spent.to_json())
         counters.add("answers", "asked", sum(map(len, content.answers.values())))
-        tables |= judged_tables(content, job.generation.selection, counters)
         counters.add("language", "not_english", sum(map(is_foreign, content.paragraphs["text"].to_pylist())))
         counters.add("reuse", "reused" if shard.sources else "new", len(content.paragraphs))
         require_balance(f"{job.output}: {shard.name}", planned=shard.rows, judged=counters.counts["coverage"].total())
-    links = pc.match_substring_regex(content.paragraphs["url"], _WIKIPEDIA)
+    is_from_wikipedia = pc.match_substring_regex(content.paragraphs["url"], _WIKIPEDIA_URL)
     record = {
         "name": shard.name,
         "span": [shard.start, shard.stop],
         "failed": list(content.failed),
         "precision": sorted(content.precisions),
-        "from_wikipedia": bool(pc.any(links).as_py()),
+        "from_wikipedia": bool(pc.any(is_from_wikipedia).as_py()),
+        # A table without rows gets no file, since some loaders fail on one.
         "files": {
-            kind: _stage(log, f"{kind}/{shard.name}.parquet", rows) for kind, rows in tables.items() if len(rows)
+            name: _stage(job.log, f"{name}/{shard.name}.parquet", table) for name, table in tables.items() if len(table)
         },
     }
-    commit = log.commit(PHASE, shard.name, record | counters.to_json())
-    publish(log, commit)
+    commit = job.log.commit(PHASE, shard.name, record | counters.to_json())
+    if not job.replaces:
+        publish(job.log, commit)
     return commit
 
 
 def judged_tables(content: ShardContent, selection: Selection, counters: Counters) -> dict[str, pa.Table]:
-    """The `pairs` and `rejected` tables. Each candidate and each paragraph is counted."""
+    """Build a shard's `pairs` and `rejected` tables, and count each candidate and each paragraph by its outcome."""
     judged = []
     for id_, candidates in (content.candidates or {}).items():
-        judged += (own := selection.judge(candidates))
+        pairs = selection.judge(candidates)
+        judged += pairs
         if id_ in content.failed:
             counters.add("coverage", "failed", example=content.failed[id_])
-        elif not own:
+        elif not pairs:
             counters.add("coverage", "no_pivot")
         else:
-            counters.add("coverage", "all_rejected" if all(candidate.reason for candidate in own) else "with_pairs")
-    for candidate in judged:
-        counters.add("pairs", candidate.reason or "kept")
-        if not candidate.has_answer:
-            counters.add("unanswerable", candidate.reason or "kept")
+            counters.add("coverage", "all_rejected" if all(pair.reason for pair in pairs) else "with_pairs")
+    for pair in judged:
+        outcome = pair.reason or "kept"
+        counters.add("pairs", outcome)
+        if not pair.has_answer:
+            counters.add("unanswerable", outcome if pair.is_made_unanswerable else "given")
     return pair_tables(judged)
+
+
+def publish(log: CommitLog, commit: Commit) -> None:
+    """Move a committed shard's files to their places. It may be repeated, and a lost file shows when it is checked."""
+    for file in commit["files"].values():
+        with suppress(FileNotFoundError):
+            files.move_once(log.url(file["staged"]), f"{log.folder}/{file['entry']['path']}")
+
+
+def is_done(job: Job, shard: Shard) -> bool:
+    """Tell whether a shard is committed as planned, with files that match their checksums. If not, withdraw it."""
+    log = job.log
+    commit = log.read(PHASE, shard.name)
+    if commit is None:
+        return False
+    if not job.replaces:
+        publish(log, commit)  # a worker may have died between its commit and this
+    published = shard_files.files_of(log.folder, [entry_of(commit)])
+    is_as_planned = commit["span"] == [shard.start, shard.stop] and published[0].rows == shard.rows
+    if is_as_planned and all(is_whole(job, commit, table) for table in commit["files"]):
+        return True
+    log.require_claim()
+    if not job.replaces:
+        for file in published:
+            files.remove_file(file.url)
+    log.withdraw(PHASE, shard.name)
+    return False
+
+
+def is_whole(job: Job, commit: Commit, table: str) -> bool:
+    """Tell whether one table of a committed shard matches its checksum, either still staged or in its place."""
+    if job.replaces and job.log.is_sound(commit["files"][table]["staged"]):
+        return True
+    return not shard_files.first_damage(shard_files.files_of(job.output, [entry_of(commit)], table))
+
+
+def entry_of(commit: Commit) -> ShardEntry:
+    """Describe a committed shard as the manifest lists it."""
+    tables = {table: file["entry"] for table, file in commit["files"].items()}
+    notes = {key: commit[key] for key in ("precision", "failed") if commit.get(key)}
+    return {"name": commit["name"], **tables, **notes}
 
 
 def _stage(log: CommitLog, path: str, table: pa.Table) -> Commit:
     data = parquet.to_bytes(table)
     entry = {"path": path, "rows": len(table), "sha256": hashlib.sha256(data).hexdigest(), "bytes": len(data)}
     return {"staged": log.stage(data), "entry": entry}
-
-
-def publish(log: CommitLog, commit: Commit) -> None:
-    """Idempotent: the files are those of the one record that won. One that is lost shows when the shard is checked."""
-    for file in commit["files"].values():
-        with suppress(FileNotFoundError):
-            files.move_once(log.url(file["staged"]), f"{log.folder}/{file['entry']['path']}")
-
-
-def is_done(log: CommitLog, shard: Shard) -> bool:
-    """Whether the shard is committed as planned, and its files match their checksums. If not, it is withdrawn."""
-    if (commit := log.read(PHASE, shard.name)) is None:
-        return False
-    publish(log, commit)  # a worker may have died between its commit and this
-    own, span = shard_files.files_of(log.folder, [entry_of(commit)]), [shard.start, shard.stop]
-    if own[0].rows == shard.rows and commit.get("span", span) == span and not shard_files.first_damage(own):
-        return True
-    log.require_claim()
-    for file in own:
-        files.remove_file(file.url)
-    log.withdraw(PHASE, shard.name)
-    return False
-
-
-def entry_of(commit: Commit) -> ShardEntry:
-    """The shard as the manifest lists it."""
-    tables = {kind: file["entry"] for kind, file in commit["files"].items()}
-    return {
-        "name": commit["name"],
-        **tables,
-        **{key: commit[key] for key in ("precision", "failed") if commit.get(key)},
-    }

@@ -1,16 +1,17 @@
 """Phase 4. Read a shard's paragraphs, and give them scored candidates: new ones, or those written before."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from qgcore.build import given_answers, previous
+from qgcore.build import given_answers
 from qgcore.build.commit_log import CommitLog
 from qgcore.build.job import Job
-from qgcore.build.phases import select
+from qgcore.build.phases import reuse, select
 from qgcore.build.phases.plan import Shard
 from qgcore.counters import Counters
 from qgcore.errors import PivotQAError, is_out_of_memory, require_balance
@@ -23,14 +24,15 @@ from qgcore.storage import files, parquet
 if TYPE_CHECKING:
     from qgcore.pairs.maker import PairMaker
 
-MOST_FAILED = 0.01  # of a shard's paragraphs; one is always allowed
+MAX_FAILED_SHARE = 0.01  # of a shard's paragraphs; one is always allowed
 
-_SCORED_AT_ONCE = {"cpu": 32, "cuda": 1024}  # paragraphs
+_PARAGRAPHS_SCORED_AT_ONCE = {"cpu": 32, "cuda": 1024}
+_MAX_EXAMPLE_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
 class ShardContent:
-    """It passes only between fused steps, never through a shuffle."""
+    """A shard's text and candidates. It passes only between fused steps, never through a shuffle."""
 
     shard: Shard
     paragraphs: pa.Table
@@ -42,40 +44,87 @@ class ShardContent:
 
 
 def needs_models(job: Job, shard: Shard) -> bool:
-    if job.generation and job.has_given_pairs:
-        return bool(job.generation.scorers)
-    if job.previous and shard.sources:
-        adds_unanswerable = (
-            job.generation and job.generation.selection.unanswerable and not job.previous.same_unanswerable
-        )
-        return bool(job.previous.scorers_to_run or adds_unanswerable)
-    return job.generation is not None
+    """Tell whether a model must run on a shard before it can be committed."""
+    if not shard.sources:
+        return job.runs_models
+    return any(job.rescores(reuse.source_shard(job, source)[0]) for source in shard.sources)
 
 
 def read_shard(job: Job, shard: Shard) -> ShardContent:
-    """With the candidates that the previous corpus or the input has for it."""
+    """Read a shard's paragraphs, with the candidates that a reused corpus or a gold file has for them."""
     content = ShardContent(shard, _read_paragraphs(job.log, shard))
     if job.extraction.answers_column:
         selected = tuple(job.log.url(commit["kept"]) for commit in select.commits(job.log) if commit["kept"])
         content = replace(content, answers=given_answers.read_answers(selected, content.paragraphs["id"]))
         require_balance(f"{job.output}: {shard.name}", planned=shard.rows, with_answers=len(content.answers))
     if job.has_given_pairs:
-        given = load_given_pairs(tuple((source.url, source.stamp) for source in job.inputs)).pairs
-        paragraphs = paragraphs_by_id(content.paragraphs)
-        candidates = {id_: [Candidate(own, *pair) for pair in given[own.text]] for id_, own in paragraphs.items()}
+        given = load_given_pairs(tuple((source.url, source.checksum or source.stamp) for source in job.inputs)).pairs
+        candidates = {
+            id_: [Candidate(paragraph, start, end, question) for start, end, question in given[paragraph.text]]
+            for id_, paragraph in paragraphs_by_id(content.paragraphs).items()
+        }
         return replace(content, candidates=candidates)
-    if not (job.previous and shard.sources):
+    if not shard.sources:
         return content
-    sources = [previous.shards_of(job.previous)[index] for index in shard.sources]
-    candidates = previous.candidates(job.previous, sources, paragraphs_by_id(content.paragraphs))
-    # Only a job that cannot write takes these from the previous corpus.
-    failed = {id_: "as in the input" for source in sources for id_ in source.get("failed", ()) if id_ in candidates}
-    precisions = frozenset(name for source in sources for name in source.get("precision", ["unknown"]))
-    return replace(content, candidates=candidates, failed=failed, precisions=precisions)
+
+    candidates = reuse.read_candidates(job, shard.sources, paragraphs_by_id(content.paragraphs))
+    entries = [reuse.source_shard(job, source)[1] for source in shard.sources]
+    failed_before = () if job.can_write else (id_ for entry in entries for id_ in entry.get("failed", ()))
+    return replace(
+        content,
+        candidates=candidates,
+        failed={id_: "as in the input" for id_ in failed_before if id_ in candidates},
+        precisions=frozenset(name for entry in entries for name in entry.get("precision", ["unknown"])),
+    )
+
+
+def with_scored_candidates(
+    content: ShardContent, maker: "PairMaker", on_progress: Callable[[float], None]
+) -> ShardContent:
+    """Write and score the candidates that a shard lacks. A paragraph on which a model raises costs only itself."""
+    paragraphs = paragraphs_by_id(content.paragraphs)
+    for id_, answers in content.answers.items():
+        paragraphs[id_] = paragraphs[id_]._replace(answers=answers)
+    ids = list(paragraphs)
+    candidates = dict(content.candidates or {id_: [] for id_ in ids})
+    spent = Counters()
+
+    def write(batch: Sequence[str]) -> None:
+        written = maker.candidates([paragraphs[id_] for id_ in batch], on_progress, spent)
+        candidates.update(zip(batch, written, strict=True))
+
+    def score(batch: Sequence[str]) -> None:
+        scored = iter(maker.score([candidate for id_ in batch for candidate in candidates[id_]]))
+        for id_ in batch:
+            candidates[id_] = list(islice(scored, len(candidates[id_])))
+        on_progress(len(batch))
+
+    if content.candidates is None:
+        maker.writer()  # a model that does not load is no paragraph's fault
+        errors = _isolate_errors(write, ids)
+    else:
+        size = _PARAGRAPHS_SCORED_AT_ONCE[maker.hardware.device.type]
+        batches = (ids[start : start + size] for start in range(0, len(ids), size))
+        errors = (error for batch in batches for error in _isolate_errors(score, batch))
+
+    failed = {}
+    for id_, error in errors:
+        name = paragraphs[id_].title or paragraphs[id_].document_id
+        failed[id_] = f"{name}: {type(error).__name__}: {error}"[:_MAX_EXAMPLE_CHARACTERS]
+        if len(failed) > max(1, MAX_FAILED_SHARE * len(ids)):
+            share = f"over {MAX_FAILED_SHARE:.0%} of its paragraphs"
+            raise PivotQAError(f"{content.shard.name}: the model failed on {share}, such as {failed[id_]}") from error
+
+    has_unanswerable = any(pair.is_made_unanswerable for pairs in candidates.values() for pair in pairs)
+    if maker.generation.selection.unanswerable and not has_unanswerable:
+        sound_ids = [id_ for id_ in ids if id_ not in failed]
+        candidates.update(zip(sound_ids, maker.with_unanswerable([candidates[id_] for id_ in sound_ids]), strict=True))
+    precisions = content.precisions | {str(maker.hardware)}
+    return replace(content, candidates=candidates, failed=content.failed | failed, precisions=precisions, spent=spent)
 
 
 def _read_paragraphs(log: CommitLog, shard: Shard) -> pa.Table:
-    """Only the row groups that hold a selected row are read."""
+    """Read a shard's rows from the staged parts. Only the row groups that hold one of them are read."""
     first_byte = shard.start // 8
     bitmap = files.read_bytes(log.url(shard.bitmap), first_byte, (shard.stop + 7) // 8)
     rows = np.flatnonzero(np.unpackbits(np.frombuffer(bitmap, np.uint8))) + first_byte * 8
@@ -83,60 +132,28 @@ def _read_paragraphs(log: CommitLog, shard: Shard) -> pa.Table:
     tables = []
     for part in shard.parts:
         with parquet.open_parquet(log.url(part.path)) as file:
-            first = part.first
+            start = part.first
             for group in range(file.num_row_groups):
-                stop = first + file.metadata.row_group(group).num_rows
-                if len(own := rows[rows.searchsorted(first) : rows.searchsorted(stop)]):
-                    tables.append(file.read_row_group(group, use_threads=False).take(own - first))
-                first = stop
+                stop = start + file.metadata.row_group(group).num_rows
+                wanted = rows[rows.searchsorted(start) : rows.searchsorted(stop)]
+                if len(wanted):
+                    tables.append(file.read_row_group(group, use_threads=False).take(wanted - start))
+                start = stop
     require_balance(f"{log.folder}: {shard.name}", planned=shard.rows, read=sum(map(len, tables)))
     return pa.concat_tables(tables)
 
 
-def with_scored_candidates(
-    content: ShardContent, maker: "PairMaker", on_progress: Callable[[float], None]
-) -> ShardContent:
-    """A paragraph on which a model raises costs only itself."""
-    paragraphs, failed, spent = paragraphs_by_id(content.paragraphs), dict[str, str](), Counters()
-    paragraphs |= {id_: paragraphs[id_]._replace(answers=own) for id_, own in content.answers.items()}
-    ids, candidates = list(paragraphs), content.candidates or {id_: [] for id_ in paragraphs}
-
-    def write(some: Sequence[str]) -> None:
-        written = maker.candidates([paragraphs[id_] for id_ in some], on_progress, spent)
-        candidates.update(zip(some, written, strict=True))
-
-    def score(some: Sequence[str]) -> None:
-        maker.score([candidate for id_ in some for candidate in candidates[id_]])
-        on_progress(len(some))
-
-    def give_up(id_: str, error: Exception) -> None:
-        failed[id_] = f"{paragraphs[id_].title or paragraphs[id_].document_id}: {type(error).__name__}: {error}"[:300]
-        if len(failed) > max(1, MOST_FAILED * len(paragraphs)):
-            share = f"over {MOST_FAILED:.0%} of its paragraphs"
-            raise PivotQAError(f"{content.shard.name}: the model failed on {share}, such as {failed[id_]}") from error
-
-    if content.candidates is None:
-        maker.writer()  # a model that does not load is no paragraph's fault
-        _bisecting(write, ids, give_up)
-    else:
-        step = _SCORED_AT_ONCE[maker.hardware.device.type]
-        for at in range(0, len(ids), step):
-            _bisecting(score, ids[at : at + step], give_up)
-    if maker.generation.selection.unanswerable and all(one.has_answer for own in candidates.values() for one in own):
-        maker.add_unanswerable([candidates[id_] for id_ in ids if id_ not in failed])
-    precisions = content.precisions | {str(maker.hardware)}
-    return replace(content, candidates=candidates, failed=content.failed | failed, precisions=precisions, spent=spent)
-
-
-def _bisecting(
-    work: Callable[[Sequence[str]], None], ids: Sequence[str], give_up: Callable[[str, Exception], None]
-) -> None:
+def _isolate_errors(work: Callable[[Sequence[str]], None], ids: Sequence[str]) -> Iterator[tuple[str, Exception]]:
+    """Run `work` on some ids. If it raises, halve them until each id at fault stands alone, and yield its error."""
     try:
-        return work(ids)
+        work(ids)
+        return
     except Exception as error:
         if isinstance(error, OSError | PivotQAError) or is_out_of_memory(error):  # the machine's fault, or a server's
             raise
         if len(ids) == 1:
-            return give_up(ids[0], error)
-    _bisecting(work, ids[: len(ids) // 2], give_up)
-    _bisecting(work, ids[len(ids) // 2 :], give_up)
+            yield ids[0], error
+            return
+    middle = len(ids) // 2
+    yield from _isolate_errors(work, ids[:middle])
+    yield from _isolate_errors(work, ids[middle:])

@@ -1,1 +1,1 @@
-"""The reasons for which a candidate is rejected. `table.py` lists the filters; these files load without torch."""
+"""The filters that reject candidates, and the scorers that they need. These files load without torch."""

@@ -1,42 +1,64 @@
-"""What a filter is made of."""
+"""What a filter is made of: a check of the wording, or a scorer and a threshold on one of its scores."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from qgcore.errors import require_share
 from qgcore.pairs.candidate import Candidate
-from qgcore.pairs.scorer import ScorerSpec
+from qgcore.storage import hub
+
+Recipe = Mapping[str, Any]  # the `generation` part of a corpus's recipe
+
+
+class Scorer(Protocol):
+    """A loaded model that scores candidates. It keeps no state between calls, so threads can share one."""
+
+    def score(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Return a scored copy of each candidate, as `Candidate.with_scores` makes one."""
+
+
+@dataclass(frozen=True)
+class ScorerSpec:
+    """A kind of scorer, before it is loaded."""
+
+    name: str  # its key in the recipe
+    scores: Mapping[str, str]  # the meaning of each score that it gives
+    model: str  # the default
+    load: Callable[[hub.ModelRef, str, Recipe], Scorer]  # takes the model, a device's name and the recipe
+    setting: str | None = None  # the setting by which users name another model
+    pin: Callable[[str, str | None], hub.ModelRef] = hub.pin  # takes a model's name and a preferred revision
+    downloads: Callable[[hub.ModelRef], list[hub.ModelRef]] = lambda model: [model]
+    version: int = 1  # raised when the same model would give other scores
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """The least score that passes."""
+    """The lowest value of a score that passes."""
 
-    setting: str  # its config key, and with hyphens its flag
+    setting: str  # its field in `qgcore.pairs.settings.Thresholds`
     score: str
-    help: str
-    default: float | None = None
-    # A default that depends on the models, given the recipe's `generation`. With no default at all, any score passes.
-    default_for: Callable[[Mapping[str, Any]], float | None] = lambda _: None
-    require: Callable[..., None] = require_share
+    default: float | Callable[[Recipe], float]
+
+    def default_for(self, recipe: Recipe) -> float:
+        return self.default(recipe) if callable(self.default) else self.default
 
 
 @dataclass(frozen=True)
 class Filter:
-    """It rejects a candidate under its own name if the score is below its threshold, or for what `check` returns."""
+    """A rule that rejects candidates: under its own name if a score is too low, or for what `check` returns."""
 
     name: str
-    reasons: Mapping[str, str]  # what each of those that it gives means
+    reasons: Mapping[str, str]  # the meaning of each reason that it gives
     scorer: ScorerSpec | None = None
     threshold: Threshold | None = None
-    check: Callable[[Candidate, Sequence[Candidate]], str | None] | None = None  # also given those kept before it
-    by_default: bool = True
-    strict: bool = True  # whether its settings are refused while it is off
+    # It takes a candidate, and those of the same paragraph that were kept before it.
+    check: Callable[[Candidate, Sequence[Candidate]], str | None] | None = None
+    by_default: bool = False
 
-    def reason(self, candidate: Candidate, limits: Mapping[str, float | None], kept: Sequence[Candidate]) -> str | None:
-        if self.threshold and (least := limits[self.threshold.setting]) is not None:
+    def reason(self, candidate: Candidate, thresholds: Mapping[str, float], kept: Sequence[Candidate]) -> str | None:
+        """Return the reason to reject a candidate, or None if it passes."""
+        if self.threshold:
             score = candidate.scores.get(self.threshold.score)
-            if score is None or score < least:
+            if score is None or score < thresholds[self.threshold.setting]:
                 return self.name
         return self.check(candidate, kept) if self.check else None

@@ -6,31 +6,37 @@ from qgcore.datasets.queries import Query
 from qgcore.errors import InputError
 from qgcore.gate import metadata
 from qgcore.pairs.candidate import Candidate
-from qgcore.pairs.filters.filter import Filter, Threshold
-from qgcore.pairs.scorer import ScorerSpec
+from qgcore.pairs.filters.filter import Filter, Recipe, ScorerSpec, Threshold
 from qgcore.storage import hub
 
 
 class GateScorer:
-    def __init__(self, model: hub.ModelRef, device: str, _: object) -> None:
+    """The answerability gate, which reads each question without its paragraph."""
+
+    def __init__(self, model: hub.ModelRef, device: str, _recipe: Recipe) -> None:
         from qgcore.gate.model import Gate
         from qgcore.runtime.devices import choose
 
         self._gate = Gate(model.name, choose(device))
 
-    def score(self, candidates: Sequence[Candidate]) -> list[dict[str, float]]:
-        return [{"standalone": score} for score in self._gate.scores([Query(one.question) for one in candidates])]
+    def score(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        scores = self._gate.scores([Query(candidate.question) for candidate in candidates])
+        return [candidate.with_scores(standalone=score) for candidate, score in zip(candidates, scores, strict=True)]
 
 
-def _pin(name: str, _: str | None) -> hub.ModelRef:
+def _pin_gate(name: str, _revision: str | None) -> hub.ModelRef:
     if metadata.read_metadata(name).uses_passages:
         raise InputError(f"{name}: was trained with passages, which a pair lacks; use another gate")
     return hub.pin_folder(name, metadata.folder_of(name))
 
 
-def _encoder(model: hub.ModelRef) -> list[hub.ModelRef]:
+def _list_downloads(model: hub.ModelRef) -> list[hub.ModelRef]:
     encoder = metadata.read_metadata(model.name).encoder
     return [encoder] if encoder else []
+
+
+def _gate_threshold(recipe: Recipe) -> float:
+    return metadata.read_metadata(recipe["gate"]["name"]).threshold
 
 
 STANDALONE = Filter(
@@ -41,15 +47,9 @@ STANDALONE = Filter(
         {"standalone": "The gate's probability that the question makes sense without its paragraph"},
         model=hub.SHIPPED_NAME,
         load=GateScorer,
-        help=f"the standalone filter's gate: `{metadata.PAIRS_NAME}`, or a folder of `gate train` (default: shipped)",
-        pin=_pin,
-        downloads=_encoder,
+        setting="gate",
+        pin=_pin_gate,
+        downloads=_list_downloads,
     ),
-    Threshold(
-        "min_standalone",
-        "standalone",
-        "the least score of the gate, 0 to 1 (default: the gate's own)",
-        default_for=lambda recipe: metadata.read_metadata(recipe["gate"]["name"]).threshold,
-    ),
-    by_default=False,
+    Threshold("min_standalone", "standalone", _gate_threshold),
 )

@@ -1,46 +1,44 @@
-"""The filter table. Flags, config keys, the recipe, `export`'s thresholds and the report's legend derive from it."""
+"""The list of all filters. The recipe, the stored scores, `export` and the report's legend derive from it."""
 
 from collections.abc import Collection
 
 from qgcore.pairs.candidate import ANSWERABLE
-from qgcore.pairs.filters.easy import EASY
-from qgcore.pairs.filters.filter import Filter, Threshold
+from qgcore.pairs.filters.filter import Filter, ScorerSpec, Threshold
 from qgcore.pairs.filters.quality import QUALITY
 from qgcore.pairs.filters.round_trip import ROUND_TRIP
 from qgcore.pairs.filters.standalone import STANDALONE
-from qgcore.pairs.filters.unsure import UNSURE
-from qgcore.pairs.filters.wording import DUPLICATE, GIVEN_AWAY, MALFORMED, UNUSABLE_REASONS
-from qgcore.pairs.scorer import ScorerSpec
+from qgcore.pairs.filters.unsure import GENERATOR, UNSURE
+from qgcore.pairs.filters.wording import DUPLICATE, EASY, GIVEN_AWAY, MALFORMED, UNUSABLE_REASONS
 
-# In the order in which they judge.
+# In the order in which they judge. DUPLICATE stays last, since it looks at what the others have kept.
 FILTERS: list[Filter] = [MALFORMED, GIVEN_AWAY, EASY, ROUND_TRIP, UNSURE, STANDALONE, QUALITY, DUPLICATE]
 
 
 def filters(names: Collection[str] | None = None) -> list[Filter]:
-    """Those that are named, or all."""
-    return [one for one in FILTERS if names is None or one.name in names]
+    """List the named filters, or all of them, in the order in which they judge."""
+    return [filter_ for filter_ in FILTERS if names is None or filter_.name in names]
 
 
 def default_names() -> tuple[str, ...]:
-    return tuple(one.name for one in FILTERS if one.by_default)
+    return tuple(filter_.name for filter_ in FILTERS if filter_.by_default)
 
 
 def scorers(names: Collection[str] | None = None) -> dict[str, ScorerSpec]:
-    """Those that the named filters need, or all, by their own names."""
-    return {one.scorer.name: one.scorer for one in filters(names) if one.scorer}
+    """Collect the scorers of the named filters, or of all, by the scorers' names."""
+    return {filter_.scorer.name: filter_.scorer for filter_ in filters(names) if filter_.scorer}
 
 
 def thresholds(names: Collection[str] | None = None) -> dict[str, Threshold]:
-    """Of the named filters, or of all, by setting."""
-    return {one.threshold.setting: one.threshold for one in filters(names) if one.threshold}
+    """Collect the thresholds of the named filters, or of all, by their settings' names."""
+    return {filter_.threshold.setting: filter_.threshold for filter_ in filters(names) if filter_.threshold}
 
 
 def score_meanings() -> dict[str, str]:
-    """Every score, in the order in which a corpus stores them: the writer's own come first."""
-    ordered = sorted(scorers().values(), key=lambda scorer: scorer is not UNSURE.scorer)
-    return {name: meaning for scorer in ordered for name, meaning in scorer.scores.items()}
+    """Explain every score, in the order in which a corpus stores them. The writer's own come first."""
+    return {name: meaning for scorer in (GENERATOR, *scorers().values()) for name, meaning in scorer.scores.items()}
 
 
 def reason_meanings() -> dict[str, str]:
-    filtered = {reason: meaning for one in FILTERS for reason, meaning in one.reasons.items()}
-    return UNUSABLE_REASONS | filtered | {ANSWERABLE: "It was made to be unanswerable, and the verifier answers it"}
+    """Explain every reason for which a candidate may be rejected."""
+    meanings = {reason: meaning for filter_ in FILTERS for reason, meaning in filter_.reasons.items()}
+    return UNUSABLE_REASONS | meanings | {ANSWERABLE: "It was made to be unanswerable, and the verifier answers it"}

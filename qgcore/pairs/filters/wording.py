@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from qgcore.metrics.answers import answer_tokens
+from qgcore.metrics.copying import content_words
 from qgcore.pairs.candidate import CUT_OFF, FAULTS, Candidate
 from qgcore.pairs.filters.filter import Filter
 from qgcore.text import UNSPELLABLE, words
 
-_FEWEST_WORDS = 3
+_MIN_WORDS = 3
+_MAX_SHARED_WORDS = 1  # with more, a reader finds the answer's sentence by matching words
+_MIN_PIVOT = 0.005  # a question about a less likely answer mostly shares no word because it makes no sense
 
 UNUSABLE_REASONS = {
     "unspellable": "The question has a character that the generator cannot write",
@@ -18,7 +21,7 @@ UNUSABLE_REASONS = {
 
 
 def unusable(candidate: Candidate) -> str | None:
-    """Applies whatever the filters: such a row would be damaged data."""
+    """Give the reason for which a candidate would be damaged data. This applies whatever the filters."""
     if candidate.fault:
         return candidate.fault
     if UNSPELLABLE in candidate.question:
@@ -26,19 +29,31 @@ def unusable(candidate: Candidate) -> str | None:
     return None if words(candidate.question) else "empty"
 
 
-def malformed(candidate: Candidate, _: Sequence[Candidate] = ()) -> str | None:
-    found = words(candidate.question)
+def malformed(candidate: Candidate, _kept: Sequence[Candidate] = ()) -> str | None:
+    """Give the reason for which a candidate's question is no proper question."""
     if not candidate.finished:
         return CUT_OFF
-    if len(found) < _FEWEST_WORDS or not candidate.question.rstrip("\"'”’").endswith("?"):
+    tokens = words(candidate.question)
+    if len(tokens) < _MIN_WORDS or not candidate.question.rstrip("\"'”’").endswith("?"):
         return "malformed"
-    triples = Counter(zip(found, found[1:], found[2:], strict=False))
-    return "repetitive" if max(triples.values()) > 1 else None
+    trigrams = Counter(zip(tokens, tokens[1:], tokens[2:], strict=False))
+    return "repetitive" if max(trigrams.values()) > 1 else None
 
 
-def _given_away(candidate: Candidate, _: Sequence[Candidate]) -> str | None:
-    answer, question = (" ".join(answer_tokens(" ".join(words(t)))) for t in (candidate.answer, candidate.question))
-    return "given_away" if answer and f" {answer} " in f" {question} " else None
+def _given_away(candidate: Candidate, _kept: Sequence[Candidate]) -> str | None:
+    def normalise(text: str) -> str:
+        return " ".join(answer_tokens(" ".join(words(text))))
+
+    answer = normalise(candidate.answer)
+    return "given_away" if answer and f" {answer} " in f" {normalise(candidate.question)} " else None
+
+
+def _easy(candidate: Candidate, _kept: Sequence[Candidate]) -> str | None:
+    start, end = candidate.sentence_span
+    shared = set(content_words(candidate.question)).intersection(words(candidate.paragraph.text[start:end]))
+    if len(shared) > _MAX_SHARED_WORDS:
+        return "easy"
+    return "unlikely_answer" if candidate.scores.get("pivot", 1.0) <= _MIN_PIVOT else None
 
 
 def _duplicate(candidate: Candidate, kept: Sequence[Candidate]) -> str | None:
@@ -49,10 +64,24 @@ MALFORMED = Filter(
     "malformed",
     {
         CUT_OFF: "The question reached the generator's length limit",
-        "malformed": f"The question has under {_FEWEST_WORDS} words, or no question mark",
+        "malformed": f"The question has under {_MIN_WORDS} words, or no question mark",
         "repetitive": "The question repeats a run of three words",
     },
     check=malformed,
+    by_default=True,
 )
-GIVEN_AWAY = Filter("given_away", {"given_away": "The question holds its own answer"}, check=_given_away)
-DUPLICATE = Filter("duplicate", {"duplicate": "The paragraph already has this question"}, check=_duplicate)
+GIVEN_AWAY = Filter(
+    "given_away", {"given_away": "The question holds its own answer"}, check=_given_away, by_default=True
+)
+# It keeps the pairs from which a trained reader can still learn.
+EASY = Filter(
+    "easy",
+    {
+        "easy": "The question shares two or more content words with its answer's sentence",
+        "unlikely_answer": f"The generator gave the answer a probability of at most {_MIN_PIVOT}",
+    },
+    check=_easy,
+)
+DUPLICATE = Filter(
+    "duplicate", {"duplicate": "The paragraph already has this question"}, check=_duplicate, by_default=True
+)

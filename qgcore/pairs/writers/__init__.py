@@ -1,1 +1,1 @@
-"""The writers: a file each."""
+"""The writers: the pivot model, and a model on a server."""

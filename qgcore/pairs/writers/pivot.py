@@ -1,13 +1,16 @@
-"""The pivot model as a writer. This file loads without torch."""
+"""The pivot model as a writer, of answers that it chooses or that come with the paragraphs.
+
+This file loads without torch.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from qgcore.errors import InputError
-from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.candidate import NO_WORD, Candidate
 from qgcore.pairs.settings import GenerateSettings
-from qgcore.pairs.writer import Written
+from qgcore.pairs.writer import GIVEN_ANSWERS, Written, write_by_kind
 from qgcore.paragraph import Paragraph
 from qgcore.pivot import metadata
 from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
@@ -21,18 +24,26 @@ VERSION = 1  # raised when the questions of earlier runs should no longer be reu
 
 @dataclass(frozen=True)
 class PivotSpec:
+    """One exact generator with its decoding, before it is loaded."""
+
     model: hub.ModelRef
-    backbone: hub.ModelRef | None  # None: the model's folder holds all of its weights
+    backbone: hub.ModelRef | None  # None if the model's folder holds all of its weights
     tagger: hub.ModelRef | None
     decoding: Decoding
+    given_answers: bool = False
     scores: tuple[str, ...] = ("pivot", "question")
 
     def recipe(self) -> dict[str, Any]:
         models = {"model": self.model, "backbone": self.backbone, "tagger": self.tagger}
-        recorded = {key: model and asdict(model) for key, model in models.items()}
-        idle = ["beams"] if self.decoding.temperature else ["temperature", "seed"]
-        decoding = {name: value for name, value in asdict(self.decoding).items() if name not in idle}
-        return {"version": VERSION, **recorded, **decoding}
+        unused = ["beams"] if self.decoding.temperature else ["temperature", "seed"]
+        if self.given_answers:
+            unused.append("per_paragraph")
+        return {
+            "version": VERSION,
+            **{key: model and asdict(model) for key, model in models.items()},
+            **{name: value for name, value in asdict(self.decoding).items() if name not in unused},
+            **(GIVEN_ANSWERS if self.given_answers else {}),
+        }
 
     def downloads(self) -> list[hub.ModelRef]:
         return [model for model in (self.backbone, self.tagger) if model]
@@ -42,11 +53,15 @@ class PivotSpec:
 
 
 def pin_pivot(settings: GenerateSettings, revisions: Mapping[str, str]) -> PivotSpec:
+    """Check that the settings name a generator that can write pairs, and fix the revisions of its models."""
     folder = metadata.folder_of(settings.model)
-    about = metadata.read_metadata(files.absolute(folder))
-    if not (about.shape.asks and about.shape.has_pivot):
-        lack = "answers" if about.shape.asks else "questions"
-        raise InputError(f"{settings.model}: is the {about.shape.variant} variant, which gives no {lack}; use another")
+    model_metadata = metadata.read_metadata(files.absolute(folder))
+    shape = model_metadata.shape
+    if not (shape.asks and shape.has_pivot):
+        lacking = "answers" if shape.asks else "questions"
+        raise InputError(f"{settings.model}: is the {shape.variant} variant, which gives no {lacking}; use another")
+    if settings.backbone and not model_metadata.backbone:
+        raise InputError(f"{settings.model}: holds all of its own weights; leave out backbone")
 
     def pin(name: str | None) -> hub.ModelRef | None:
         return hub.pin(name, revisions.get(name)) if name else None
@@ -55,40 +70,73 @@ def pin_pivot(settings: GenerateSettings, revisions: Mapping[str, str]) -> Pivot
     decoding["beams"] = settings.beams or (SHIPPED_BEAMS if settings.model == hub.SHIPPED_NAME else Decoding.beams)
     return PivotSpec(
         model=hub.pin_folder(settings.model, folder),
-        backbone=about.backbone and (pin(settings.backbone) or about.backbone),
+        backbone=pin(settings.backbone) or model_metadata.backbone,
         tagger=pin(settings.tagger),
         decoding=Decoding(**decoding),
+        given_answers=settings.given_answers,
     )
 
 
 class PivotWriter:
+    """A loaded generator, with its tagger if it has one."""
+
     def __init__(self, spec: PivotSpec, device: str) -> None:
         from qgcore.pivot.checkpoints import load_model
         from qgcore.runtime.devices import choose
 
-        hardware, self._decoding, self._tagger = choose(device, allow_int8=True), spec.decoding, None
+        hardware = choose(device, allow_int8=True)
+        self._spec = spec
         self._model = load_model(metadata.folder_of(spec.model.name), spec.backbone).place(hardware, merge=True)
+        self._tagger = None
         if spec.tagger:
             from qgcore.pivot.decode.entities import Tagger  # transformers takes seconds to import
 
             self._tagger = Tagger(spec.tagger, hardware)
 
-    def write(self, paragraphs: Sequence[Paragraph], *, pivots_only: bool = False) -> Iterator[Written]:
-        """With `pivots_only`, the candidates have no question yet."""
+    def write(self, paragraphs: Sequence[Paragraph]) -> Iterator[Written]:
+        return write_by_kind(paragraphs, with_answers=self._ask_about_given, without_answers=self._generate)
+
+    def pick_answers(self, paragraphs: Sequence[Paragraph]) -> Iterator[Written]:
+        """Yield candidates that have an answer and no question yet, for another writer to word."""
+        return self._generate(paragraphs, pivots_only=True)
+
+    def _generate(self, paragraphs: Sequence[Paragraph], *, pivots_only: bool = False) -> Iterator[Written]:
         from qgcore.pivot.decode import generation
 
         texts = [paragraph.text for paragraph in paragraphs]
         entities = self._tagger.entities(texts) if self._tagger else None
-        for batch in generation.generate(self._model, texts, self._decoding, entities, pivots_only=pivots_only):
-            yield Written(candidates_of(batch.questions, paragraphs, asked=not pivots_only), batch.paragraphs)
+        for batch in generation.generate(self._model, texts, self._spec.decoding, entities, pivots_only=pivots_only):
+            yield Written(_to_candidates(batch.questions, paragraphs, pivots_only=pivots_only), batch.paragraphs)
+
+    def _ask_about_given(self, paragraphs: Sequence[Paragraph]) -> Iterator[Written]:
+        """Yield exactly one candidate for each of the paragraphs' own answers."""
+        from qgcore.pivot.decode.generation import ask_about
+
+        texts = [paragraph.text for paragraph in paragraphs]
+        answers = [paragraph.answers for paragraph in paragraphs]
+        unasked = dict.fromkeys((index, *span) for index, spans in enumerate(answers) for span in spans)
+
+        def as_batch(candidates: list[tuple[int, Candidate]]) -> Written:
+            return Written(candidates, sum(1 / len(answers[index]) for index, _ in candidates))
+
+        for questions in ask_about(self._model, texts, answers, self._spec.decoding):
+            for question in questions:
+                del unasked[question.paragraph, question.start, question.end]
+            yield as_batch(_to_candidates(questions, paragraphs))
+        yield as_batch(
+            [(index, Candidate(paragraphs[index], start, end, "", fault=NO_WORD)) for index, start, end in unasked]
+        )
 
 
-def candidates_of(
-    questions: Sequence["PivotQuestion"], paragraphs: Sequence[Paragraph], *, asked: bool = True
+def _to_candidates(
+    questions: Sequence["PivotQuestion"], paragraphs: Sequence[Paragraph], *, pivots_only: bool = False
 ) -> list[tuple[int, Candidate]]:
     candidates = []
-    for one in questions:
-        scores = {"pivot": one.pivot_probability} | ({"question": one.question_score} if asked else {})
-        pair = paragraphs[one.paragraph], one.start, one.end, one.question
-        candidates.append((one.paragraph, Candidate(*pair, one.finished, scores)))
+    for result in questions:
+        scores = {"pivot": result.pivot_probability}
+        if not pivots_only:
+            scores["question"] = result.question_score
+        paragraph = paragraphs[result.paragraph]
+        candidate = Candidate(paragraph, result.start, result.end, result.question, result.finished, scores)
+        candidates.append((result.paragraph, candidate))
     return candidates

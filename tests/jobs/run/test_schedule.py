@@ -156,3 +156,13 @@ def test_the_contact_travels_with_a_file_to_its_worker(choose, dump_site, articl
     monkeypatch.setenv("PIVOTQA_CONTACT", "")
     mirror.copy(file, str(tmp_path / "copy"))
     assert (tmp_path / "copy").read_bytes() == source.read_bytes()
+
+
+def test_the_default_checks_keep_latest_from_an_empty_or_collapsed_corpus(launch, dump_site, articles, latest):
+    dump_site.publish("20260101", some(articles, 0, 6))
+    assert "skips the most_change check" in launch().log
+    dump_site.publish("20260201", dict.fromkeys(some(articles, 0, 3), "Too short."))
+    assert "0 pairs is under least_pairs" in launch().error
+    dump_site.publish("20260301", some(articles, 0, 3))
+    assert "loses half or more" in launch().error
+    assert latest() == "20260101"

@@ -3,9 +3,8 @@ import random
 import pytest
 
 from qgcore.pairs.candidate import Candidate
-from qgcore.pairs.judging import Selection
-from qgcore.pairs.unanswerable.changes import CHANGES
-from qgcore.pairs.unanswerable.making import add_unanswerable
+from qgcore.pairs.filters.selection import Selection
+from qgcore.pairs.unanswerable import CHANGES, add_unanswerable
 from qgcore.paragraph import Paragraph
 
 MILL = "The mill was built in 1902 by Ann Lee. It burnt in 1950, and then Tom Hart sold it."
@@ -50,7 +49,7 @@ def shard():
 def judged(share, margins):
     candidates, selection = shard(), Selection(("given_away",), {}, share)
     candidates[0][1].start, candidates[0][1].end = 66, 74
-    add_unanswerable(candidates, selection, margins)
+    candidates = add_unanswerable(candidates, selection, margins)
     return [one for own in candidates for one in selection.judge(own) if not one.has_answer]
 
 

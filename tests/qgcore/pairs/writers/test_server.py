@@ -8,10 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from qgcore.build.as_begun import Begun
 from qgcore.errors import InputError, StoreError
 from qgcore.pairs import chat
-from qgcore.pairs.generation import pin_models
+from qgcore.pairs.generation import differ_by_release, pin_models
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writers.server import REQUESTS_AT_ONCE, question_in
 from qgcore.paragraph import Paragraph
@@ -60,9 +59,15 @@ def server(monkeypatch, tiny_generator):
 
 
 @pytest.fixture
-def write(generate, server):
+def write(generate, server, cli, tmp_path):
     common = "--writer-url", server.url, "--model", "large", "--filters", "none", "--workers", 1
-    return lambda output, *options, **given: generate(output, *common, *options, **given)
+
+    def run(output, *options, source=tmp_path / "input.jsonl"):
+        defaults = dict(zip(common[::2], common[1::2], strict=True)) | {"--shard-size": 4, "--device": "cpu"}
+        words = [word for flag, value in defaults.items() if flag not in options for word in (flag, value)]
+        return cli("generate", source, "--output", tmp_path / output, *words, *options)
+
+    return run
 
 
 @pytest.fixture
@@ -249,8 +254,8 @@ def test_the_server_asks_about_given_answers_in_their_own_sentences(write, serve
     assert (run.result["answers"], run.result["pairs"]) == ({"asked": 1}, {"kept": 1})
 
 
-def test_a_paid_run_keeps_its_recipe_when_a_release_ships_other_weights(server):
+def test_paid_questions_are_kept_when_a_release_ships_other_weights(server):
     generation = pin_models(GenerateSettings(model="large", writer_url=server.url, filters=()))
     begun = generation.recipe() | {"pivots": {"name": "shipped", "revision": "earlier"}}
-    resumed, later = Begun({"recipe": {"generation": begun}}).with_its_writer(generation)
-    assert (resumed.recipe(), later) == (begun, generation.writer.pivots.model)
+    assert differ_by_release(begun, generation.recipe())
+    assert not differ_by_release(begun | {"server_model": "small"}, generation.recipe())

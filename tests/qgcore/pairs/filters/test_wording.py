@@ -3,20 +3,23 @@ import pytest
 from qgcore.metrics.answers import agreement
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters import table
-from qgcore.pairs.judging import Selection
+from qgcore.pairs.filters.selection import Selection
 from qgcore.paragraph import Paragraph
 
 
 def pair(question, answer="Ann", finished=True, round_trip=1.0, **scores):
     paragraph = Paragraph("", answer, "", 0, "")
-    return Candidate(paragraph, 0, len(answer), question, finished, {"round_trip": round_trip, **scores})
+    return Candidate(
+        paragraph, 0, len(answer), question, finished, {"round_trip": round_trip, "quality": 1.0, **scores}
+    )
 
 
 def reasons(*candidates, filters=None, least_score=None):
     for rank, candidate in enumerate(candidates):
         candidate.scores["pivot"] = 1 / (1 + rank)
-    filters = table.default_names() if filters is None else filters
-    selection = Selection(filters, {"min_round_trip": 0.8, "min_question_score": least_score, "min_quality": None})
+    filters = (*table.default_names(), "round_trip") if filters is None else filters
+    filters = (*filters, "unsure") if least_score else filters
+    selection = Selection(filters, {"min_round_trip": 0.8, "min_question_score": least_score, "min_quality": 0.8})
     return [candidate.reason for candidate in selection.judge(candidates)]
 
 
@@ -60,3 +63,22 @@ def test_without_filters_only_damaged_rows_are_rejected():
 def test_round_trip_is_squads_f1():
     assert agreement("the Old Mill", "old mill,") == 1.0
     assert agreement("Old Mill", "Mill") == pytest.approx(2 / 3)
+
+
+TEXT = "This steel kettle is a bargain. It boils water in two minutes."
+
+
+@pytest.mark.parametrize(
+    ("question", "scores", "reason"),
+    [
+        ("How fast does it boil water?", {"pivot": 0.1}, None),
+        ("How fast does the steel kettle heat water?", {"pivot": 0.1}, None),
+        ("How long until it boils the water?", {"pivot": 0.1}, "easy"),
+        ("How fast is it?", {"pivot": 0.001}, "unlikely_answer"),
+        ("How fast is it?", {}, None),
+    ],
+)
+def test_only_the_words_of_the_answers_sentence_make_a_question_easy(question, scores, reason):
+    start = TEXT.index("two")
+    candidate = Candidate(Paragraph("T", TEXT, "", 0, "1"), start, start + len("two minutes"), question, scores=scores)
+    assert [one.reason for one in Selection(("easy",), {}).judge([candidate])] == [reason]

@@ -9,11 +9,10 @@ from labels import fit_quality
 from qgcore import Generator
 from qgcore.metrics.copying import overlap, splices
 from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.filters import quality
 from qgcore.pairs.filters.quality import Verifier
-from qgcore.pairs.generation import pin_models
-from qgcore.pairs.quality import calibration, evidence
+from qgcore.pairs.generation import pin_models, pin_rescoring
 from qgcore.pairs.settings import GenerateSettings
-from qgcore.pairs.writers.earlier import EarlierWriter
 from qgcore.paragraph import Paragraph
 from qgcore.reader.prediction import Prediction
 
@@ -39,15 +38,14 @@ def test_a_pair_that_misstates_or_is_wrongly_answered_scores_low(verifier):
         ("When was the canal built?", "1967"),
         ("What was closed?", "Ann Lee"),
     )
-    good, misstated, wrong = (scores["quality"] for scores in verifier.score([pair(*one) for one in asked]))
+    good, misstated, wrong = (scored.scores["quality"] for scored in verifier.score([pair(*one) for one in asked]))
     assert good > 0.8 > 0.5 > max(misstated, wrong)
 
 
 @pytest.mark.hub
 def test_a_badly_cut_answer_is_mended_unless_that_repeats_another_pair(verifier):
     first, second = pair("Who wrote a guide?", "Lee wrote"), pair("Who wrote a guide?", "Ann Lee wrote a")
-    scores = verifier.score([first, second])
-    assert [(first.answer, scores[0]["mended"]), (second.answer, scores[1]["mended"])] == [
+    assert [(scored.answer, scored.scores["mended"]) for scored in verifier.score([first, second])] == [
         ("Ann Lee", 1),
         ("Ann Lee wrote a", 0),
     ]
@@ -58,7 +56,7 @@ def test_a_badly_cut_answer_is_mended_unless_that_repeats_another_pair(verifier)
     [("The canal", FIRST), ("Fleet.", FIRST), ("Ann Lee", SECOND), ("ships.", SECOND), ("Fleet. Ann", TEXT)],
 )
 def test_an_answers_sentence_is_every_one_that_it_touches(answer, sentence):
-    assert TEXT[slice(*evidence.answer_sentence(pair("What?", answer)))].rstrip() == sentence
+    assert TEXT[slice(*pair("What?", answer).sentence_span)].rstrip() == sentence
 
 
 @pytest.mark.parametrize(
@@ -75,29 +73,55 @@ def test_only_the_default_verifier_reads_a_sentence_alone_and_only_for_our_own_q
     monkeypatch.setattr("qgcore.reader.prediction.predict", predict)
     monkeypatch.setattr("qgcore.pairs.filters.quality.is_calibrated", lambda _: calibrated)
     candidate = pair("Who wrote a guide?", "Lee wrote")
-    Verifier(None, "cpu", {"model": model}).score([candidate])
-    assert candidate.answer == ("Ann Lee" if calibrated else "Lee wrote")
+    (scored,) = Verifier(None, "cpu", {"model": model}).score([candidate])
+    assert scored.answer == ("Ann Lee" if calibrated else "Lee wrote")
+    assert candidate == pair("Who wrote a guide?", "Lee wrote")
+
+
+@pytest.mark.parametrize(
+    ("recipe", "given", "answer"),
+    [
+        ({"writer": "server", "pivots": {}}, (), "Ann Lee"),
+        ({"writer": "given"}, (), "Lee wrote"),
+        ({"writer": "server", "answers": "given"}, (), "Lee wrote"),
+        ({"model": "shipped", "answers": "given"}, (), "Lee wrote"),
+        ({"model": "shipped"}, ((66, 75),), "Lee wrote"),
+    ],
+)
+def test_only_a_span_that_pivotqa_chose_is_repaired(monkeypatch, recipe, given, answer):
+    def predict(_, asked, spans):
+        return [Prediction("Ann Lee", asked[0][1].index("Ann Lee"), 9, 0.9, no_answer_logit=0, given_logit=1)]
+
+    monkeypatch.setattr("qgcore.reader.prediction.load_reader", lambda *_: None)
+    monkeypatch.setattr("qgcore.reader.prediction.predict", predict)
+    monkeypatch.setattr("qgcore.pairs.filters.quality.is_calibrated", lambda _: True)
+    candidate = pair("Who wrote a guide?", "Lee wrote")
+    candidate.paragraph = candidate.paragraph._replace(answers=given)
+    (scored,) = Verifier(None, "cpu", recipe).score([candidate])
+    assert scored.answer == answer
+    assert scored.scores["reader_margin"] == (9 if answer == "Ann Lee" else 1)
 
 
 def test_the_features_tell_the_lengths_of_the_sentence_and_the_answer_and_a_repeated_word():
-    found = evidence.features(pair("Who wrote the guide to the guide?", "Ann Lee"), Prediction(), mended=False)
-    assert [found[name] for name in evidence.SENTENCE_FEATURES] == [math.log1p(len(SECOND)), math.log1p(7), 1]
+    found = quality.compute_features(pair("Who wrote the guide to the guide?", "Ann Lee"), Prediction(), repaired=False)
+    assert [found[name] for name in quality.SENTENCE_FEATURES] == [math.log1p(len(SECOND)), math.log1p(7), 1]
 
 
 @pytest.mark.hub
 def test_min_quality_is_the_one_limit_unless_another_is_given():
     def limits(**given):
-        generation = Generator(**given)._generation
+        generation = Generator(**given).generation
         return list(generation.scorers), {k: v for k, v in generation.selection.thresholds.items() if v is not None}
 
     assert limits() == (["verifier"], {"min_quality": 0.8})
     assert limits(min_round_trip=1) == (["verifier"], {"min_quality": 0.8, "min_round_trip": 1})
     assert limits(filters="round_trip,unsure") == (["reader"], {"min_round_trip": 0.8, "min_question_score": -0.6})
-    assert pin_models(GenerateSettings(), writer=EarlierWriter()).selection.thresholds["min_quality"] == 0.5
+    assert limits(filters="round_trip,quality") == (["verifier"], {"min_round_trip": 0.8, "min_quality": 0.8})
+    assert pin_rescoring(GenerateSettings(), {}).selection.thresholds["min_quality"] == 0.5
 
 
 def test_the_shipped_weights_are_those_that_the_labels_give():
-    shipped = json.loads(calibration.WEIGHTS.read_text())
+    shipped = json.loads(quality.CALIBRATION_FILE.read_text())
     for name, fitted in fit_quality.fit_all().items():
         assert shipped[name]["weights"] == pytest.approx(fitted.weights, abs=0.01)
         assert shipped[name]["bias"] == pytest.approx(fitted.bias, abs=0.01)

@@ -1,0 +1,84 @@
+"""Sorting scored candidates into kept and rejected. It needs no model, so stored candidates can be judged again."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from qgcore.corpus.manifest import Manifest
+from qgcore.errors import InputError
+from qgcore.pairs.candidate import ANSWERABLE, Candidate
+from qgcore.pairs.filters import table
+from qgcore.pairs.filters.wording import MALFORMED, malformed, unusable
+from qgcore.pairs.writer import StoredWriter
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The filters that are on, with their thresholds by setting."""
+
+    filters: tuple[str, ...]
+    thresholds: Mapping[str, float]
+    unanswerable: float = 0.0  # the share of the kept rows that are to have no answer
+
+    @classmethod
+    def from_recipe(cls, recipe: Mapping[str, Any]) -> Self:
+        """Restore a selection from the `selection` part of a corpus's recipe."""
+        unknown = set(recipe["filters"]) - {filter_.name for filter_ in table.filters()}
+        if unknown:
+            raise InputError(f"the corpus was built with a filter that this release lacks, {min(unknown)}; upgrade it")
+        thresholds = {name: recipe[name] for name in table.thresholds(recipe["filters"])}
+        return cls(tuple(recipe["filters"]), thresholds, recipe.get("unanswerable", 0.0))
+
+    def recipe(self) -> dict[str, Any]:
+        """Describe it as a corpus's manifest records it."""
+        recipe = {"filters": [filter_.name for filter_ in table.filters(self.filters)], **self.thresholds}
+        return recipe | {"unanswerable": self.unanswerable} if self.unanswerable else recipe
+
+    @property
+    def scores_malformed(self) -> bool:
+        """Whether malformed questions are scored too, because no filter rejects them first."""
+        return MALFORMED.name not in self.filters
+
+    def is_worth_scoring(self, candidate: Candidate) -> bool:
+        """Tell whether some thresholds would keep a candidate. Scoring all those lets thresholds change for free."""
+        return candidate.has_answer and not unusable(candidate) and (self.scores_malformed or not malformed(candidate))
+
+    def judge(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """Copy one paragraph's candidates, each with the first reason to reject it, in the order of their answers."""
+        filters = table.filters(self.filters)
+        kept: list[Candidate] = []
+        judged = []
+        # Of two candidates that ask the same, the one with the likelier answer stays.
+        for candidate in sorted(candidates, key=lambda pair: (-pair.scores.get("pivot", 0), pair.start, pair.question)):
+            if candidate.is_made_unanswerable:
+                reason = ANSWERABLE if candidate.scores["reader_margin"] > 0 else None
+            else:
+                reason = unusable(candidate)
+            if candidate.has_answer and not reason:
+                reasons = (filter_.reason(candidate, self.thresholds, kept) for filter_ in filters)
+                reason = next(filter(None, reasons), None)
+                if not reason:
+                    kept.append(candidate)
+            judged.append(replace(candidate, reason=reason))
+        return sorted(judged, key=lambda pair: (not pair.has_answer, pair.start))
+
+
+def stored_selection(folder: str, manifest: Manifest, thresholds: Mapping[str, float]) -> Selection:
+    """Restore a corpus's selection with other thresholds, each of which turns its filter on.
+
+    A threshold on a score that the corpus does not hold is refused.
+    """
+    generation = manifest["recipe"]["generation"]
+    stored_scores = set(StoredWriter(generation).scores)
+    for name, scorer in table.scorers().items():
+        if name in generation:
+            stored_scores.update(scorer.scores)
+    selection = Selection.from_recipe(manifest["recipe"]["selection"])
+    names = set(selection.filters)
+    for filter_ in table.filters():
+        if filter_.threshold and filter_.threshold.setting in thresholds:
+            if filter_.threshold.score not in stored_scores:
+                remedy = f"leave {filter_.threshold.setting} out, or give it to `rescore`"
+                raise InputError(f"{folder}: was built without the {filter_.name} filter; {remedy}")
+            names.add(filter_.name)
+    return replace(selection, filters=tuple(sorted(names)), thresholds={**selection.thresholds, **thresholds})

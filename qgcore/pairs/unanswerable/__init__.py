@@ -1,1 +1,0 @@
-"""Plausible questions that their paragraph does not answer."""
