@@ -174,7 +174,7 @@ def prepare(
         generation = pin_models(settings, {} if overwrite else _held_revisions(output))
     job = Job(
         output,
-        tuple(replace(source, reading=_reading(source.kind, extraction)) for source in sources),
+        tuple(replace(source, reading=source.reading or _reading(source.kind, extraction)) for source in sources),
         extraction,
         generation,
         checks,
