@@ -100,8 +100,6 @@ def _inputs_of_pattern(pattern: str, output: str) -> list[Input]:
     matches = files.search_pattern(pattern)
     is_glob = matches.urls != [files.absolute(pattern)]
     inputs = [_passed_over(url, None, HIDDEN) for url in matches.hidden if not _is_output_file(url, output)]
-    if inputs:
-        log.info("%s: passed over %d hidden files and folders, such as %s", pattern, len(inputs), inputs[0].url)
     urls = [url for url in matches.urls if not _is_output_file(url, output)]
     if not urls:
         raise InputError(f"{pattern}: is part of the output, which would replace it; choose another output folder")

@@ -18,6 +18,7 @@ from glob import has_magic
 from typing import IO, Any, NamedTuple, TypeAlias
 
 from qgcore.errors import InputError, StoreError
+from qgcore.progress import log
 from qgcore.redaction import redact
 from qgcore.storage import local, web
 from qgcore.storage.locations import FileSystem, absolute, compression, is_local, is_web, locate, split_query
@@ -151,6 +152,10 @@ def search_pattern(pattern: str) -> Matches:
         set(_glob("/".join(parts[:first_wildcard]) or "/", parts[first_wildcard:], query))
     ):
         (matches.hidden if is_left_out else matches.urls).append(match + query)
+    if matches.urls and matches.hidden:
+        log.info(
+            "%s: passed over %d hidden files and folders, such as %s", pattern, len(matches.hidden), matches.hidden[0]
+        )
     if not matches.urls:
         remedy = "check the folder and the pattern"
         if matches.hidden:
