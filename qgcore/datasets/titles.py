@@ -23,10 +23,3 @@ def read_titles(url: str) -> set[str]:
     if not keys:
         raise InputError(f"{url}: lists no title; give a .txt file with one a line")
     return keys
-
-
-def read_articles(url: str) -> tuple[set[str], set[str]]:
-    if files.suffix(url) == ".txt":
-        return read_titles(url), set()
-    questions = read_questions(url)
-    return {title_key(title) for title in {q.title for q in questions}} - {""}, {q.context for q in questions}

@@ -1,20 +1,19 @@
 """What an export reads: a corpus, a shard at a time, or a gold file such as a reviewed sheet."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import TypeAlias
 
 from qgcore.corpus import ids
-from qgcore.corpus.manifest import Manifest, read_manifest
+from qgcore.corpus.manifest import read_manifest, why_partial
 from qgcore.corpus.shard_files import files_of, first_damage, table_rows
 from qgcore.counters import Counters
 from qgcore.datasets import offsets, squad
-from qgcore.errors import InputError, StoreError
+from qgcore.errors import InputError
 from qgcore.export.formats import Row, SourceTraits
 from qgcore.pairs import stored
 from qgcore.pairs.filters import table
-from qgcore.pairs.judging import Selection
-from qgcore.storage import files, formats
+from qgcore.pairs.filters.selection import stored_selection
+from qgcore.storage import files
 from qgcore.storage.locations import base_name
 
 
@@ -34,43 +33,19 @@ class Passages:
 
     def why_partial(self) -> str | None:
         """Say why these are only a part of their collection's passages, if they are."""
-        return _why_partial(self.url, self.manifest)
-
-
-def _why_partial(folder: str, manifest: Manifest) -> str | None:
-    """A sample may have been taken at any step from the first input, so the corpora among the inputs are asked too."""
-    if left_out := manifest["counts"]["paragraphs"].get("not_sampled"):
-        return f"{folder} is a sample, which left out {left_out:,} passages"
-    if manifest.get("partial"):
-        return f"{folder} was built from a damaged input"
-    for source in manifest["inputs"]:
-        if source["kind"] != "corpus":
-            continue
-        try:
-            earlier = read_manifest(source["url"])
-        except (InputError, StoreError):
-            earlier = None
-        if not earlier or formats.digest(earlier["shards"]) != source["stamp"]:
-            return f"{folder} was built from {source['url']}, which may have been a sample and is no longer there"
-        if reason := _why_partial(source["url"], earlier):
-            return reason
-    return None
+        reason = why_partial(self.url)
+        return f"{base_name(self.url)} {reason}" if reason else None
 
 
 class CorpusPairs(Passages):
     """The pairs that a corpus kept, or would have kept under other thresholds."""
 
     def __init__(self, folder: str, thresholds: Mapping[str, float]) -> None:
-        recipe = read_manifest(folder)["recipe"]
-        if "selection" not in recipe:
-            raise InputError(f"{folder}: holds only paragraphs; give a corpus written by `generate`")
-        for one in table.filters():
-            if one.name not in recipe["selection"]["filters"] and one.threshold and one.threshold.setting in thresholds:
-                remedy = f"leave {one.threshold.setting} out"
-                raise InputError(f"{folder}: was built without the {one.name} filter; {remedy}")
         super().__init__(folder, "pairs", "rejected")
-        self._thresholds = thresholds
-        self.traits = SourceTraits(has_unanswerable="unanswerable" in recipe["selection"], is_gold=False)
+        if "selection" not in self.manifest["recipe"]:
+            raise InputError(f"{folder}: holds only paragraphs; give a corpus written by `generate`")
+        self._selection = stored_selection(folder, self.manifest, thresholds) if thresholds else None
+        self.traits = SourceTraits(has_unanswerable="unanswerable" in self.manifest["counts"], is_gold=False)
 
     def document_passages(self) -> Iterator[Row]:
         """Yield each passage with the id of its document. A corpus holds no text twice."""
@@ -82,17 +57,18 @@ class CorpusPairs(Passages):
         return {row["document_id"] for file in pair_files for row in file.read_rows(["document_id"])}
 
     def pairs(self) -> Iterator[Row]:
-        if not self._thresholds:
+        """Yield the kept pairs. Under other thresholds, each shard's candidates are judged again."""
+        if not self._selection:
             yield from table_rows(self.url, "pairs")
             return
-        built, scores = Selection.from_recipe(self.manifest["recipe"]["selection"]), list(table.score_meanings())
-        selection = replace(built, thresholds={**built.thresholds, **self._thresholds})
+        scores = list(table.score_meanings())
         for shard in self.manifest["shards"]:
             (file,) = files_of(self.url, [shard], "paragraphs")
             paragraphs = stored.paragraphs_by_id(file.read())
             candidates = stored.read_candidates(self.url, shard, paragraphs)
-            judged = (one for id_ in paragraphs for one in selection.judge(candidates[id_]))
-            yield from (candidate.to_row(scores) for candidate in judged if not candidate.reason)
+            for paragraph_id in paragraphs:
+                judged = self._selection.judge(candidates[paragraph_id])
+                yield from (candidate.to_row(scores) for candidate in judged if not candidate.reason)
 
 
 class GoldPairs:

@@ -1,1 +1,1 @@
-"""The user's own text, as paragraphs."""
+"""Finding, splitting and reading the inputs of a corpus: dumps, tables, documents and gold files."""

@@ -77,9 +77,11 @@ def _read_content(url: str) -> ExcludedContent:
     suffix = files.suffix(url)
     if suffix == ".txt":
         lines = [line.strip() for line in text_files.read_lines(url)]
-        titles, texts = set(lines), set(_paragraphs_among(lines))
+        titles = set(lines)
+        texts = set(_paragraphs_among(lines))
     elif suffix in FORMATS:
-        titles, texts = set(), set(read_passages(url))
+        titles = set()
+        texts = set(read_passages(url))
     else:
         titles, texts = _read_table(url)
     content = ExcludedContent(set(map(title_key, titles)) - {""}, texts)

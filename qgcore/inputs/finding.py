@@ -45,8 +45,8 @@ _NOT_TEXT_NAME = re.compile(
 )
 _DRAFTS = "/_drafts/"  # the folder that Jekyll does not publish
 _SHARD = rf"(?:{'|'.join(TABLES)})/shard-\d{{6,}}\.parquet"
-# A name that a corpus job writes. The first group is the corpus's folder.
-_CORPUS_FILE = re.compile(rf"(.*)/(?:({_SHARD})|{'|'.join(map(re.escape, (MANIFEST, REPORT, DATA_CARD, WORK)))})")
+_TOP_FILES = "|".join(map(re.escape, (MANIFEST, REPORT, DATA_CARD, WORK)))
+_CORPUS_FILE = re.compile(rf"(?P<corpus>.*?)/(?:(?P<shard>{_SHARD})|{_TOP_FILES})")  # a path that a job writes
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def _inputs_of_pattern(pattern: str, output: str) -> list[Input]:
 
 def _is_output_file(url: str, output: str) -> bool:
     match = _CORPUS_FILE.fullmatch(url)
-    return bool(match and outputs.is_same_file(match[1], output))
+    return bool(match and outputs.is_same_file(match["corpus"], output))
 
 
 def _inputs_in_folder(folder: str, output: str) -> list[Input]:
@@ -134,13 +134,14 @@ def _inputs_in_folder(folder: str, output: str) -> list[Input]:
     Of the output, or another corpus within the folder, only the files that a job writes are left out.
     """
     matches = files.search_folder(folder)
-    job_files = {url: match for url in matches.urls + matches.hidden if (match := _CORPUS_FILE.fullmatch(url))}
-    corpora = {match[1] for url, match in job_files.items() if match[2] or url.endswith((DATA_CARD, WORK))} - {folder}
-    own_folders = {match[1] for match in job_files.values() if outputs.is_same_file(match[1], output)}
-    left_out = {url for url, match in job_files.items() if match[1] in corpora | own_folders}
+    job_files = {match[0]: match for match in map(_CORPUS_FILE.fullmatch, matches.urls + matches.hidden) if match}
+    corpora = {match["corpus"] for url, match in job_files.items() if match["shard"] or url.endswith((DATA_CARD, WORK))}
+    corpora.discard(folder)
+    output_names = {match["corpus"] for match in job_files.values() if outputs.is_same_file(match["corpus"], output)}
+    left_out = {url for url, match in job_files.items() if match["corpus"] in corpora | output_names}
 
     inputs = [_classify(url, folder) for url in matches.urls if url not in left_out]
-    inputs += [_passed_over(url, folder, OTHER_CORPUS) for url in sorted(corpora - own_folders)]
+    inputs += [_passed_over(url, folder, OTHER_CORPUS) for url in sorted(corpora - output_names)]
     inputs += [_passed_over(url, folder, HIDDEN) for url in matches.hidden if url not in left_out]
     _log_passed_over(folder, inputs)
     return sorted(inputs, key=lambda source: source.kind != "document")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from qgcore.counters import Counters
 from qgcore.datasets import offsets
-from qgcore.datasets.squad import question_from_row, read_rows
+from qgcore.datasets.squad import Answer, question_from_row, read_rows
 from qgcore.errors import InputError
 from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, PASSAGE_WORDS, Paragraph
 from qgcore.redaction import redact
@@ -29,28 +29,21 @@ class GivenPairs(NamedTuple):
 
 def read_paragraphs(urls: Sequence[str], counters: Counters) -> list[Paragraph]:
     """Return each paragraph that has a usable question once, and count every question."""
-    given = load_given_pairs(tuple((url, "") for url in urls))
+    given = load_given_pairs(tuple((url, files.checksum(url) or files.file_version(url)) for url in urls))
     counters.merge(given.counters.to_json())
     return given.paragraphs
 
 
-def load_given_pairs(versioned_urls: tuple[tuple[str, str], ...]) -> GivenPairs:
-    """Read gold files once a process, while they stay the same. Of a question's answers, the first counts."""
-    return _load(tuple((url, repr(files.info(url))) for url, _ in versioned_urls))
-
-
 @lru_cache(maxsize=1)
-def _load(described_urls: tuple[tuple[str, str], ...]) -> GivenPairs:
+def load_given_pairs(versioned_urls: tuple[tuple[str, str], ...]) -> GivenPairs:
+    """Read gold files once a process, while their versions stay the same. Of a question's answers, the first counts."""
     counters = Counters()
     contexts: dict[str, Paragraph] = {}
     pairs: dict[str, list[Pair]] = defaultdict(list)
-    for url, _ in described_urls:
+    for url, _ in versioned_urls:
         for row in read_rows(url, counters):
             question = question_from_row(row)
             example = f"{redact(url)}, question {question.id}"
-            if not question.answers:
-                counters.add("questions", "unanswerable", example=example)
-                continue
             if question.answers and not offsets.is_at(question.context, *question.answers[0]):
                 counters.add("questions", "wrong_offset", example=example)
                 continue
@@ -59,8 +52,8 @@ def _load(described_urls: tuple[tuple[str, str], ...]) -> GivenPairs:
                 contexts[question.context] = Paragraph(
                     question.title, question.context, "", 0, document_id, url=row["url"] or None, page=row["page"]
                 )
-            start, end = (question.answers[0].start, question.answers[0].end) if question.answers else (0, 0)
-            pairs[question.context].append((start, end, question.text))
+            answer = question.answers[0] if question.answers else Answer("", 0)
+            pairs[question.context].append((answer.start, answer.end, question.text))
 
     given = GivenPairs([], {}, counters)
     positions: Counter[str] = Counter()
@@ -81,7 +74,7 @@ def _load(described_urls: tuple[tuple[str, str], ...]) -> GivenPairs:
                 given.pairs.setdefault(text, []).append(pair)
     if not given.pairs:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in counters.counts["questions"].items())
-        raise InputError(f"{described_urls[0][0]}: has no usable pair ({reasons}); give answers with their offsets")
+        raise InputError(f"{versioned_urls[0][0]}: has no usable pair ({reasons}); give answers with their offsets")
     return given
 
 

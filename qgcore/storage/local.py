@@ -26,7 +26,7 @@ def info(path: str) -> dict[str, Any]:
             raise InputError(f"{path}: is a link to a file that is gone; fix the link, or remove it") from error
         raise
     kind = "directory" if stat.S_ISDIR(status.st_mode) else "file"
-    return {"name": path, "type": kind, "size": status.st_size, "mtime": status.st_mtime, "ctime": status.st_ctime}
+    return {"name": path, "type": kind, "size": status.st_size, "mtime": status.st_mtime}
 
 
 def ls(path: str) -> list[dict[str, Any]]:

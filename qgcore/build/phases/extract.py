@@ -63,12 +63,6 @@ def open_split(job: Job, split: Split, counters: Counters, on_bytes: Callable[[i
     return SplitReader(split, options, counters, on_bytes)
 
 
-def wanted_paragraphs(
-    job: Job, split: Split, counters: Counters, on_bytes: Callable[[int], None]
-) -> Iterator[Paragraph]:
-    return open_split(job, split, counters, on_bytes).paragraphs()
-
-
 def split_keys(job: Job, splits: Sequence[Split]) -> dict[str, str]:
     """Digest all that decides each split's paragraphs, by its name.
 

@@ -20,6 +20,6 @@ def test_a_long_context_is_cut_around_its_answers(write_jsonl):
     assert given.counters.to_json()["counts"]["split"] == {"long_context": 1}
 
 
-def later_an_unanswerable_question_is_kept(write_jsonl):
+def test_an_unanswerable_question_is_kept(write_jsonl):
     given = load(write_jsonl([{"context": "Ann built it.", "question": "When?", "is_impossible": True}]))
     assert given.pairs == {"Ann built it.": [(0, 0, "When?")]}
