@@ -36,14 +36,18 @@ def format_scores(result: Result) -> str:
 
 def format_corpus(result: Result) -> str:
     """Format a corpus job's result, with the report to open last. A dry run has no report."""
-    return format_result(result | {"report": f"{result['corpus']}/{REPORT}" if "corpus" in result else None})
+    if "corpus" not in result:
+        return format_result(result)
+    bad_rows = result.get("paragraphs", {}).get("bad_row")
+    return format_result(result | {"skipped_bad_rows": bad_rows, "report": f"{result['corpus']}/{REPORT}"})
 
 
 def format_experiment(result: Result) -> str:
     """Format the result of `transfer` or `run`, with the report to open last."""
     outputs = dict(result.get("outputs", {}))
     report = outputs.pop("report", None) or outputs.pop("corpus_report", None)
-    shown = {"outputs": outputs, "report": report}
+    bad_rows = result.get("counts", {}).get("paragraphs", {}).get("bad_row")  # again, since the counts scroll away
+    shown = {"outputs": outputs, "skipped_bad_rows": bad_rows, "report": report}
     if result.get("scores"):
         shown["scores"] = {
             test: {arm: _with_gains(scores) for arm, scores in arms.items()} for test, arms in result["scores"].items()
@@ -57,7 +61,10 @@ def format_adaptation(result: Result) -> str:
         role: _with_gains(row) | {measure: row[measure]["mean"] for measure in ("exact_match", "f1")}
         for role, row in result.get("scores", {}).items()
     }
-    return format_scores(result | {"scores": scores})
+    last_lines = {name: result.get(name) for name in ("skipped_bad_rows", "verdict")}
+    return format_scores(
+        {name: value for name, value in result.items() if name not in last_lines} | {"scores": scores} | last_lines
+    )
 
 
 def _with_gains(scores: Result) -> Result:

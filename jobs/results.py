@@ -89,6 +89,7 @@ class AdaptResult(TypedDict):
     reader: str  # its folder
     paragraphs: int
     pairs: int
+    skipped_bad_rows: NotRequired[int]
     scores: NotRequired[dict[str, ComparedReader]]  # by role, if there is a test set
     max_answer_tokens: NotRequired[int]
     verdict: str

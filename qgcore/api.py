@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
@@ -42,7 +42,7 @@ class Generator(GenerateSettings):
         _ = self.generation  # so that a wrong model is refused now
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_makers"}  # a worker loads its own
+        return {name: value for name, value in vars(self).items() if name != "_maker"}  # a worker loads its own
 
     @cached_property
     def generation(self) -> Generation:
@@ -64,26 +64,14 @@ class Generator(GenerateSettings):
         if isinstance(paragraphs, str | os.PathLike | Mapping):
             raise InputError("paragraphs is no list; give a list of texts, or give a file to `pivotqa.generate`")
         checked = checked_paragraphs((str(index), given) for index, given in enumerate(paragraphs))
-        rows: dict[int, list[dict[str, Any]]] = {}
-        for has_answers in (False, True):  # each kind has a writer of its own
-            group = {
-                index: paragraph for index, paragraph in enumerate(checked) if bool(paragraph.answers) == has_answers
-            }
-            if group:
-                rows.update(zip(group, judged_rows(self._maker(has_answers), list(group.values())), strict=True))
-        return [row for index in sorted(rows) for row in rows[index] if include_rejected or "reason" not in row]
+        rows = judged_rows(self._maker, checked)
+        return [row for row in rows if include_rejected or "reason" not in row]
 
     @cached_property
-    def _makers(self) -> dict[bool, "PairMaker"]:
-        return {}
-
-    def _maker(self, has_answers: bool) -> "PairMaker":
+    def _maker(self) -> "PairMaker":
         from qgcore.pairs.maker import PairMaker
 
-        if has_answers not in self._makers:
-            settings = replace(select(GenerateSettings, self), given_answers=has_answers)
-            self._makers[has_answers] = PairMaker(pin_models(settings) if has_answers else self.generation)
-        return self._makers[has_answers]
+        return PairMaker(self.generation)
 
 
 class DirectAnswer(TypedDict):
@@ -148,23 +136,19 @@ def checked_paragraphs(paragraphs: Iterable[tuple[str, GivenParagraph]]) -> list
     ]
 
 
-def judged_rows(maker: "PairMaker", paragraphs: Sequence[Paragraph]) -> list[list[dict[str, Any]]]:
-    """Generate each paragraph's rows. The rejected ones have a `reason`."""
+def judged_rows(maker: "PairMaker", paragraphs: Sequence[Paragraph]) -> list[dict[str, Any]]:
+    """Generate the paragraphs' rows. The rejected ones have a `reason`."""
     selection = maker.generation.selection
     candidates = maker.candidates(paragraphs)
     if selection.unanswerable:
-        maker.add_unanswerable(candidates)
+        candidates = maker.with_unanswerable(candidates)
     score_names = list(table.score_meanings())
-    return [[candidate.to_row(score_names) for candidate in selection.judge(group)] for group in candidates]
-
-
-def generation_of(generator: Generator) -> Generation:
-    return generator.generation
+    return [candidate.to_row(score_names) for group in candidates for candidate in selection.judge(group)]
 
 
 def kept_rows(maker: "PairMaker", paragraphs: Sequence[Paragraph]) -> list[dict[str, Any]]:
     """Generate the rows of the pairs that pass the filters."""
-    return [row for rows in judged_rows(maker, paragraphs) for row in rows if "reason" not in row]
+    return [row for row in judged_rows(maker, paragraphs) if "reason" not in row]
 
 
 def _check_paragraph(given: GivenParagraph, fallback_id: str) -> Paragraph:

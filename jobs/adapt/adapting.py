@@ -44,6 +44,8 @@ def adapt(inputs: Sequence[str], output: str, settings: AdaptSettings, launch: L
     training = settings.training()
     train_reader(reader, training, settings.gold, job.output, settings.device, overwrite=launch.overwrite)
     result = {"reader": reader, "paragraphs": counts["paragraphs"]["kept"], "pairs": counts["pairs"]["kept"]}
+    if counts["paragraphs"].get("bad_row"):
+        result["skipped_bad_rows"] = counts["paragraphs"]["bad_row"]
     if test:
         models = {START: settings.model, ADAPTED: reader, TEACHER: settings.teacher}
         if settings.gold:

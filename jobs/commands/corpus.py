@@ -74,7 +74,6 @@ def generate(arguments: GenerateArguments) -> CorpusResult:
         >>> pivotqa.generate("enwiki.xml.bz2", output="corpus", sample=1000, exclude="dev-v1.1.json")["pairs"]["kept"]
     """
     from jobs.run.corpus import build_with_report
-    from qgcore.build.identity import warn_of_other_passages
     from qgcore.build.job import prepare
 
     job = prepare(
@@ -85,8 +84,6 @@ def generate(arguments: GenerateArguments) -> CorpusResult:
         select(RunChecks, arguments),
         overwrite=arguments.overwrite,
     )
-    if job.previous:
-        warn_of_other_passages(job, job.previous.url)
     if arguments.dry_run:
         from qgcore.build.estimate import estimate
 
@@ -125,7 +122,7 @@ def rescore(arguments: RescoreArguments) -> CorpusResult:
         arguments.input,
         arguments.output,
         select(ExtractSettings, arguments),
-        select(GenerateSettings, arguments),
+        select(FilterSettings, arguments),
         overwrite=arguments.overwrite,
     )
     return cast(CorpusResult, build_with_report(job, select(LaunchSettings, arguments)))

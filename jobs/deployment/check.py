@@ -21,7 +21,6 @@ from qgcore.build.estimate import read_in_place
 from qgcore.errors import InputError, PivotQAError
 from qgcore.pairs.generation import pin_models
 from qgcore.progress import log
-from qgcore.report.corpus import describe
 from qgcore.storage import files, web
 from qgcore.storage.retries import best_effort
 
@@ -87,7 +86,7 @@ def _try_job(config: RunConfig, cloud: Dataflow) -> str:
     require_claimable(job)
     dry_run = ["--runner=DataflowRunner", "--dry_run=true", "--no_auth", *gcloud.service_flags(cloud)]
     try:
-        translate(job, partial(describe, gold=config.gold), execution_of(cloud, dry_run))
+        translate(job, execution_of(cloud, dry_run))
     except ValueError as error:
         raise InputError(f"Beam refuses the [dataflow] table: {' '.join(str(error).split())}") from error
     reusing = f", reusing {job.previous.url}" if job.previous else ""

@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -14,7 +13,6 @@ from jobs.run.dataflow import Dataflow
 from jobs.run.schedule import job_of
 from pipelines.launch import submit
 from pipelines.options import Execution
-from qgcore.report.corpus import describe
 
 _DRIVER = "install-nvidia-driver"
 
@@ -27,7 +25,7 @@ def main(argv: Sequence[str]) -> Any:
     config, cloud = read_cloud_config(arguments.config)
     if cloud.accelerator:
         config = replace(config, generation=replace(config.generation, device="cuda"))  # never a silent CPU run
-    return submit(job_of(config), partial(describe, gold=config.gold), execution_of(cloud, service_flags))
+    return submit(job_of(config), execution_of(cloud, service_flags))
 
 
 def execution_of(cloud: Dataflow, service_flags: Sequence[str]) -> Execution:

@@ -7,14 +7,13 @@ from qgcore.pairs.filters import table
 from qgcore.pairs.generation import Generation, pin_models
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pivot import metadata
-from qgcore.reader.settings import DEFAULT_READER
 from qgcore.storage import hub
 
 
 def image_models(names: Sequence[str]) -> list[hub.ModelRef]:
     """List the default models and the named ones. The name of a shipped generator stands for its backbone."""
     every_filter = GenerateSettings(filters=tuple(entry.name for entry in table.filters()))
-    models = [*pin_models(every_filter).downloads(), hub.pin(DEFAULT_READER)]
+    models = pin_models(every_filter).downloads()
     for name in names:
         is_shipped = metadata.folder_of(name) != name
         models += pin_models(GenerateSettings(model=name, filters=())).downloads() if is_shipped else [hub.pin(name)]

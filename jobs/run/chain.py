@@ -17,7 +17,7 @@ def run_chain(config: RunConfig, launch: LaunchSettings) -> dict[str, Any]:
     job = job_of(config, overwrite=launch.overwrite)
 
     def build() -> dict[str, Any]:
-        summary = build_with_report(job, launch, config.gold)
+        summary = build_with_report(job, launch)
         counts = {group: summary[group] for group in _SHOWN_COUNTS if group in summary}
         return {"counts": counts, "outputs": {"corpus": job.output, "corpus_report": f"{job.output}/{REPORT}"}}
 
