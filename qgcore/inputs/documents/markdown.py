@@ -1,14 +1,12 @@
 """Read Markdown in its common dialects, by way of HTML."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from functools import cache
 from html import escape
 from itertools import accumulate
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-import yaml
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
@@ -22,7 +20,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from qgcore.errors import InputError
 from qgcore.inputs.documents import html_blocks, markdown_dialects, sphinx
 from qgcore.inputs.documents.blocks import HOLE, Block
-from qgcore.inputs.documents.markdown_comments import cut_comments
+from qgcore.inputs.documents.site_source import cut_comments, split_front_matter
 
 Dialect = Literal["markdown", "mdx", "notebook"]
 
@@ -33,18 +31,10 @@ _PARSER_MAX_LEVEL = 100
 _MAX_DIRECTIVE_DEPTH = 20
 _MAX_BRACKET_DEPTH = 32  # the parser reads a bracket again for each one that is open around it
 
-_FRONT_MATTER = re.compile(r"\A\s*+(---|\+\+\+)[ \t]*\n(?!\n)(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_FIELD = re.compile(r"""^([\w-]++) *+[:=] *+["']?(.*?)["']?$""", re.MULTILINE)
 _MDX_SCRIPT = re.compile(r"""import (?:["'{*]|\w+(?:,| from ["']))|export (?:const|let|var|function|default|\{)""")
 _BARE_TAG = re.compile(r"<([\w.-]+)>")
 _VOID_TAGS = ("br", "hr", "wbr")
 _CONTAINER_MARKS = re.compile(r"(?:(?:[-*+]|\d{1,9}[.)])[ \t]++|>[ \t]*+)++")
-
-
-class FrontMatter(NamedTuple):
-    title: str
-    is_draft: bool
-    body: str  # the text after the front matter
 
 
 def read_blocks(text: str, dialect: Dialect = "markdown") -> list[Block]:
@@ -60,28 +50,9 @@ def read_mdx_blocks(text: str) -> list[Block]:
     return read_blocks(text, "mdx")
 
 
-def split_front_matter(text: str) -> FrontMatter:
-    """Read the YAML or TOML that opens a file, if there is any."""
-    match = _FRONT_MATTER.match(text)
-    if not match or (match[2] and not _FIELD.search(match[2])):
-        return FrontMatter("", False, text)
-    try:
-        fields = tomllib.loads(match[2]) if match[1] == "+++" else yaml.load(match[2], yaml.BaseLoader)
-    except (tomllib.TOMLDecodeError, yaml.YAMLError):  # a title with a colon is enough to cause this
-        fields = dict(_FIELD.findall(match[2]))
-    if not isinstance(fields, dict):
-        fields = {}
-
-    title = fields.get("title")
-    flags = {key.lower(): str(value).lower() for key, value in fields.items() if isinstance(value, str | bool)}
-    is_draft = flags.get("draft") in ("true", "yes", "on")
-    is_unpublished = any(flags.get(key) in ("false", "no", "off") for key in ("published", "publish"))
-    return FrontMatter(title if isinstance(title, str) else "", is_draft or is_unpublished, text[match.end() :])
-
-
 def render(text: str, dialect: Dialect, stylesheet: str = "") -> tuple[str, list[Block]]:
     """Render Markdown as HTML, and return with it a `hidden` block for each comment that was cut."""
-    text, comment_count = cut_comments(text, is_notebook=dialect == "notebook")
+    text, comment_count = cut_comments(text, percent_opens=dialect != "notebook")
     if dialect == "markdown" and markdown_dialects.has_components(text):
         dialect = "mdx"
     text = markdown_dialects.rewrite_lines(_escape_unclosed_blocks(text), stylesheet)

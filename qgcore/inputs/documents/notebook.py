@@ -8,6 +8,7 @@ from typing import Any
 from qgcore.errors import InputError
 from qgcore.inputs.documents import html_blocks, markdown
 from qgcore.inputs.documents.blocks import Block
+from qgcore.inputs.documents.site_source import split_front_matter
 
 _REMOVING_TAGS = frozenset({"remove-cell", "remove_cell", "remove-input", "remove_input"})  # of Jupyter Book, nbconvert
 _STYLE = re.compile(r"<style[^<>]*+>([^<]*+)", re.IGNORECASE)
@@ -17,7 +18,7 @@ def read_blocks(data: bytes) -> Iterator[Block]:
     cells = _list_cells(json.loads(data))
     sources = ["".join(cell.get("source") or "") for cell in cells]
     if cells and cells[0].get("cell_type") != "code":  # Quarto and MyST keep front matter in the first cell
-        front_matter = markdown.split_front_matter(sources[0])
+        front_matter = split_front_matter(sources[0])
         if front_matter.is_draft:
             yield Block("draft")
             return

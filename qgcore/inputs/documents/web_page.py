@@ -13,6 +13,7 @@ from qgcore.inputs.documents import html_blocks
 from qgcore.inputs.documents.blocks import Block
 from qgcore.inputs.documents.hidden_html import linked_stylesheets
 from qgcore.inputs.documents.limits import max_unpacked_size
+from qgcore.inputs.documents.site_source import cut_comments, split_front_matter
 from qgcore.storage.input_files import open_stored
 
 MAX_STYLESHEET_BYTES = 5_000_000  # of all the sheets that a page links to
@@ -28,16 +29,24 @@ _MIN_ARTICLE_SHARE = 0.75  # of the page's characters
 
 
 def read_blocks(data: bytes, url: str) -> list[Block]:
-    page = html_blocks.parse(decode_file(data, max_unpacked_size(len(data))))
+    source = decode_file(data, max_unpacked_size(len(data)))
+    front_matter = split_front_matter(source.removeprefix("\ufeff").replace("\r\n", "\n"))
+    if front_matter.is_draft:
+        return [Block("draft")]
+    comment_count = 0
+    if front_matter.is_present:  # it is a site generator's source, and not the page that is built from it
+        source, comment_count = cut_comments(front_matter.body, percent_opens=False)
+
+    page = html_blocks.parse(source)
     tree, hidden = html_blocks.clean(page, _read_stylesheets(page, url))
-    blocks = [Block("title", _find_title(tree))]
+    blocks = [Block("title", _find_title(tree) or front_matter.title)]
 
     _prepare_for_trafilatura(tree)
     options = Extractor(output_format="html", comments=False)
     options.min_extracted_size = 0  # or the whole page would stand in for a short main text
     for block in html_blocks.read_html(trafilatura.extract(tree, options=options) or ""):
         blocks += [Block(block.kind, part.strip()) for part in block.text.split(_BLANK_LINE)]
-    return blocks + hidden
+    return blocks + hidden + [Block("hidden")] * comment_count
 
 
 def _read_stylesheets(tree: HtmlElement, page_url: str) -> list[str | None]:

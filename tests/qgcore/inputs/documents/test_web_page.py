@@ -58,3 +58,9 @@ def test_a_style_sheet_beside_the_page_hides_text(texts_of, counters, tmp_path):
 def test_a_page_of_unclosed_wrappers_keeps_every_paragraph(texts_of):
     sentences = [f"Gate {number} was hung in oak." for number in range(1000)]
     assert texts_of("a.html", "".join(f"<div><p>{sentence}</p>" for sentence in sentences)) == sentences
+
+
+def test_a_site_generators_source_loses_its_comments_and_may_be_a_draft(read):
+    body = f"<p>{LOCK}</p>{{% comment %}}<p>{WEIR}</p>{{% endcomment %}}"
+    assert [(p.title, p.text) for p in read("a.html", f"---\r\ntitle: Locks\r\n---\r\n{body}")] == [("Locks", LOCK)]
+    assert read("a.html", f"---\npublished: false\n---\n{body}") == []

@@ -1,7 +1,7 @@
 import pytest
 
 from qgcore.inputs.documents.blocks import HOLE
-from qgcore.inputs.documents.markdown_comments import cut_comments
+from qgcore.inputs.documents.site_source import cut_comments
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,7 @@ def test_a_comment_that_fills_its_lines_is_cut(line):
         "```\n%%time\n```\n\nIt is slow.\n\n~~~\n%%time\n~~~",
         "# Locks {#locks}\n\nIt ends in #}.",
         "{% raw %}{# shown #}{% endraw %}",
+        "a { /* one */ color: red }\n\nIt is shown.\n\nb { top: 0 /* two */ }",
         "It is 5%% or 6%% wide.",
         "An unclosed {# stays.",
     ],

@@ -1,12 +1,15 @@
-"""Cut from Markdown the comments and the conditional text that a site generator never puts on the page.
+"""Read what a site generator never puts on the page: front matter, comments and conditional text.
 
-These are the comments of HTML, Obsidian, Jinja, Liquid, Hugo, MDX, MyST, Handlebars, EJS, kramdown and CriticMarkup,
-and the branches of Liquid's and Jinja's conditions. Code is left alone, since it may be showing these very marks.
+The comments are those of HTML, Obsidian, Jinja, Liquid, Hugo, MDX, MyST, Handlebars, EJS, kramdown and CriticMarkup.
+The conditions are Liquid's and Jinja's. Markdown's code is left alone, since it may be showing these very marks.
 """
 
 import re
+import tomllib
 from itertools import pairwise
 from typing import NamedTuple
+
+import yaml
 
 from qgcore.inputs.documents.blocks import HOLE
 
@@ -26,7 +29,7 @@ _COMMENTS = {
     ),
     "handlebars_block": (r"\{\{~?!--", r"--~?\}\}"),
     "handlebars": (r"\{\{~?!", r"\}\}"),
-    "mdx": (r"\{ *+/\*", r"\*/\s*+\}"),
+    "mdx": (r"\{ *+/\*(?=(?:[^*/]|\*(?!/)|/(?!\*))*+\*/\s*+\})", r"\*/\s*+\}"),
     "jinja": (r"\{#(?![\w:.-]++(?: [^{}#\n]*+)?\})", r"#\}"),  # "{#top}" is a heading's anchor
     "liquid": (_tag("comment"), _tag("endcomment")),
     "liquid_inline": (r"\{%-?\s*+#", r"%\}"),
@@ -52,24 +55,64 @@ _CONDITION_TAG = re.compile(
     _tag("(?P<name>if[a-z]*|unless|elsif|elif|else|endif[a-z]*|endunless|for|endfor|case|endcase)")
 )
 _CONSTANT = re.compile(r"\{%[-+]?\s*(\w+)\s+(true|false|0|1|nil|none)\s*[-+]?%\}", re.IGNORECASE)
+_FRONT_MATTER = re.compile(r"\A\s*+(---|\+\+\+)[ \t]*\n(?!\n)(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"""^([\w-]++) *+[:=] *+["']?(.*?)["']?$""", re.MULTILINE)
 _CODE_SPAN_END = re.compile(r"`++|\n[ \t]*+\n")
 _MAX_CODE_SPAN_CHARACTERS = 2000
 _DIRECTIVE_FENCE = re.compile(r" ?\{(?!code|literal|eval|raw)[\w:-]{3,}\}")  # MyST's, which holds more Markdown
 
 
+class FrontMatter(NamedTuple):
+    """What the fields that open a file say, and the text after them."""
+
+    body: str
+    is_present: bool = False
+    title: str = ""
+    is_draft: bool = False
+
+
 class Uncommented(NamedTuple):
+    """A text without its comments."""
+
     text: str
     count: int  # of the pieces that were cut
 
 
-def cut_comments(text: str, *, is_notebook: bool = False) -> Uncommented:
-    """Cut the comments and the unmet or unknown conditions. In a notebook, "%%" opens a cell magic, not a comment."""
+def split_front_matter(text: str) -> FrontMatter:
+    """Read the YAML or TOML that opens a file, if there is any."""
+    match = _FRONT_MATTER.match(text)
+    if not match or (match[2] and not _FIELD.search(match[2])):
+        return FrontMatter(text)
+    try:
+        fields = tomllib.loads(match[2]) if match[1] == "+++" else yaml.load(match[2], yaml.BaseLoader)
+    except (tomllib.TOMLDecodeError, yaml.YAMLError):  # a title with a colon is enough to cause this
+        fields = dict(_FIELD.findall(match[2]))
+    if not isinstance(fields, dict):
+        fields = {}
+
+    title = fields.get("title")
+    flags = {key.lower(): str(value).lower() for key, value in fields.items() if isinstance(value, str | bool)}
+    is_draft = flags.get("draft") in ("true", "yes", "on")
+    is_unpublished = any(flags.get(key) in ("false", "no", "off") for key in ("published", "publish"))
+    return FrontMatter(
+        body=text[match.end() :],
+        is_present=True,
+        title=title if isinstance(title, str) else "",
+        is_draft=is_draft or is_unpublished,
+    )
+
+
+def cut_comments(text: str, *, percent_opens: bool = True) -> Uncommented:
+    """Cut the comments and the unmet or unknown conditions.
+
+    Unless `percent_opens`, "%" and "%%" open no comment. In a notebook they name magics.
+    """
     kept = []
     count = 0
     copied = 0
     position = 0
     open_directives: list[str] = []  # their fences
-    unclosed = {"obsidian", "myst"} if is_notebook else set()  # remembered, or each opening would search to the end
+    unclosed = set() if percent_opens else {"obsidian", "myst"}  # remembered, or each opening would search to the end
     while opening := _OPENING.search(text, position):
         kind = opening.lastgroup or ""
         position = opening.end()
@@ -95,7 +138,7 @@ def cut_comments(text: str, *, is_notebook: bool = False) -> Uncommented:
         if kind == "condition":
             end, replacement = _resolve_condition(text, opening)
             if replacement != HOLE and replacement:
-                replacement, inner_count = cut_comments(replacement, is_notebook=is_notebook)
+                replacement, inner_count = cut_comments(replacement, percent_opens=percent_opens)
                 count += inner_count
         else:
             closing = _CLOSINGS[kind].search(text, position)
