@@ -206,7 +206,10 @@ class _BlockCollector:
         self.blocks: list[Block] = []
         self._kind = "prose"
         self._link_depth = 0
-        self._start_block()
+        self._parts: list[str] = []
+        self._has_picture = False
+        self._has_unlinked_words = False
+        self._follows_line_break = False
 
     def open(self, element: HtmlElement) -> None:
         tag = element.tag
@@ -240,10 +243,7 @@ class _BlockCollector:
             self._kind = "prose"
         elif self._has_picture:
             self.blocks.append(Block("figure"))
-        self._start_block()
-
-    def _start_block(self) -> None:
-        self._parts: list[str] = []
+        self._parts = []
         self._has_picture = False
         self._has_unlinked_words = False
         self._follows_line_break = False

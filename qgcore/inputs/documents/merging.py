@@ -120,7 +120,7 @@ def _join_run(run: list[Block], target_words: int, counters: Counters) -> list[B
         else:
             pieces.append(part)
 
-    lines = []
+    lines: list[Block] = []
     for group in _pack(pieces, target_words):
         text = " ".join(lead_in + [piece.text for piece in group])
         lines.append(Block("prose", _add_full_stop(text), group[0].page if lines else run[0].page))

@@ -75,7 +75,7 @@ class Uncommented(NamedTuple):
     """A text without its comments."""
 
     text: str
-    count: int  # of the pieces that were cut
+    cut_count: int
 
 
 def split_front_matter(text: str) -> FrontMatter:

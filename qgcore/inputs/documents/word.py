@@ -131,7 +131,7 @@ def _find_headings_by_look(entries: list[_Entry]) -> set[int]:
         if _looks_like_heading(entry, body_look) and not any(_are_in_one_list(entry, other) for other in neighbours):
             candidates.add(index)
 
-    headings = set()
+    headings: set[int] = set()
     for is_candidate, group in groupby(flow, candidates.__contains__):
         run = list(group)
         if is_candidate:
@@ -173,9 +173,9 @@ class _DocumentReader:
         path = self._related_parts("").get("officeDocument", "word/document.xml")
         parts = self._related_parts(path)
         document = self._parse(path)
-        self._body = None if document is None else document.find(W + "body")
-        if self._body is None:
+        if document is None or document.find(W + "body") is None:
             raise InputError("is a zip archive, but holds no Word document; save it from Word as .docx")
+        self._body = document.find(W + "body")
         self._styles = Styles(self._parse(parts.get("styles", "word/styles.xml")))
 
         self._notes: dict[tuple[str, str], Element] = {}

@@ -135,7 +135,7 @@ def hiding_selectors(wikitext: str) -> frozenset[str]:
 
 def cut_hidden_and_unknown(text: str, selectors: frozenset[str]) -> tuple[str, int]:
     """Cut the elements that CSS hides, and return their number too. An unknown element that holds text is a hole."""
-    kept = []
+    kept: list[str] = []
     hidden_count = 0
     copied = 0
     closings = None  # most pages never need them
