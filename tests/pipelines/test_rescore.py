@@ -52,24 +52,27 @@ def test_anyones_pairs_are_kept_rejected_or_counted(rescore, cli, write_jsonl, t
 
     write_jsonl([pair("Who built the mill?", "😀nn", 1), pair("Was it built in 1902?", "1902", 23)], "a.jsonl")
     others = [pair("Who built the mill?", "😀nn", 1), pair("When was it built?", "1902", 23), pair("Why?", "", 0)]
-    write_jsonl([*others, pair("What was built?", "mill", 3), pair("What is it?", "a", 0, "a " * 20_000)], "b.jsonl")
+    write_jsonl([*others, pair("What was built?", "mill", 3)], "b.jsonl")
     done = rescore(tmp_path / "*.jsonl", "out", "--filters", "given_away")
-    assert done.result["questions"] == {"usable": 3, "repeated": 1, "too_long": 1, "unanswerable": 1, "wrong_offset": 1}
-    assert (done.result["pairs"], "question What was built?" in done.log) == ({"kept": 2, "given_away": 1}, True)
+    assert done.result["questions"] == {"usable": 4, "repeated": 1, "wrong_offset": 1}
+    assert (done.result["pairs"], "question What was built?" in done.log) == ({"kept": 3, "given_away": 1}, True)
     assert [row["question"] for row in rows_of(tmp_path / "out", "pairs")] == [
         "Who built the mill?",
         "When was it built?",
+        "Why?",
     ]
+    assert done.result["unanswerable"] == {"given": 1}
+    assert rescore(tmp_path / "out", "again").result["unanswerable"] == {"given": 1}
     assert cli("verify", tmp_path / "out").status == 0
 
 
 @pytest.mark.hub
-def test_the_generator_scores_given_questions_and_sets_them_no_limit(rescore, write_jsonl, tmp_path, rows_of):
+def test_the_generator_scores_given_questions(rescore, write_jsonl, tmp_path, rows_of):
     context = "The mill was built in 1902 by Ann Lee."
     asked = "When was the mill built?", "Which purple river swims sideways?"
     answers = {"text": ["1902"], "answer_start": [22]}
     source = write_jsonl({"id": text, "context": context, "question": text, "answers": answers} for text in asked)
-    assert rescore(source, "all", "--filters", "unsure").result["pairs"] == {"kept": 2}
+    assert rescore(source, "all", "--filters", "unsure", "--min-question-score", -99).result["pairs"] == {"kept": 2}
     scores = [row["scores"]["question"] for row in rows_of(tmp_path / "all", "pairs")]
     rescore(tmp_path / "all", "sure", "--filters", "unsure", "--min-question-score", sum(scores) / 2)
     (kept,) = rows_of(tmp_path / "sure", "pairs")

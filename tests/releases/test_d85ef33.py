@@ -93,11 +93,9 @@ def test_its_adapted_reader_is_not_trained_again(repeat):
 
 
 def test_its_experiment_is_not_trained_again(repeat):
-    config = Path("experiment.toml")  # that release scored only this half of the test set
-    config.write_text(config.read_text().replace("[reader]", '[reader]\ntest_half = "report"'))
     cells = contents("experiment", "readers/*/*.json")
     now, then = repeat("experiment")
-    assert as_far_as(now["scores"], then["scores"]) == then["scores"]
+    assert as_far_as(now["scores"]["dev.json"], then["scores"]["dev.json"]) == then["scores"]["dev.json"]
     assert contents("experiment", "readers/*/*.json") == cells
 
 

@@ -66,4 +66,4 @@ def test_a_corpus_readme_is_never_read_as_a_document(cli, corpus, texts, tmp_pat
     cli("report", corpus)
     (tmp_path / "notes/README.md").write_text(texts[0])
     inputs = find_inputs([str(corpus), str(tmp_path / "notes")], str(tmp_path / "out"))
-    assert [source.url for source in inputs] == [str(corpus), str(tmp_path / "notes/README.md")]
+    assert [source.url for source in inputs if source.kind == "document"] == [str(tmp_path / "notes/README.md")]

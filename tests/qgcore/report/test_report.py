@@ -7,6 +7,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from qgcore.pairs.filters import table
+from qgcore.report.corpus import most_doubtful
 
 UNFILTERED = ("--filters", "none", "--workers", 1)
 
@@ -74,3 +75,24 @@ def test_rescored_pairs_are_not_called_a_models(cli, sample, tmp_path):
     assert cli("rescore", sample / "dev.json", "--output", tmp_path, *UNFILTERED).status == 0
     assert "40 rescored pairs" in (tmp_path / "report.html").read_text()
     assert "A model wrote" not in (tmp_path / "DATACARD.md").read_text()
+
+
+def test_the_report_shows_how_each_file_was_read_with_the_doubtful_first(cli, texts, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.md").write_text(f"# The <b>mill</b> & weir\n\n## History\n\n{texts[0]}\n\n```\ncode\n```\n")
+    (tmp_path / "docs/z.md").write_text("| a | b |\n|---|---|\n| 1 | 2 |\n")
+    assert cli("extract", tmp_path / "docs", "--output", tmp_path / "out", "--workers", 1).status == 0
+    (tmp_path / "out/report.html").unlink()
+    cli("report", tmp_path / "out")
+    empty, sound = (tmp_path / "out/report.html").read_text().split('<details class="document"')[1:]
+    assert all(words in empty for words in ("z.md", "no text", "Left out: table"))
+    assert all(words in sound for words in ("a.md", "The mill &amp; weir", "History", "Left out: code"))
+    assert texts[0][:100] in html.unescape(sound)
+
+
+def test_only_so_many_documents_are_listed():
+    def summary(number, **losses):
+        return {"id": number, "passages": 10, "headings": ["A"] * 100, "left_out": losses, "pages_without_text": []}
+
+    listed = most_doubtful([*map(summary, range(1000)), summary("torn", hole=3)])
+    assert (len(listed), listed[0]["id"], len(listed[0]["headings"])) == (200, "torn", 20)

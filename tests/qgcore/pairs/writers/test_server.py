@@ -99,7 +99,7 @@ def test_the_server_words_questions_for_the_generators_pivots(write, generate, s
 
 
 def test_a_pickled_job_has_no_key_and_others_questions_have_their_own_threshold(server, tiny_bert):
-    settings = GenerateSettings(model="large", writer_url=server.url, scorer_models={"reader": tiny_bert})
+    settings = GenerateSettings(model="large", writer_url=server.url, reader=tiny_bert)
     generation = pin_models(settings)
     assert KEY.encode() not in pickle.dumps(generation)
     assert "127.0.0.1" not in json.dumps(generation.recipe())
