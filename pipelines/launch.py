@@ -51,9 +51,8 @@ def build_corpus(job: Job, launch: LaunchSettings) -> dict[str, Any]:
     return summarise_corpus(job, manifest)
 
 
-def submit(job: Job, *rest: Any) -> Any:  # SHIM
+def submit(job: Job, execution: Execution) -> Any:
     """Start exactly one graph and do not wait, as a template's launcher must, even if there is nothing left to do."""
-    execution = rest[-1]  # SHIM
     splits = _list_splits(job)
     job, finished = claim(job, len(splits), overwrite=False, read_shards=False)
     pipeline = _ServicePipeline(options=execution.options)
@@ -66,9 +65,8 @@ def submit(job: Job, *rest: Any) -> Any:  # SHIM
     return pipeline.run()
 
 
-def translate(job: Job, *rest: Any) -> Any:  # SHIM
+def translate(job: Job, execution: Execution) -> Any:
     """Hand the graph of `submit` to a runner's dry run, with no claim on the folder."""
-    execution = rest[-1]  # SHIM
     pipeline = _ServicePipeline(options=execution.options)
     pipeline | BuildCorpus(job, _list_splits(job), execution)
     return pipeline.run()

@@ -124,6 +124,3 @@ def _reading(source: Record, like: Record) -> dict[str, Any]:
     if reading.get("passage_words", 0) is None and wanted in (0, PASSAGE_WORDS):
         reading["passage_words"] = wanted
     return reading
-
-
-def warn_of_other_passages(*_: Any) -> None: ...  # SHIM

@@ -68,6 +68,3 @@ class PairMaker:
         verifier = self._scorers["verifier"]
         assert isinstance(verifier, Verifier)
         return add_unanswerable(candidates, self.generation.selection, verifier.margins)
-
-    def add_unanswerable(self, candidates: list[list[Candidate]]) -> None:  # SHIM
-        candidates[:] = self.with_unanswerable(candidates)

@@ -231,6 +231,3 @@ def _front_matter(manifest: Manifest) -> str:
         if table == default_table:
             lines.append("  default: true")
     return "\n".join([*lines, "---", "", ""])
-
-
-describe = write_report  # SHIM

@@ -1,1 +1,0 @@
-from qgcore.pairs.filters.selection import Selection as Selection  # SHIM

@@ -1,5 +1,0 @@
-"""Moved to training.py."""
-
-from qgcore.runtime.training import FastDropout
-
-QuickDropout = FastDropout

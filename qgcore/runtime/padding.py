@@ -1,3 +1,0 @@
-"""Moved to batching.py."""
-
-from qgcore.runtime.batching import pad as pad
