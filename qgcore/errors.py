@@ -39,21 +39,10 @@ def require_at_least(minimum: float, **settings: float | None) -> None:
 
 
 def require_one_of(choices: tuple[str, ...], **settings: str) -> None:
+    """Refuse a setting that is not among `choices`."""
     for name, value in settings.items():
         if value not in choices:
             raise InputError(f"{name} is {value!r}; give one of {', '.join(choices)}")
-
-
-def require_share(**settings: float | None) -> None:
-    for name, value in settings.items():
-        if value is not None and not 0 <= value <= 1:
-            raise InputError(f"{name} is {value}; give a number between 0 and 1")
-
-
-def require_log_probability(**settings: float | None) -> None:
-    for name, value in settings.items():
-        if value is not None and not value <= 0:
-            raise InputError(f"{name} is {value}; give a mean log-probability, which is 0 or less")
 
 
 def require_balance(what: str, **totals: int) -> None:
