@@ -16,11 +16,14 @@ _NAMES_A_PAGE = 1000  # of a listing, on GCS and S3
 
 
 class Traffic:
-    """`waiting_seconds` is the time during which at least one request was under way."""
+    """A count of requests, and of the time during which at least one was under way."""
 
     def __init__(self, request_seconds: float = 0.0) -> None:
-        self.requests, self.waiting_seconds = 0, 0.0
-        self._request_seconds, self._busy_until, self._lock = request_seconds, 0.0, threading.Lock()
+        self.requests = 0
+        self.waiting_seconds = 0.0
+        self._request_seconds = request_seconds
+        self._busy_until = 0.0
+        self._lock = threading.Lock()
 
     def request(self) -> None:
         with self._lock:
@@ -32,7 +35,7 @@ class Traffic:
 
 
 class SlowStore(fsspec.AbstractFileSystem):
-    """A folder exists only while it holds something."""
+    """The store. As in a cloud's, a folder exists only while it holds a file."""
 
     protocol = PROTOCOL
     root: ClassVar[Path]
@@ -74,14 +77,16 @@ class SlowStore(fsspec.AbstractFileSystem):
         return f"{self.root}/{path}"
 
     def _info(self, path: str) -> dict[str, Any]:
-        if os.path.isdir(local := self._local(path)):
+        local = self._local(path)
+        if os.path.isdir(local):
             if not any(names for _, _, names in os.walk(local)):
                 raise FileNotFoundError(path)
             return {"name": path, "type": "directory", "size": 0}
         return {"name": path, "type": "file", "size": os.path.getsize(local)}
 
     def _put(self, path: str, data: bytes) -> None:
-        (upload := self.root / uuid.uuid4().hex).write_bytes(data)
+        upload = self.root / uuid.uuid4().hex
+        upload.write_bytes(data)
         os.renames(upload, self._local(path))
 
 

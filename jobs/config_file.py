@@ -50,7 +50,7 @@ class ConfigFile:
         return name if "://" in name or name.startswith("~") else posixpath.join(self.folder, name)
 
     def _model(self, name: str) -> str:
-        """A model's name is an id on the hub, unless a folder of that name lies beside the config."""
+        """Resolve a model's name. It is an id on the hub, unless a folder of that name lies beside the config."""
         return self.path(name) if name.startswith(".") or files.exists(self.path(name)) else name
 
 

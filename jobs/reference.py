@@ -44,8 +44,8 @@ def reference_page() -> str:
 
 def _command_section(command: Command, first_uses: dict[Parameter, str]) -> str:
     """Describe a command. A shared setting is described under the first command that has it, and only named later."""
-    own, *shared = sections_of(command).values()
-    described = list(own)
+    specific, *shared = sections_of(command).values()
+    described = list(specific)
     repeated: list[Parameter] = []
     for parameter in (parameter for section in shared for parameter in section):
         is_first_use = first_uses.setdefault(parameter, command.name) == command.name

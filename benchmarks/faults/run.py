@@ -16,14 +16,17 @@ _PASSING_FAULTS_A_LAUNCH = 6
 
 
 def run(faults: int = 1000, seed: int = 0) -> dict[str, Any]:
+    """Run trials until so many faults have struck, and fail at the first trial that ends wrongly."""
     require_at_least(1, faults=faults)
     with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
         save_tiny_t5(f"{folder}/t5")
         train_tiny_generator(f"{folder}/generator", f"{folder}/t5")
-        trials, progress = Trials(Path(folder), f"{folder}/generator"), Progress("testing", "faults", faults)
+        trials = Trials(Path(folder), f"{folder}/generator")
+        progress = Progress("testing", "faults", faults)
         for count, (start, plans) in enumerate(_trials(trials.requests, random.Random(seed)), 1):
-            if wrong := trials.run(start, plans):
-                raise PivotQAError(f"trial {count} of seed {seed} failed ({wrong}); a {start} run with {plans}")
+            failure = trials.run(start, plans)
+            if failure:
+                raise PivotQAError(f"trial {count} of seed {seed} failed ({failure}); a {start} run with {plans}")
             progress.advance(trials.struck.total() - progress.done)
             if progress.done >= faults:
                 break
@@ -37,19 +40,20 @@ def first_of_each_kind(requests: list[Request]) -> list[Request]:
 
 
 def _trials(requests: dict[str, list[Request]], rng: random.Random) -> Iterator[tuple[str, list[Plan]]]:
-    """First an outage at each kind of request in turn, and then passing faults and kills at random ones, for ever."""
-    kinds = [(start, request) for start, own in requests.items() for request in first_of_each_kind(own)]
+    """Plan an outage at each kind of request in turn, and then passing faults and kills at random ones, for ever."""
+    kinds = [(start, request) for start in requests for request in first_of_each_kind(requests[start])]
     for start, first in rng.sample(kinds, len(kinds)):
-        yield start, [{rng.choice([one for one in requests[start] if one.kind == first.kind]): OUTAGE}]
+        same_kind = [request for request in requests[start] if request.kind == first.kind]
+        yield start, [{rng.choice(same_kind): OUTAGE}]
     while True:
         start = rng.choice(list(requests))
         yield start, [_with_a_kill(requests[start], rng), _with_a_kill(requests["resumed"], rng)]
 
 
 def _with_a_kill(requests: list[Request], rng: random.Random) -> Plan:
-    """Kinds are drawn evenly, since most requests are of a few."""
+    """Plan some passing faults and then a kill. Its kind of request is drawn evenly, since most are of a few kinds."""
     kind = rng.choice(first_of_each_kind(requests)).kind
-    last = rng.choice([at for at, request in enumerate(requests) if request.kind == kind])
+    last = rng.choice([index for index, request in enumerate(requests) if request.kind == kind])
     passing = rng.sample(requests[:last], min(last, _PASSING_FAULTS_A_LAUNCH))
     plan = {request: rng.choice([ERROR, LOST_REPLY]) for request in passing}
     return plan | {requests[last]: rng.choice([KILL_BEFORE, KILL_AFTER])}

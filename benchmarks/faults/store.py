@@ -15,24 +15,32 @@ import fsspec
 Result = TypeVar("Result")
 
 PROTOCOL = "faulty"
-# The request fails; it takes effect and its reply is lost; it and all later ones fail.
-ERROR, LOST_REPLY, OUTAGE = "error", "lost_reply", "outage"
-KILL_BEFORE, KILL_AFTER = "kill_before", "kill_after"
+ERROR = "error"  # the request fails
+LOST_REPLY = "lost_reply"  # it takes effect, and then fails
+OUTAGE = "outage"  # it and all later ones fail
+KILL_BEFORE = "kill_before"
+KILL_AFTER = "kill_after"
 
 
 class Request(NamedTuple):
+    """One request of a launch, named so that another launch has it too."""
+
     kind: str  # the operation and the sort of file, such as "create out/.pivotqa/shards/shard-N.json"
     number: int  # among those of its kind in one launch, from 0
 
 
 class Faults:
-    """Those of one launch. `on_fault` hears of each as it strikes."""
+    """The planned faults of one launch. `on_fault` is called as each strikes."""
 
     def __init__(self, plan: Mapping[Request, str], on_fault: Callable[[str], None] = lambda _: None) -> None:
         self.requests: list[Request] = []
-        self._plan, self._on_fault, self._counts, self._down = plan, on_fault, Counter[str](), False
+        self._plan = plan
+        self._on_fault = on_fault
+        self._counts = Counter[str]()
+        self._down = False
 
     def serve(self, operation: str, path: str, act: Callable[[], Result]) -> Result:
+        """Carry out a request, under the fault that is planned for it."""
         fault = None if _depends_on_timing(path) else self._next(operation, path)
         self._down |= fault == OUTAGE
         if self._down or fault == ERROR:
@@ -49,20 +57,22 @@ class Faults:
 
     def _next(self, operation: str, path: str) -> str | None:
         kind = f"{operation} {re.sub(r'[0-9a-f]{32}[-0-9a-f]*|[0-9]+', 'N', path.partition('/')[2])}"
-        self.requests.append(request := Request(kind, self._counts[kind]))
+        request = Request(kind, self._counts[kind])
+        self.requests.append(request)
         self._counts[kind] += 1
-        if (fault := self._plan.get(request)) and not self._down:
+        fault = None if self._down else self._plan.get(request)
+        if fault:
             self._on_fault(fault)
-        return None if self._down else fault
+        return fault
 
 
 def _depends_on_timing(path: str) -> bool:
-    """Progress and heartbeats. They suffer an outage, but are not numbered, so that a seed gives the same faults."""
+    """Tell whether a request is for progress. Those are not numbered, so that a seed gives the same faults."""
     return threading.current_thread().name == "progress" or bool(re.search("/launch/(extract|shards|job)", path))
 
 
 class FaultyStore(fsspec.AbstractFileSystem):
-    """As on GCS, an upload appears whole, and a folder exists only while it holds a file."""
+    """The store. As on GCS, an upload appears whole, and a folder exists only while it holds a file."""
 
     protocol = PROTOCOL
     root: ClassVar[Path]
@@ -73,9 +83,11 @@ class FaultyStore(fsspec.AbstractFileSystem):
 
     def ls(self, path: str, detail: bool = True, **_: Any) -> list[dict[str, Any]]:
         def act() -> list[dict[str, Any]]:
-            if (own := self._info(path))["type"] == "file":
-                return [own]
-            return [self._info(name) for entry in os.listdir(self.root / path) if self._has(name := f"{path}/{entry}")]
+            info = self._info(path)
+            if info["type"] == "file":
+                return [info]
+            names = [f"{path}/{entry}" for entry in os.listdir(self.root / path)]
+            return [self._info(name) for name in names if self._has(name)]
 
         return self.faults.serve("list", path, act)
 
@@ -105,7 +117,8 @@ class FaultyStore(fsspec.AbstractFileSystem):
         return {"name": path, "type": "file", "size": (self.root / path).stat().st_size}
 
     def _put(self, path: str, data: bytes, mode: str) -> None:
-        (upload := self.root / uuid.uuid4().hex).write_bytes(data)
+        upload = self.root / uuid.uuid4().hex
+        upload.write_bytes(data)
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         try:
             (os.link if mode == "create" else os.replace)(upload, self.root / path)

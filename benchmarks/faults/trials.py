@@ -24,33 +24,24 @@ Plan = Mapping[Request, str]
 
 _DUMP = Path(__file__).parents[2] / "jobs" / "sample" / "dump.xml"
 _OUTPUT = f"{PROTOCOL}://bucket/out"
+_SMALL_JOB = "--per-paragraph 2 --beams 1 --shard-size 3 --workers 1 --threads 1 --device cpu"
 _STOPPING = (OUTAGE, KILL_BEFORE, KILL_AFTER)
 
 
 class Trials:
-    """The job reads a dump and a previous corpus from the store, reuses one shard and generates three."""
+    """Trials of a job that reads a dump and a previous corpus, reuses one shard and generates three."""
 
     def __init__(self, folder: Path, model: str) -> None:
         FaultyStore.root = folder
-        self._out, self._half_done, self._journal = folder / "bucket/out", folder / "half-done", folder / "journal"
+        self._out = folder / "bucket/out"
+        self._half_done = folder / "half-done"
+        self._journal = folder / "journal"
         self._out.parent.mkdir()
         shutil.copy(_DUMP, self._out.parent)
         self._command = ["generate", f"{PROTOCOL}://bucket/dump.xml", "--model", model, "--filters", "none"]
-        self._command += [
-            "--per-paragraph",
-            "2",
-            "--beams",
-            "1",
-            "--shard-size",
-            "3",
-            "--workers",
-            "1",
-            "--threads",
-            "1",
-            "--device",
-            "cpu",
-        ]
-        self.struck, self.launches = Counter[str](), 0
+        self._command += _SMALL_JOB.split()
+        self.struck = Counter[str]()
+        self.launches = 0
 
         self._options = ["--sample", "3", "--output", f"{PROTOCOL}://bucket/old"]
         self._launch({})
@@ -66,14 +57,14 @@ class Trials:
         self.struck.clear()
 
     def run(self, start: str, plans: Sequence[Plan]) -> str | None:
-        """Launch with each plan, and once more if the job has not finished. Returns what went wrong, if anything did.
+        """Launch with each plan, and once more if the job has not finished. Return what went wrong, if anything did.
 
         `start` is "fresh", or "resumed" for a folder in which the job is half done.
         """
         self._start(start)
         for plan in [*plans, {}]:
             before = self._commits()
-            status, said = self._launch(plan)
+            status, last_line = self._launch(plan)
             notes = self._journal.read_text().split()
             self.struck.update(note for note in notes if not note.startswith("shard-"))
             if before.keys() & notes or not before.items() <= self._commits().items():
@@ -83,9 +74,9 @@ class Trials:
             if status == 0:
                 break
             if not set(notes) & set(_STOPPING):
-                return f"passing faults stopped the job: {said}"
-            if OUTAGE in notes and (status != 1 or "502 Bad Gateway" not in said):
-                return f"an outage was not named as one: {said}"
+                return f"passing faults stopped the job: {last_line}"
+            if OUTAGE in notes and (status != 1 or "502 Bad Gateway" not in last_line):
+                return f"an outage was not named as one: {last_line}"
         try:
             return None if self._content() == self._expected else "the rows or counts differ"
         except PivotQAError as error:
@@ -97,9 +88,9 @@ class Trials:
             shutil.copytree(self._half_done, self._out)
 
     def _requests(self) -> list[Request]:
-        status, said = self._launch({})
+        status, last_line = self._launch({})
         if status:
-            raise PivotQAError(f"the job fails with no fault at all ({said})")
+            raise PivotQAError(f"the job fails with no fault at all ({last_line})")
         return self._last_requests
 
     def _commits(self) -> dict[str, bytes]:
@@ -110,13 +101,14 @@ class Trials:
         return [read_manifest(_OUTPUT)["counts"], *(list(table_rows(_OUTPUT, table)) for table in TABLES)]
 
     def _launch(self, plan: Plan) -> tuple[int, str]:
-        """The exit status, and the last line printed. A launch that is to be killed gets a process of its own."""
+        """Launch the job, in a fork if it is to be killed, and return its exit status and the last line printed."""
         self.launches += 1
         self._journal.write_text("")
         previous.shards_of.cache_clear()  # as in a new process, or its requests would be spared
         if not {KILL_BEFORE, KILL_AFTER} & set(plan.values()):
             return self._launch_here(plan)
-        if not (child := os.fork()):
+        child = os.fork()
+        if not child:
             try:
                 os._exit(self._launch_here(plan)[0])
             finally:
@@ -124,7 +116,8 @@ class Trials:
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), ""
 
     def _launch_here(self, plan: Plan) -> tuple[int, str]:
-        printed, run_models = io.StringIO(), generate.with_scored_candidates
+        printed = io.StringIO()
+        run_models = generate.with_scored_candidates
 
         def noting(content: generate.ShardContent, *rest: Any) -> generate.ShardContent:
             self._note(content.shard.name)
@@ -143,6 +136,6 @@ class Trials:
         return status, printed.getvalue().rstrip().rpartition("\n")[2]
 
     def _note(self, word: str) -> None:
-        """In a file, which outlives a kill."""
+        """Append a word to the journal, which is a file so that it outlives a kill."""
         with self._journal.open("a") as journal:
             print(word, file=journal)

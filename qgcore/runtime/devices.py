@@ -192,8 +192,6 @@ class OnEachGpu(Generic[Models]):
         with self._slots[gpu], torch.cuda.device(gpu) if self._gpus > 1 else nullcontext():
             yield self._models_on(gpu)
 
-    own = acquire
-
     def _models_on(self, gpu: int) -> Models:
         with self._loading:
             if gpu not in self._loaded:

@@ -4,10 +4,10 @@ from benchmarks.slow_store import Traffic
 
 
 def test_the_simulated_job_balances_through_every_phase():
-    found = plan.run(simulation=Simulation(paragraphs=1600, shard_size=16), request_seconds=0)
-    steps = found["steps"]
-    assert (found["shards"], steps["new_shard"]["one_of"], steps["reused_shard"]["one_of"]) == (99, 5, 94)
-    assert steps["finish"]["requests"] > found["shards"] > steps["launch_when_finished"]["requests"]
+    result = plan.run(simulation=Simulation(paragraphs=1600, shard_size=16), request_seconds=0)
+    steps = result["steps"]
+    assert (result["shards"], steps["new_shard"]["one_of"], steps["reused_shard"]["one_of"]) == (99, 5, 94)
+    assert steps["finish"]["requests"] > result["shards"] > steps["launch_when_finished"]["requests"]
 
 
 def test_requests_that_overlap_are_waited_for_once(monkeypatch):
