@@ -7,9 +7,17 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+import regex
+
 UNKNOWN = -1  # the offset of an answer that is given as text alone
 
 _SLACK_CHARACTERS = 3  # labelling tools trim an answer or tidy its context, and keep the offset
+
+# Two of these in a row are within one word. Chinese has no spaces, and Korean joins a particle to its word.
+_JOINING = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Hangul}]"
+_WITHIN_WORD = regex.compile(rf"(?<={_JOINING}){_JOINING}")
+# Arabic and Hebrew join an article, a conjunction or a preposition to the start of a word.
+_AFTER_PREFIX = regex.compile(r"(?<=\b(?:[وف]?[بكل]?(?:ال|ل)?|ו?[שכ]?[בכלמ]?ה?))[\p{Arabic}\p{Hebrew}\d]")
 
 # What a tool may have counted in place of the text before an answer, and in which units.
 _NORMALISERS: tuple[Callable[[str], str], ...] = (
@@ -32,11 +40,22 @@ def is_at(context: str, text: str, start: int) -> bool:
     return start >= 0 and bool(text.strip()) and context.startswith(text, start)
 
 
-def occurrences(context: str, text: str, *, whole_words: bool = False) -> dict[int, str]:
+def occurrences(context: str, text: str, *, whole_words: bool = False, ignore_case: bool = False) -> dict[int, str]:
     """Map each offset of a text to the context's spelling of it, since nobody types no-break spaces or line ends."""
     pattern = r"\s+".join(map(re.escape, text.split()))
-    pattern = rf"(?<!\w)(?=({pattern})(?!\w))" if whole_words else f"(?=({pattern}))"
-    return {match.start(): match[1] for match in re.finditer(pattern, context) if match[1]}
+    matches = re.finditer(f"(?=({pattern}))", context, re.IGNORECASE if ignore_case else 0)
+    spellings = {match.start(): match[1] for match in matches if match[1]}
+    if not whole_words:
+        return spellings
+    return {
+        start: spelling for start, spelling in spellings.items() if _is_whole(context, start, start + len(spelling))
+    }
+
+
+def _is_whole(context: str, start: int, end: int) -> bool:
+    """Tell whether a span neither starts nor ends within a word."""
+    starts_word = not _WITHIN_WORD.match(context, start) or _AFTER_PREFIX.match(context, start)
+    return bool(starts_word) and not _WITHIN_WORD.match(context, end)
 
 
 def repair(context: str, text: str, start: int) -> tuple[str, int]:

@@ -39,7 +39,10 @@ def token_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
 
 def agreement(answer: str, other: str) -> float:
     """Compute the F1 of two answers. Equal texts agree even if they hold no word."""
-    return 1.0 if answer == other else token_f1(answer_tokens(other), answer_tokens(answer))
+    if answer == other:
+        return 1.0
+    tokenize = _character_tokens if is_unspaced(answer) or is_unspaced(other) else answer_tokens
+    return token_f1(tokenize(other), tokenize(answer))
 
 
 def score_answer(question: Question, prediction: str, *, version2: bool) -> tuple[float, float]:

@@ -1,15 +1,17 @@
 """The filters that need no model."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from qgcore.metrics.answers import answer_tokens
 from qgcore.metrics.copying import content_words
+from qgcore.metrics.language import has_question_mark, is_foreign, is_unspaced
 from qgcore.pairs.candidate import CUT_OFF, FAULTS, Candidate
 from qgcore.pairs.filters.filter import Filter
-from qgcore.text import UNSPELLABLE, words
+from qgcore.text import UNSPELLABLE, space_out, words
 
 _MIN_WORDS = 3
+_REPEATED_WORDS = 3
+_REPEATED_CHARACTERS = 10  # in a script without spaces, where one name may take half as many
 _MAX_SHARED_WORDS = 1  # with more, a reader finds the answer's sentence by matching words
 _MIN_PIVOT = 0.005  # a question about a less likely answer mostly shares no word because it makes no sense
 
@@ -33,22 +35,33 @@ def malformed(candidate: Candidate, _kept: Sequence[Candidate] = ()) -> str | No
     """Give the reason for which a candidate's question is no proper question."""
     if not candidate.finished:
         return CUT_OFF
-    tokens = words(candidate.question)
-    if len(tokens) < _MIN_WORDS or not candidate.question.rstrip("\"'”’").endswith("?"):
+    tokens = words(space_out(candidate.question))
+    if len(tokens) < _MIN_WORDS or not has_question_mark(candidate.question):
         return "malformed"
-    trigrams = Counter(zip(tokens, tokens[1:], tokens[2:], strict=False))
-    return "repetitive" if max(trigrams.values()) > 1 else None
+    if not is_unspaced(candidate.question):
+        return "repetitive" if _repeats(words(candidate.question), _REPEATED_WORDS) else None
+    return "repetitive" if _repeats(tokens, _REPEATED_CHARACTERS) else None
+
+
+def _repeats(tokens: Sequence[str], length: int) -> bool:
+    """Tell whether some run of that many tokens occurs twice."""
+    runs = [tuple(tokens[start : start + length]) for start in range(len(tokens) - length + 1)]
+    return len(set(runs)) < len(runs)
 
 
 def _given_away(candidate: Candidate, _kept: Sequence[Candidate]) -> str | None:
     def normalise(text: str) -> str:
-        return " ".join(answer_tokens(" ".join(words(text))))
+        return " ".join(answer_tokens(" ".join(words(space_out(text)))))
 
     answer = normalise(candidate.answer)
+    if len(answer) == 1 and is_unspaced(answer):  # in the question, that character is mostly part of another word
+        return None
     return "given_away" if answer and f" {answer} " in f" {normalise(candidate.question)} " else None
 
 
 def _easy(candidate: Candidate, _kept: Sequence[Candidate]) -> str | None:
+    if is_foreign(candidate.paragraph.text):  # only English's function words are known
+        return None
     start, end = candidate.sentence_span
     shared = set(content_words(candidate.question)).intersection(words(candidate.paragraph.text[start:end]))
     if len(shared) > _MAX_SHARED_WORDS:

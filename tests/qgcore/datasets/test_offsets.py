@@ -1,6 +1,6 @@
 import pytest
 
-from qgcore.datasets.offsets import UNKNOWN, repair
+from qgcore.datasets.offsets import UNKNOWN, occurrences, repair
 
 LINES = "One.\nTwo.\nThree.\nFour.\nFive.\n"
 
@@ -50,3 +50,21 @@ def test_mended_offsets_are_counted_and_their_pairs_kept(cli, write_jsonl, tmp_p
     assert rows_of(tmp_path / "out", "pairs")[0]["answers"]["answer_start"] == [18]
     (tmp_path / "answers.json").write_text('{"question-1": "1874"}')
     assert "repaired the answer_start of 1 of its 1" in cli("score", gold, tmp_path / "answers.json").log
+
+
+@pytest.mark.parametrize(
+    ("context", "answer", "starts"),
+    [
+        ("中国的首都是北京市。", "北京", [6]),
+        ("大桥于1887年通车。", "1887", [3]),
+        ("大桥于1887年通车。", "88", []),
+        ("수도는 서울이다.", "서울", [4]),
+        ("สะพานเปิดในกรุงเทพเมื่อปีก่อน", "กรุงเทพ", [11]),
+        ("ولد بالقاهرة", "القاهرة", [5]),
+        ("הוא נולד בירושלים", "ירושלים", [10]),
+        ("It cost 1950 in all, or 5 each.", "5", [24]),
+        ("वह भारतीय है", "भारत", []),
+    ],
+)
+def test_a_whole_word_is_one_by_its_own_scripts_rules(context, answer, starts):
+    assert list(occurrences(context, answer, whole_words=True)) == starts

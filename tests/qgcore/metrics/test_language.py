@@ -25,3 +25,15 @@ def test_a_job_warns_of_it(generate, write_jsonl, texts, options):
     source = write_jsonl([{"text": text} for text in [*FOREIGN[:3], texts[0]]], "mixed.jsonl")
     done = generate("out", "--filters", "none", "--workers", 1, *options, source=source)
     assert (done.status, "75% of the paragraphs do not look like English" in done.log) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Die Brücke wurde 1887 eröffnet.",
+        "De molen is in 1902 gebouwd en was tot het einde van de oorlog in bedrijf, waarna hij een museum is geworden.",
+        "Møllen blev bygget for at male korn til byen, og den var i drift indtil slutningen af krigen i 1945.",
+    ],
+)
+def test_a_short_text_or_one_that_shares_words_with_english_is_foreign_too(text):
+    assert is_foreign(text)

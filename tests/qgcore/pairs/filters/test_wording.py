@@ -82,3 +82,28 @@ def test_only_the_words_of_the_answers_sentence_make_a_question_easy(question, s
     start = TEXT.index("two")
     candidate = Candidate(Paragraph("T", TEXT, "", 0, "1"), start, start + len("two minutes"), question, scores=scores)
     assert [one.reason for one in Selection(("easy",), {}).judge([candidate])] == [reason]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "reason"),
+    [
+        ("中国的首都是哪座城市？", "北京", None),
+        ("哪位北京大学的教授创办了北京大学的图书馆？", "李明", None),
+        ("水库里养了什么？", "水", None),
+        ("北京是哪个国家的首都？", "北京", "given_away"),
+        ("中国的首都是北京。", "北京", "malformed"),
+        ("什么是中国的首都城市什么是中国的首都城市？", "北京", "repetitive"),
+        ("水車小屋はいつ建てられましたか。", "1902年", None),
+        ("متى تم بناء الجسر؟", "1887", None),
+        ("Πότε χτίστηκε η γέφυρα;", "1887", None),
+        ("สะพานเปิดเมื่อใด", "1887", None),
+        ("Wer sang „Warum?“", "Anna", None),
+        ("When was it built;", "1887", "malformed"),
+    ],
+)
+def test_a_question_is_judged_by_its_own_scripts_rules(question, answer, reason):
+    assert reasons(pair(question, answer)) == [reason]
+
+
+def test_chinese_answers_agree_by_their_characters():
+    assert agreement("北京市", "北京。") == pytest.approx(0.8)
