@@ -28,6 +28,16 @@ HOLE = "\ufffc"  # stands for words that cannot be read, such as a variable's va
 
 MIN_PROSE_CELL_WORDS = 15  # a table with no header and a cell this long only lays out prose
 
+# Such a word labels the next paragraph, and the section goes on after it.
+ADMONITION = re.compile(
+    r"\W*(?:note|notice|hint|tips?|important|attention|caution|warning|danger|example|copyright)\W*", re.IGNORECASE
+)
+BIBLIOGRAPHY_HEADING = re.compile(
+    r"(?:selected? |list of |notes and )?(?:references?|bibliograph(?:y|ie)|(?:works|literature|references) cited)"
+    r"(?: list| and notes)?",
+    re.IGNORECASE,
+)
+
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
 _FOOTNOTE_MARK = re.compile(r"\s*(?:\[[^]]*\]\s*)+|[*†‡]")
 _SENTENCE_ENDS = tuple(".!?…。！？")

@@ -11,7 +11,7 @@ from qgcore.storage import files, text_files
 from qgcore.storage.input_files import open_unpacked
 from qgcore.storage.locations import compression
 
-VERSION = 3  # raise it whenever a document would give other passages
+VERSION = 4  # raise it whenever a document would give other passages
 
 
 class Format(NamedTuple):

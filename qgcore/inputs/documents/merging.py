@@ -28,7 +28,7 @@ _POINTER = re.compile(
 )
 _DANGLING_END = re.compile(
     r"(?:\b(?:a|an|the|and|or|as|at|by|for|from|in|into|like|of|on|than|that|to|via|with|then|so|be|is|are|was|were"
-    r"|either|both|add|becomes?|call|do|enter|executes?|gets?|gives?|include|run|say|see|set|try|type|use|write"
+    r"|either|both|found|add|becomes?|call|do|enter|executes?|gets?|gives?|include|run|say|see|set|try|type|use|write"
     r"|calling|doing|running|setting|typing|using|commands?|code|looks?|output|prints?|returns?)|,)$",
     re.IGNORECASE,
 )
@@ -36,6 +36,7 @@ _CONTINUATION = re.compile(
     r"(?:and|or|but|which|where|when|that|then|so|if|only|because|instead|to|in|on|as|for|with|is|are|will|would"
     r"|the|this|it|we|you)\b|[,.;)]"
 )
+_LAST_CONJUNCTION = re.compile(r"[;,] (?:and|or|and/or)$")  # of an item, where a long list is cut
 _ANNOUNCEMENT = re.compile(r"\b(?:[Tt]he following|as follows)\b")
 
 
@@ -151,7 +152,7 @@ def _punctuate(run: list[Block]) -> list[Block]:
 
 
 def _add_full_stop(text: str) -> str:
-    return text if is_finished(text) else f"{text.rstrip(':;,')}."
+    return text if is_finished(text) else f"{_LAST_CONJUNCTION.sub('', text).rstrip(':;,')}."
 
 
 def _join(blocks: list[Block], separator: str) -> Block:

@@ -15,7 +15,9 @@ from typing import NamedTuple
 from lxml.etree import _Element as Element
 
 from qgcore.errors import InputError
+from qgcore.inputs.documents import typed_text
 from qgcore.inputs.documents.blocks import (
+    ADMONITION,
     ASIDES,
     HOLE,
     MIN_PROSE_CELL_WORDS,
@@ -37,11 +39,11 @@ _STRICT_NAMESPACES = {
 _DELETED = (W + "del", W + "moveFrom")
 _DRAWINGS = (W + "drawing", W + "pict", W + "object")
 _NOTE_KINDS = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
-_CHARACTERS = {W + "tab": " ", W + "ptab": " ", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "‑"}
+_CHARACTERS = {W + "tab": "\t", W + "ptab": " ", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "‑"}
 _GALLERY_KINDS = {"Table of Contents": "contents", "Bibliographies": "bibliography"}
 
 _TYPED_CAPTION = re.compile(
-    r"(?:Figure|Fig\.|Table) ?\d[\d.-]*+(?<![.])(?: ?[:–—-]| [A-Z])|(?:Figure|Fig\.|Table) ?\d+\. "
+    r"(?:Figure|Fig\.|Table) ?\d[\d.-]*+(?<![.])(?: ?[:–—-]| [A-Z])|(?:Figure|Fig\.|Table) ?\d[\d.]* ?\. "
 )
 _TYPED_CONTENTS = re.compile(r"(?:\.{5}|…{2}) ?[\d-]{1,7}\s*\Z")  # dots that lead to a page's number
 _DIVISION = re.compile(r"(?:chapter|part|section) \w+", re.IGNORECASE)
@@ -92,6 +94,11 @@ class _Content:
 def read_blocks(data: bytes) -> Iterator[Block]:
     entries = _DocumentReader(Archive(data)).read_body()
     headings = _find_headings_by_look(entries)
+    yield from typed_text.join_broken(typed_text.without_bibliography(_arrange(entries, headings)))
+
+
+def _arrange(entries: list[_Entry], headings: set[int]) -> Iterator[Block]:
+    """Yield the blocks, with the headings that their look gave and with each section's notes at its end."""
     first = next((index for index, entry in enumerate(entries) if entry.block.kind in ("heading", *TEXTS)), None)
     if first is not None and first in headings:
         is_one_of_several = sum(entries[index].look == entries[first].look for index in headings) > 1
@@ -150,7 +157,9 @@ def _looks_like_heading(entry: _Entry, body_look: _Look) -> bool:
         or (look.is_underlined and not body_look.is_underlined)
         or (look.is_capitalised and not body_look.is_capitalised)
     )
-    if not stands_out or HOLE in text or text[0].islower() or not any(map(str.isalpha, text)):
+    if not stands_out or ADMONITION.fullmatch(text):
+        return False
+    if HOLE in text or text[0].islower() or not any(map(str.isalpha, text)):
         return False
     words = text.split()
     if text.endswith(":"):
@@ -251,7 +260,10 @@ class _DocumentReader:
         cells = [cell for cell in table.iter(W + "tc") if next(cell.iterancestors(W + "tbl")) is table]
         header = table.find(f"{W}tr/{W}trPr/{W}tblHeader")
         has_header = header is not None and header.get(W + "val") not in ("0", "false", "off")
-        has_prose = any(_count_words(cell) >= MIN_PROSE_CELL_WORDS for cell in cells)
+        prose_cells = sum(_count_words(cell) >= MIN_PROSE_CELL_WORDS for cell in cells)
+        row_count = len(table.findall(W + "tr"))
+        is_grid = row_count > 2 and len(cells) > 2.5 * row_count  # some of its cells may be long, but few
+        has_prose = prose_cells > (len(cells) / 2 if is_grid else 0)
         if has_header or not (has_prose or len(cells) == 1 or self._is_banner(table, font)):
             yield _Entry(Block("table"))
             return
@@ -406,9 +418,12 @@ def _text_entries(spans: list[_Span], paragraph: ParagraphFormat) -> Iterator[_E
             yield _Entry(Block("caption"))
         elif _TYPED_CONTENTS.search(text[-20:]):
             yield _Entry(Block("contents"))
+        elif kind == "prose" and typed_text.is_table_row(stretch):
+            yield _Entry(Block("table"))
         elif HOLE in text or any(map(str.isalnum, text)):
             look = None if is_link or kind == "heading" else _common_look(worded, text)
-            yield _Entry(Block(kind, text), look, paragraph.list_level)
+            item = typed_text.without_marker(text) if kind == "prose" else None
+            yield _Entry(Block("item", item) if item else Block(kind, text), look, paragraph.list_level)
 
 
 def _common_look(spans: list[_Span], text: str) -> _Look:

@@ -8,7 +8,7 @@ SOFT_HYPHEN = "\xad"
 _WORD = re.compile(r"[^\W\d_]++(?:-[^\W\d_]++)*+")
 _BROKEN_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]++)-\n([^\W\d_]++)")
 _ADJECTIVE = re.compile(r"\w+(?:ed|ic|ing|ble|ent)|born|free|friendly|like|only|style|wide")
-_NO_SPACE = re.compile(r"(\w[-/–]|(?:@|://|www\.)[\w./-]{1,200}\.(?=\n[a-z]))\n")  # also within an address
+_NO_SPACE = re.compile(r"(\w[-/–]|://|(?:@|://|www\.)[\w./-]{1,200}\.(?=\n[a-z]))\n")  # also within an address
 _BULLET = re.compile(r"(?:[-*+–—]|\(?(?:\d{1,2}|[a-z])[.)]) |[•◦▪■●○‣·\uf0a7\uf0b7] ?")
 
 
@@ -30,7 +30,7 @@ class Unwrapper:
 
     def _join_word(self, broken: re.Match[str]) -> str:
         first, second = broken.groups()
-        if second in ("and", "or"):  # "pre- and post-war"
+        if second in ("and", "or") and not broken.string.startswith("-", broken.end()):  # "pre- and post-war"
             return f"{first}- {second}"
         return f"{first}-{second}" if self._is_compound(first, second) else first + second
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from qgcore.inputs.documents.blocks import HOLE
 
@@ -33,6 +33,7 @@ _PLAIN = str.maketrans(
 )
 # What old TeX fonts, which name no characters, hold in place of control characters.
 _TEX_CODES = dict(zip("\x0b\x0c\r\x0e\x0f\x1b\x1c\x1d\x1e\x1f\x10\x11\x15\x16", "ﬀﬁﬂﬃﬄﬀﬁﬂﬃﬄ“”–—", strict=True))
+_TEX_QUOTES = {"\\": "“", '"': "”", "{": "–", "|": "—"}
 # Word gives the characters of the Symbol font as U+F000 plus their code.
 _SYMBOL_FONT = {
     0xF000 + ord(code): symbol
@@ -52,18 +53,26 @@ _ON_THE_LINE = re.compile(r"st|nd|rd|th|[®™©°′'’.,;:)]+")
 _NOTE_MARK = re.compile(r"[\[(]?(?:\d{1,3}|[a-h*∗†‡§¶#☯✉])(?:[,–−-]? ?(?:\d{1,3}|[*∗†‡§¶#☯✉])|,[a-h])*[\])]?,?")
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,3}(?:\.\d+)?$|\([\d.\w +−/-]*[+−/][\d.\w +−/-]*\)$")  # a year takes no power
 _UNIT = re.compile(r"(?:(?<![^\W\d_])(?<![’'])(?:[kcdmnµμ]?m|ft|yd|mi|sec|sin|cos|tan|log|[^\W\d_])|\d ?in)$")
+_RESIDUE = re.compile(r"\b(?:Ala|Arg|As[np]|Cys|Gl[nuy]|His|Ile|Leu|Lys|Met|Phe|Pro|Ser|Thr|Trp|Tyr|Val)$")
 _ISOTOPE = re.compile(r"(?:[CHNOPFSUK]|He|Li|Na|Cl|Ca|Fe|Co|Sr|Tc|Cs|Pb|Ra|Th|Pu)(?![a-z])")
 
 
-def replace_unmapped(text: str, unmapped: list[int]) -> str:
-    """Make holes of the characters that their fonts do not name, unless their codes happen to spell words."""
+def replace_unmapped(text: str, unmapped: list[int], in_tex_font: Container[int] = ()) -> str:
+    """Make holes of the characters that their fonts do not name, unless their codes happen to spell words.
+
+    `in_tex_font` holds the indexes of those in a bitmap font of text, whose letters are named but not its punctuation.
+    """
     if not unmapped:
         return text
     codes = [text[index] for index in unmapped]
     are_words = all(codes.count(letter) > len(codes) / 40 for letter in "eatn")
     characters = list(text)
     for index, code in zip(unmapped, codes, strict=True):
-        if are_words:
+        is_in_word = text[index - 1 : index].isalpha() or text[index + 1 : index + 2].isalpha()
+        is_greek = _TEX_CODES.get(code, "").isalpha() and not is_in_word  # it shares its code with a ligature
+        if index in in_tex_font and code in _TEX_QUOTES:
+            characters[index] = _TEX_QUOTES[code]
+        elif (are_words or index in in_tex_font) and not is_greek:
             characters[index] = _TEX_CODES.get(code, code)
         elif code != " ":
             characters[index] = UNNAMED
@@ -126,6 +135,8 @@ def superscript(raised: str, before: str, after: str, is_math: bool) -> str:
         return "°"
     if before[-1:] in (".", ",", ";") and _NOTE_MARK.fullmatch(raised):
         return ""
+    if raised.isdigit() and _RESIDUE.search(before[-4:]):  # the place of an amino acid in its protein
+        return raised
     is_isotope = not before and raised.isdigit() and _ISOTOPE.match(after)
     is_power = _NUMBER.search(before[-12:]) or (raised in ("2", "3", "4") and _UNIT.search(before[-12:]))
     if _NOTE_MARK.fullmatch(raised) and not (is_math or is_isotope or (is_power and raised.isalnum())):

@@ -82,6 +82,26 @@ def _raise_drop_capital(initial: Word, word: Word) -> None:
         word.follows_space = initial.text[-1] in "AI" and not is_known(joined, lang="en")
 
 
+def detach_page_number(rows: list[Row]) -> list[Row]:
+    """Give a row of its own to a lone number in a side margin, which happens to be level with a line of the text."""
+    for end, side in ((0, -1), (-1, 1)):
+        numbered = [row for row in rows if len(row) > 1 and row[end].text.isdecimal() and _is_far_out(row, end, side)]
+        if len(numbered) != 1:
+            continue
+        (row,) = numbered
+        number = row[end]
+        others = [word for other in rows if len(other) > 3 for word in (other[0], other[-1]) if word is not number]
+        is_outermost = all(side * (number.left - word.left) > 2 * number.size for word in others)
+        if is_outermost and not (number.font.is_bold and row[end - side].font.is_bold):  # as in a heading
+            rows = [*rows, [row.pop(end)]]
+    return rows
+
+
+def _is_far_out(row: Row, end: int, side: int) -> bool:
+    first, second = sorted((row[end], row[end - side]), key=lambda word: word.left)
+    return second.left - first.right > 1.5 * row[end].size
+
+
 def remove_line_numbers(rows: list[Row]) -> int:
     """Remove the numbers that count the lines from either end of the rows, and return how many there were."""
     count = 0

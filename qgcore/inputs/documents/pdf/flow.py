@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from qgcore.inputs.documents.blocks import HOLE, Block, ends_paragraph, is_finished
+from qgcore.inputs.documents.blocks import ADMONITION, HOLE, UNTITLED, Block, ends_paragraph, is_finished
 from qgcore.inputs.documents.pdf.characters import BULLET
-from qgcore.inputs.documents.pdf.headings import without_number
+from qgcore.inputs.documents.pdf.headings import is_generic, without_number
 from qgcore.inputs.documents.pdf.layout import DANGLING, ITEM_MARKER, Box, is_same_size, starts_lower
 from qgcore.inputs.documents.pdf.page import Font
 from qgcore.inputs.documents.wrapping import Unwrapper
@@ -21,6 +21,7 @@ _ABBREVIATIONS = (" al.", "e.g.", "i.e.", " vs.", " Fig.", " Dr.", " Mr.", " Mrs
 _CITATION_AFTER_STOP = re.compile(r"[.!?][”’\"]? ?(?:\[[\d, –-]+\]|\([^()]*\d[^()]*\))$")
 _MID_SENTENCE = re.compile(r"[a-z]+\b(?![-_.]\w)|[,;_^=+×√]|[^(]{3,40}\)")
 _NUMBERED_LABEL = re.compile(r"^((?:Claim|Corollary|Definition|Example|Lemma|Proposition|Remark|Theorem) [\d.]*\d)\. ")
+_STRAY_SPACE = re.compile(r"(?<=[\w)”]) (?=[,;.](?: (?!\.)|$))")  # as where the font changes
 _CITING_NOTE = re.compile(
     r"^[*∗†‡]|https?:|www\.|@|©|\d{4}\)|\b(?:[Ss]ee|[Ii]d\.|[Ii]bid|[Cc]f\.|supra|pp?\. ?\d|v\. |[Cc]opyright"
     r"|[Ll]icen[cs]e|Universit|Proceedings|author|grant|supported)"
@@ -38,6 +39,8 @@ class Flow:
         self._heading_styles = Counter[tuple[float, Font]]()
         self._title = ""
         self._heading = ""
+        self._heading_size = 0.0
+        self._outer_heading: str | None = None  # while the heading is that of a sidebar, the one to go back to
         self._last_text_page = 0
         self._last_section_page = 0  # the last page that has text of an earlier section
 
@@ -58,6 +61,10 @@ class Flow:
             if abstract and self._heading.lower() == "abstract" and box.size > 1.06 * abstract.size:
                 self._heading = self._title  # the body has begun, under no heading of its own
                 yield Block("heading", self._title, box.page)
+            if self._outer_heading is not None and not box.is_in_panel:
+                self._heading = self._outer_heading
+                self._outer_heading = None
+                yield Block("heading", self._heading, box.page)
             self._paragraph = [box]
         else:
             self._waiting.append(box)
@@ -89,7 +96,7 @@ class Flow:
         if ends_in_colon and others and others[0].kind == "label":
             others[0].kind = "figure"  # so that the sentence that leads into it is not joined to the next
         last_kind = ""
-        for box in others:
+        for box, after in zip(others, [*sequence[1:], None], strict=False):
             if box.kind in _TEXTS:
                 yield self._text_block([box], "")
             elif box.kind == "term":
@@ -98,13 +105,24 @@ class Flow:
                 self._title = self._join([box])
                 yield Block("title", self._title, box.page)
             elif box.kind == "heading":
-                self._heading = without_number(self._join([box])).rstrip(".*")
-                self._heading_styles[box.size, box.main_line.font] += 1
-                self._last_section_page = self._last_text_page
+                if not (self._title or self._heading) and is_generic(box.text):
+                    yield UNTITLED
+                self._open_section(box, after)
                 yield Block("heading", self._heading, box.page)
             elif box.kind != last_kind:
                 yield Block(box.kind, page=box.page)
             last_kind = box.kind
+
+    def _open_section(self, heading: Box, after: Box | None) -> None:
+        """Take up a heading. One that shares a panel with its text, and is no larger than the last, heads only that."""
+        if heading.is_in_panel and after and after.is_in_panel and heading.size <= self._heading_size:
+            self._outer_heading = self._outer_heading or self._heading
+        else:
+            self._outer_heading = None
+            self._heading_size = heading.size
+        self._heading = without_number(self._join([heading])).rstrip(".*")
+        self._heading_styles[heading.size, heading.main_line.font] += 1
+        self._last_section_page = self._last_text_page
 
     def _continues(self, box: Box) -> bool:
         """Tell whether a box takes up the open paragraph's last sentence."""
@@ -151,7 +169,7 @@ class Flow:
 
     def _is_heading(self, box: Box, following: list[Box]) -> bool:
         """Accept a possible heading that stands right above its text, or is in the type of an earlier heading."""
-        if not following:
+        if not following or ADMONITION.fullmatch(box.text):
             return False
         after = following[0]
         font = box.main_line.font
@@ -199,7 +217,7 @@ class Flow:
     def _join(self, boxes: list[Box]) -> str:
         """Unwrap the lines, without the full stops that end no sentence: those of "Lemma 2." and of "1, . . . , n"."""
         text = self._unwrapper.join([line.text for box in boxes for line in box.lines])
-        return _NUMBERED_LABEL.sub(r"\1: ", text).replace(". . . ,", "…,")
+        return _STRAY_SPACE.sub("", _NUMBERED_LABEL.sub(r"\1: ", text).replace(". . . ,", "…,"))
 
 
 def _starts_mid_sentence(box: Box) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from qgcore.inputs.documents.blocks import ends_paragraph
+from qgcore.inputs.documents.blocks import ADMONITION, BIBLIOGRAPHY_HEADING, ends_paragraph
 from qgcore.inputs.documents.pdf.characters import BULLET
 from qgcore.inputs.documents.pdf.layout import (
     ITEM_MARKER,
@@ -22,15 +22,13 @@ _PARAGRAPH_WORDS = 25
 _TITLE_SIZE = 1.25  # as a share of the body's
 
 _LIST_HEADINGS = {
-    "bibliography": re.compile(
-        r"(?:selected? |list of |notes and )?(?:references?|bibliograph(?:y|ie)|(?:works|literature|references) cited)"
-        r"(?: list| and notes)?"
-    ),
+    "bibliography": BIBLIOGRAPHY_HEADING,
     "contents": re.compile(r"(?:table of )?contents|list of (?:figures|tables)|(?:subject |author )?index"),
 }
 _USUAL_HEADING = re.compile(
     r"abstract|introduction|summary|conclusions?|acknowledge?ments?|methods?|results|discussion"
 )
+_SUBSECTION = re.compile(r"\d+(?:\.\d+)+\.? \w")
 _ABSTRACT = re.compile(r"(?:Abstract|ABSTRACT)(?: ?[—–:.-] ?| (?=[A-Z]))")
 _AUTHORS = re.compile(
     r"@|\b(?:Universit|Institut|Dep(?:artmen)?t|College|Laborator|Inc\b)|^[Bb]y |\b[A-Z]\. [A-Z]|,.*,"
@@ -49,11 +47,22 @@ def list_kind(heading: str) -> str:
     return next((kind for kind, pattern in _LIST_HEADINGS.items() if pattern.fullmatch(_plain_name(heading))), "")
 
 
+def is_generic(heading: str) -> bool:
+    """Tell whether a heading is one that any document may have, such as "Introduction" or "Contents"."""
+    return bool(_USUAL_HEADING.fullmatch(_plain_name(heading)) or list_kind(heading))
+
+
 def is_bookmarked(box: Box, bookmarks: list[str]) -> bool:
     """Tell whether the file's outline names a box of its page."""
-    if not bookmarks or len(box.lines) > 4 or box.lines[0].cell_gaps > 1 or _is_sentence(box.text):
+    if len(box.lines) > 4 or box.lines[0].cell_gaps > 1 or (_is_sentence(box.text) and not box.main_line.font.is_bold):
         return False
-    names = {_letters(box.text), _letters(without_number(box.text))} - {""}
+    return _is_among(box.text, bookmarks)
+
+
+def _is_among(text: str, bookmarks: list[str]) -> bool:
+    if not bookmarks:
+        return False
+    names = {_letters(text), _letters(without_number(text))} - {""}
     return any(_letters(title) in names or _letters(without_number(title)) in names for title in bookmarks)
 
 
@@ -67,22 +76,23 @@ def heading_kind(box: Box, body: BodyStyle) -> str:
         return ""
     if _is_sentence(name) or name.startswith(("_", "^")):
         return ""
+    if ADMONITION.fullmatch(name):
+        return ""
     if line.role == "heading":
         return "heading"
     if text.startswith(BULLET) or text.endswith((",", ";")) or line.math_share > 0.5 or box.size < 0.75 * body.size:
         return ""
 
     is_numbered = bool(SECTION_NUMBER.match(text))
-    is_large = box.size >= LARGE * body.size
+    is_size_known = bool(line.font.name) or not body.font.name  # that of a font with no name is a guess
+    is_large = box.size >= LARGE * body.size and is_size_known
     is_prominent = is_large or (all(line.font.is_bold for line in box.lines) and not body.font.is_bold)
     is_set_apart = name.isupper() or all(line.font.is_italic or line.font.name != body.font.name for line in box.lines)
     if starts_lower(name) and not (is_large or (is_prominent and is_numbered)):
         return ""
-    if name.rstrip('”’")').endswith(".") and not (is_prominent and (is_numbered or word_count <= 6)):
+    if name.rstrip('”’")').endswith(".") and not (is_prominent and (_SUBSECTION.match(text) or _is_name(name))):
         return ""
-    if (_USUAL_HEADING.fullmatch(_plain_name(text)) or list_kind(text)) and (
-        is_prominent or is_set_apart or is_numbered
-    ):
+    if is_generic(text) and (is_prominent or is_set_apart or is_numbered):
         return "heading"
     if is_prominent:
         return "heading" if is_numbered and box.size >= 0.95 * body.size else "possible_heading"
@@ -106,13 +116,16 @@ def is_centred_above(phrase: Box, text: Box) -> bool:
     return is_centred and is_name and is_same_size(phrase.size, text.size) and phrase.is_just_above(text, 3)
 
 
-def split_run_in(box: Box) -> list[Box]:
-    """Split "Abstract", or a numbered heading in a font of its own, from the paragraph that it opens."""
+def split_run_in(box: Box, bookmarks: list[str]) -> list[Box]:
+    """Split "Abstract", or a heading that is numbered or in the outline, from the paragraph that it opens."""
     first = box.lines[0]
+    opens_with_bookmark = len(box.lines) > 1 and box.lines[1].text[0].isupper() and _is_among(first.text, bookmarks)
+    if opens_with_bookmark and not is_bookmarked(box, bookmarks):
+        return [Box([first], box.page), Box(box.lines[1:], box.page, box.ends_full)]
     abstract = _ABSTRACT.match(first.text)
     if abstract:
         lead = abstract[0]
-    elif re.match(r"\d+(?:\.\d+)+\.? \w", first.lead):
+    elif _SUBSECTION.match(first.lead) or _is_among(first.lead, bookmarks):
         lead = first.lead
     else:
         return [box]
@@ -159,7 +172,7 @@ def _find_title(boxes: list[Box], front: list[Box], body: BodyStyle, metadata_ti
             return [box]
     tied = [box for box in candidates if is_same_size(box.size, largest)]
     parts = [max(tied, key=lambda box: (box in front, box.main_line.font.is_bold))]
-    if _USUAL_HEADING.fullmatch(_plain_name(parts[0].text)):
+    if is_generic(parts[0].text):
         return []
     for box in boxes[boxes.index(parts[0]) + 1 :]:  # wide spaces between its lines make several boxes of a title
         is_alike = box in tied and box.main_line.font == parts[0].main_line.font and box.kind != "heading"
@@ -188,6 +201,12 @@ def is_authors(text: str) -> bool:
 def _is_sentence(text: str) -> bool:
     is_long = count_words(text) > _MAX_PLAIN_HEADING_WORDS
     return is_long and text.endswith((".", ":")) and not is_mostly_names(text)
+
+
+def _is_name(text: str) -> bool:
+    """Tell a short heading with a full stop, such as "Training details.", from a short sentence."""
+    word_count = count_words(text)
+    return word_count <= 3 or (word_count <= 6 and is_mostly_names(text))
 
 
 def _plain_name(heading: str) -> str:

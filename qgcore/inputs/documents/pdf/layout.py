@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from qgcore.inputs.documents.blocks import ends_paragraph
 from qgcore.inputs.documents.pdf.characters import BULLET
-from qgcore.inputs.documents.pdf.page import OCR_FONT, Font, Line, Page
+from qgcore.inputs.documents.pdf.page import OCR_FONT, Font, Line, Page, Rectangle
 
-ITEM_MARKER = re.compile(r"• ?|(?:[-*+–—]|\(?(?:\d{1,3}|[a-z]|[ivx]{2,5})[.)]|\((?:[A-Z]|[a-z]{2})\)|[A-Z]\)) ")
+ITEM_MARKER = re.compile(r"• ?|(?:[-*+–—>]|\(?(?:\d{1,3}|[a-z]|[ivx]{2,5})[.)]|\((?:[A-Z]|[a-z]{2})\)|[A-Z]\)) ")
 SECTION_NUMBER = re.compile(
-    r"(?i:chapter|part|appendix|section) (?:[\d.]+|[A-Z]|[IVX]+)\b[.:]?(?: ?[-–—] ?| )"
+    r"(?i:chapter|part|appendix|annex|section|article|item) (?:[\d.]+[A-Z]?|[A-Z]|[IVX]+)\b[.:]?(?: ?[-–—] ?| )"
     r"|(?:\d{1,2}|(?:[A-Z]|[IVX]{2,5})(?=\.))(?:\.\d{1,2})*(?:\.? |\.—|\.(?=[A-Z]\w))"
 )
 CAPTION = re.compile(
@@ -49,6 +49,7 @@ class Box:
     page: int
     ends_full: bool = False  # whether its last line reaches the edge of its column
     kind: str = ""
+    is_in_panel: bool = False
 
     @cached_property
     def text(self) -> str:
@@ -88,12 +89,21 @@ class Box:
         """Tell whether the other box is lower in the same column, with a space of less than `ems` between them."""
         return self.is_above(other) and other.top - self.bottom < ems * other.size
 
+    def is_within(self, area: Rectangle) -> bool:
+        return _is_within(self.lines[0], area) and _is_within(self.lines[-1], area)
+
     def shares_font(self, other: "Box") -> bool:
         return not {line.font.name for line in self.lines}.isdisjoint(line.font.name for line in other.lines)
 
 
 def is_same_size(first: float, second: float) -> bool:
     return abs(first - second) <= 0.055 * max(first, second)
+
+
+def _is_within(line: Line, area: Rectangle) -> bool:
+    left, top, right, bottom = area
+    is_level = top < line.baseline - line.size / 3 < bottom
+    return is_level and left - line.size < line.left and line.right < right + line.size
 
 
 def starts_lower(text: str) -> bool:
@@ -128,8 +138,20 @@ def find_boxes(page: Page, body: BodyStyle) -> list[Box]:
         line._replace(size=body.size) if line.font == OCR_FONT and 0.8 < line.size / body.size < 1.25 else line
         for line in page.lines
     ]
+    tables = [grid for grid in page.drawing.grids if not _lays_out_prose(grid, lines, body)]
+    if tables:
+        lines = [
+            line._replace(role="cell") if any(_is_within(line, grid) for grid in tables) else line for line in lines
+        ]
     stacks = [Box(stack, page.number) for stack in _stacks(lines)]
     return [box for stack in _reading_order(stacks) for box in _split_stack(stack, body)]
+
+
+def _lays_out_prose(grid: Rectangle, lines: list[Line], body: BodyStyle) -> bool:
+    """Tell whether a grid frames the body of the text, with lines as long as those of the rest of the document."""
+    inside = [line for line in lines if _is_within(line, grid)]
+    full = [line for line in inside if line.right - line.left > 0.85 * body.width and not line.cell_gaps]
+    return sum(len(line.text) for line in full) > 0.4 * sum(len(line.text) for line in inside)
 
 
 def _stacks(lines: list[Line]) -> list[list[Line]]:
@@ -205,7 +227,12 @@ def _continues(box: Box, line: Line, body: BodyStyle) -> bool:
         return True
     if is_prominent:
         is_alike = line.font.is_bold == last.font.is_bold and (line.font.name == last.font.name or box.ends_full)
-        return (is_alike or (box.ends_full and bool(line.lead))) and not SECTION_NUMBER.match(line.text)
+        has_room = not runs_on and line.right - line.left > 1.5 * (last.right - last.left) and len(line.text) > 60
+        number = SECTION_NUMBER.match(line.text)
+        is_numbered = number and not starts_lower(line.text[number.end() :])
+        return (is_alike or (box.ends_full and bool(line.lead))) and not (is_numbered or has_room)
+    if box.text.isupper() and SECTION_NUMBER.match(box.text) and not line.text.isupper():
+        return False
     if len(box.lines) == 1 and last.font.is_italic and not (line.font.is_italic or line.lead):
         return False
     is_aligned = abs(line.left - last.left) < 3 * line.size or len(box.lines) == 1
@@ -216,7 +243,7 @@ def _opens_box(line: Line, box: Box) -> bool:
     """Tell whether a line is marked as the start of something: a heading, a footnote or an item."""
     first = box.lines[0]
     last = box.lines[-1]
-    if line.role != last.role and "heading" in (line.role, last.role):
+    if line.role != last.role and not {"heading", "cell"}.isdisjoint((line.role, last.role)):
         return True
     if LEADER.search(last.text) or line.has_note_mark or line.text.startswith(BULLET):
         return True
@@ -226,7 +253,9 @@ def _opens_box(line: Line, box: Box) -> bool:
     is_under_marker = ITEM_MARKER.match(first.text) and abs(line.left - first.left) < line.size / 2
     if is_under_marker and (last is first or abs(last.left - line.left) > 1):
         return True
-    return not box.ends_full or ends_paragraph(last.text) or last.text.endswith(("; and", "; or", ";", "—"))
+    is_ragged = line.text[0] in "–—" and len(last.text) > 50 and abs(line.left - last.left) < 1
+    is_ended = ends_paragraph(last.text) or last.text.endswith(("; and", "; or", ";", "—"))
+    return is_ended or not (box.ends_full or is_ragged)
 
 
 def _continues_with_gaps(box: Box, line: Line, runs_on: bool) -> bool:

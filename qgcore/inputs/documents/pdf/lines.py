@@ -3,15 +3,17 @@
 import re
 import statistics
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 from qgcore.inputs.documents.blocks import HOLE, ends_paragraph, is_finished
 from qgcore.inputs.documents.pdf import characters, columns
 from qgcore.inputs.documents.pdf.columns import Row
-from qgcore.inputs.documents.pdf.page import OCR_FONT, Font, Line, Word
+from qgcore.inputs.documents.pdf.page import OCR_FONT, Font, Line, Rectangle, Word
 
 # Distances are in ems.
 _SPACE = 0.2
+_TIGHT_SPACE = 0.11
 _TAB = 0.7
 _CELL_GAP = 1.0
 _WIDE_GAP = 2.0
@@ -19,11 +21,13 @@ _WIDE_GAP = 2.0
 _RAISED = 1
 _LOWERED = -1
 _SUBSECTION_NUMBER = re.compile(r"\d+(?:\.\d+)+\.?")
+_ORNAMENT = re.compile("[»›¤¦¨¬¯´¸À-Ö]")  # a font of icons may give its bullet such a code
 _MARKER = re.compile(r"\W{1,2}|[(\[]?(?:[\d.]{1,9}[A-Za-z]?|[A-Za-z][\d.]*|[ivxIVX]{1,5})[.)\]]?")
 
 
-def make_lines(words: list[Word]) -> tuple[list[Line], list[str]]:
+def make_lines(words: list[Word], pictures: list[Rectangle]) -> tuple[list[Line], list[str]]:
     """Return a page's lines, and a kind of block for each thing that is left out of them."""
+    words = words[:1] + [word for before, word in pairwise(words) if not _is_shadow(before, word)]
     roles = groupby("hidden" if word.is_hidden else word.role for word in words)
     left_out = [role for role, _ in roles if role in ("hidden", "stamp")]
     text = "".join(word.text for word in words)
@@ -31,8 +35,40 @@ def make_lines(words: list[Word]) -> tuple[list[Line], list[str]]:
         return [], left_out
     rows = list(map(_without_hidden, columns.group_rows([word for word in words if word.role != "stamp"])))
     left_out += ["line_number"] * columns.remove_line_numbers(rows)
-    lines = [line for line in map(_make_line, columns.split_columns([row for row in rows if row])) if line.text]
-    return lines, left_out
+    rows = columns.detach_page_number([row for row in rows if row])
+    lines = (_make_line(_with_pictures(row, pictures)) for row in columns.split_columns(rows))
+    return [line for line in lines if line.text], left_out
+
+
+def _is_shadow(before: Word, word: Word) -> bool:
+    """Tell whether a word is printed again, a little to the side, to give it a shadow."""
+    if word.text != before.text or word.role != before.role:
+        return False
+    return max(abs(word.left - before.left), abs(word.baseline - before.baseline)) < 0.12 * word.size
+
+
+def _with_pictures(row: Row, pictures: list[Rectangle]) -> Row:
+    """Put a hole where a picture stands for a word, unless its name follows in brackets: "press the ⏻ (power) key"."""
+    if not pictures or len(row) < 3:
+        return row
+    filled = row[:1]
+    for before, word in pairwise(row):
+        gap = word.left - before.right
+        is_in_sentence = before.text[-1].islower() or before.text[-1] in ",(>" or word.text[0].islower()
+        if gap > _TAB * word.size and is_in_sentence and any(_fills_gap(each, before, word) for each in pictures):
+            if word.text.startswith("("):
+                before.right = word.left - word.size / 3
+            else:
+                margin = word.size / 4
+                filled.append(replace(before, text=HOLE, left=before.right + margin, right=word.left - margin))
+        filled.append(word)
+    return filled
+
+
+def _fills_gap(picture: Rectangle, before: Word, word: Word) -> bool:
+    left, top, right, bottom = picture
+    is_level = top < word.baseline - word.size / 3 < bottom
+    return is_level and -1 < left - before.right < 1.2 * word.size and -1 < word.left - right < 1.2 * word.size
 
 
 def _without_hidden(row: Row) -> Row:
@@ -70,6 +106,8 @@ def _make_line(row: Row) -> Line:
         row[0].font = row[1].font
         row[0].size = row[1].size
         row[0].baseline = row[1].baseline
+    elif len(row) > 2 and _is_step_number(row):
+        row[0].text += "."
 
     main = _main_word(row)
     levels = [_script_level(word, main) for word in row]
@@ -107,8 +145,21 @@ def _is_bullet(first: Word, second: Word) -> bool:
         return not first.font.is_math and first.font.name != second.font.name and _is_spaced(first, second)
     if characters.BULLET_GLYPH.fullmatch(first.text):
         return True
+    if _ORNAMENT.fullmatch(first.text) and second.text[:1].isupper() and _is_spaced(first, second):
+        return first.text in "»›" or first.font.name != second.font.name
     is_set_apart = first.font.name != second.font.name and second.left - first.right > _TAB * second.size / 2
     return is_set_apart and first.text in ("o", ".", "§", "Ø", "ü", "!", '"') and not second.text[0].isdigit()
+
+
+def _is_step_number(row: Row) -> bool:
+    """Tell whether a line opens with a number that only its bold type or a tab marks as that of an item."""
+    first, second = row[:2]
+    is_number = len(first.text) <= 2 and first.text.isdecimal() and first.size >= 0.9 * second.size
+    if not (is_number and second.text.istitle()):
+        return False
+    gap = (second.left - first.right) / second.size
+    is_bolder = first.font.is_bold and not (second.font.is_bold or row[-1].font.is_bold)
+    return (is_bolder and gap > _TAB / 2) or (gap > _TAB and is_finished(row[-1].text))
 
 
 def _main_word(row: Row) -> Word:
@@ -189,7 +240,11 @@ def _count_cell_gaps(row: Row, size: float, lead_count: int) -> int:
 
 
 def _is_spaced(before: Word, word: Word) -> bool:
-    return word.follows_space or word.left - before.right > _SPACE * max(word.size, before.size)
+    gap = (word.left - before.right) / max(word.size, before.size)
+    if word.follows_space or gap > _SPACE:
+        return True
+    are_words = len(before.text) > 1 and len(word.text) > 1 and (before.text + word.text).isalpha()
+    return gap > _TIGHT_SPACE and are_words and word.text.islower() and word.font == before.font
 
 
 def _join_words(row: Row, levels: list[int]) -> str:
@@ -207,7 +262,7 @@ def _join_words(row: Row, levels: list[int]) -> str:
         else:
             text += f" {part}" if start and _is_spaced(row[start - 1], row[start]) else part
         start = end
-    return re.sub(r"(?<=\d) ?⁄ ?(?=\d)", "⁄", " ".join(text.split()))
+    return re.sub(r"(?<=\d) ?⁄ ?(?=\d)", "⁄", " ".join(text.split())).replace("+−", "±")
 
 
 def _raised_text(raised: str, text_before: str, row: Row, levels: list[int], span: slice) -> str:

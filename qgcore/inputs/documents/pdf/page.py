@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+Rectangle = tuple[float, float, float, float]  # left, top, right, bottom
+
 
 class Font(NamedTuple):
     """A typeface, with what its name says of it."""
@@ -52,6 +54,22 @@ class Line(NamedTuple):
     has_note_mark: bool  # whether it opens as a footnote does
 
 
+class Rule(NamedTuple):
+    """A level or an upright line."""
+
+    position: float  # its height if it is level
+    start: float
+    end: float
+
+
+class Drawing(NamedTuple):
+    """The lines and rectangles that set some of a page's text apart."""
+
+    rules: list[Rule]  # the level ones, from the top
+    grids: list[Rectangle]  # of ruled tables
+    panels: list[Rectangle]  # framed or shaded, as a sidebar is
+
+
 @dataclass
 class Page:
     """The visible lines of one page."""
@@ -62,3 +80,4 @@ class Page:
     left_out: list[str]  # a kind of block for each thing that was removed
     bookmarks: list[str]  # the titles in the file's outline that point here
     is_picture: bool  # whether pictures cover nearly all of it
+    drawing: Drawing

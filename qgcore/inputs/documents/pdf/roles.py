@@ -4,13 +4,14 @@ import math
 import re
 from itertools import pairwise
 
-from qgcore.inputs.documents.blocks import HOLE, ends_paragraph, is_finished
+from qgcore.inputs.documents.blocks import ADMONITION, HOLE, ends_paragraph, is_finished
 from qgcore.inputs.documents.pdf import headings
 from qgcore.inputs.documents.pdf.characters import BULLET
 from qgcore.inputs.documents.pdf.layout import (
     CAPTION,
     DANGLING,
     ITEM_MARKER,
+    LARGE,
     LEADER,
     SECTION_NUMBER,
     BodyStyle,
@@ -18,7 +19,7 @@ from qgcore.inputs.documents.pdf.layout import (
     is_same_size,
     starts_lower,
 )
-from qgcore.inputs.documents.pdf.page import Page
+from qgcore.inputs.documents.pdf.page import Page, Rule
 from qgcore.text import count_words
 
 _SMALL = 0.94  # as a share of the body's size
@@ -39,7 +40,7 @@ _NOTE_MARK = re.compile(r"\d{1,3}[ .]?(?=\D)|[*∗†‡§¶]")
 _SENTENCE_BREAK = re.compile(r"[a-z]{2}[.?!][”’\")]? [A-Z(\[]|[。！？]")
 _DATE_OR_ADDRESS = re.compile(r"\b(?:1[89]|20)\d\d[a-z]?\b|https?:|www\.|doi|\bpp?\. ?\d")
 _CITATION_START = re.compile(r"\[\w[\w+ ]{0,20}\] |(?:\d{1,3}\. )?[A-Z][\w’'-]+,? (?:[A-Z]\.,? ?|[A-Z]{1,2}[,:] )")
-_PUBLICATION = re.compile(r"\d\)?[:,] ?\d+ ?[-–]+ ?\d|\bpp\. ?\d|\bpages \d|\b(?:Proceedings|Journal|Press)\b")
+_PUBLICATION = re.compile(r"\d\)?[:,] ?\d+ ?[-–]+ ?\d|\bpp\. ?\d|\bpages \d|\b(?:Proceedings|Journal|Press|DOI)\b")
 _EQUATION_NUMBER = re.compile(r"\((?:[A-Z]\.?)?\d+(?:\.\d+)*[a-z]?\)$")
 _RELATION = re.compile(r"[=≤≥≈∑∏∫∈←→∝≡]")
 _PLAIN_WORD = re.compile(r"(?<![\w^])[^\W\d_]{3,}(?![\w(])")
@@ -60,21 +61,31 @@ class Classifier:
 
     def classify(self, boxes: list[Box], page: Page) -> list[Box]:
         """Set the kind of each box of a page. The first page that has text gives the title, which is put first."""
-        boxes = [part for box in boxes for part in headings.split_run_in(box)]
+        boxes = [part for box in boxes for part in headings.split_run_in(box, page.bookmarks)]
         for box in boxes:
             box.kind = box.kind or self._kind(box, page)
+            box.is_in_panel = any(map(box.is_within, page.drawing.panels))
         for above, below in pairwise(boxes):
             self._extend_exhibit(above, below)
             _mark_pair(above, below)
+        self._mark_table_rows(boxes)
         if len(boxes) <= _MAX_COMPARED_BOXES:
             self._mark_footnotes(boxes, page)
             for caption in [box for box in boxes if CAPTION.match(box.text)][:_MAX_CAPTIONS]:
+                self._mark_ruled_exhibit(caption, boxes, page.drawing.rules)
                 self._mark_exhibit(caption, boxes)
         if boxes and self._is_first_page:
             self._is_first_page = False
             boxes = headings.with_title(boxes, self._body, self._metadata_title)
+        is_numbered_list = _is_mostly_numbered(boxes)
+        opens_with_prose = any(box.kind == "prose" and headings.is_paragraph(box) for box in boxes[:3])
+        if self._list_kind == "contents" and opens_with_prose and not is_numbered_list:
+            self._list_kind = ""
         for box in boxes:
-            self._mark_list(box)
+            if self._list_kind == "contents" and is_numbered_list:  # its entries may be in the type of headings
+                box.kind = "contents"
+            else:
+                self._mark_list(box)
         return boxes
 
     def _kind(self, box: Box, page: Page) -> str:
@@ -90,6 +101,8 @@ class Classifier:
             return "label"
         if headings.is_bookmarked(box, page.bookmarks):
             return "heading"
+        if role == "cell":
+            return "table"
         if all(line.font.is_fixed_width for line in box.lines) and not self._body.font.is_fixed_width:
             return "code" if box.size < 1.15 * self._body.size else "possible_heading"
         if _is_formula(box):
@@ -138,6 +151,42 @@ class Classifier:
             if is_cell or below.kind == "label" or (is_small and is_same_size(below.size, above.size)):
                 below.kind = "table"
 
+    def _mark_table_rows(self, boxes: list[Box]) -> None:
+        """Mark the phrases that stand close between the rows of a table, such as the names of groups of rows."""
+        phrases: list[Box] = []
+        for above, box in pairwise(boxes):
+            is_close = box.top - above.bottom < 1.5 * box.size and (above.kind == "table" or bool(phrases))
+            is_phrase = not is_finished(box.text) and len(box.lines) <= 3 and box.size < LARGE * self._body.size
+            if is_close and is_phrase and box.kind in ("prose", "label", "possible_heading"):
+                phrases.append(box)
+                continue
+            if is_close and box.kind == "table":
+                for phrase in phrases:
+                    phrase.kind = "table"
+            phrases = []
+
+    def _mark_ruled_exhibit(self, caption: Box, boxes: list[Box], rules: list[Rule]) -> None:
+        """Mark all that lies between the rule beside a caption and the last rule of that length before other text."""
+        middle = (caption.left + caption.right) / 2
+        rules = [rule for rule in rules if rule.start - caption.size < middle < rule.end]
+        below = [rule for rule in rules if rule.position > caption.bottom]
+        above = [rule for rule in reversed(rules) if rule.position < caption.top + caption.size / 3]
+        for edge, side in ((caption.bottom, below), (caption.top, above)):
+            if not side or abs(side[0].position - edge) > 2.5 * caption.size:
+                continue
+            first = side[0]
+            alike = [rule for rule in side if abs(rule.start - first.start) + abs(rule.end - first.end) < 4]
+            for near, far in pairwise(rule.position for rule in alike):
+                area = (first.start, min(near, far), first.end, max(near, far))
+                inside = [box for box in boxes if box.is_within(area)]
+                if any(box.kind in ("caption", "heading") or self._is_full_paragraph(box) for box in inside):
+                    break
+                for box in inside:
+                    box.kind = "table" if caption.text.lower().startswith("tab") else "figure"
+
+    def _is_full_paragraph(self, box: Box) -> bool:
+        return self._is_body_text(box) and len(box.lines) > 1 and box.right - box.left > 0.95 * self._body.width
+
     def _mark_footnotes(self, boxes: list[Box], page: Page) -> None:
         """Mark the small or marked text at the foot of each column, under the last of the body."""
         small = _SMALL * self._body.size
@@ -147,7 +196,7 @@ class Classifier:
         at_foot = [box for box in texts if (box.size < small or box in marked) and not any(map(box.is_above, body))]
         for box in at_foot:
             above = max((other for other in boxes if other.is_above(box)), key=lambda other: other.bottom, default=None)
-            if above is None:
+            if above is None or ADMONITION.fullmatch(above.text):
                 continue
             if box.lines[0].has_note_mark or (above.kind == "footnote" and box.size <= 1.05 * above.size):
                 box.kind = "footnote"
@@ -165,7 +214,8 @@ class Classifier:
         beside = [box for box in body if box.bottom > top and box.top < bottom]
         is_table = caption.text.lower().startswith("tab")
         for box in boxes:
-            if box.kind not in _PLAIN_KINDS or not top < box.bottom < bottom:
+            is_lettering = box.kind == "possible_heading" and box.size < _SMALL * self._body.size
+            if not (box.kind in _PLAIN_KINDS or is_lettering) or not top < box.bottom < bottom:
                 continue
             is_in_other_column = any(box.left < other.right and other.left < box.right for other in beside)
             is_likely = box.top < caption.top or is_table or not headings.is_paragraph(box)
@@ -188,7 +238,8 @@ class Classifier:
         """Mark the entries under a heading such as "References" or "Contents"."""
         if box.kind in ("heading", "possible_heading", "title"):
             kind = headings.list_kind(box.text)
-            is_as_large = box.size >= 0.95 * self._list_heading_size and not _DATE_OR_ADDRESS.search(box.text)
+            least_size = min(0.95 * self._list_heading_size, 1.3 * self._body.size)
+            is_as_large = box.size >= least_size and not _DATE_OR_ADDRESS.search(box.text)
             if kind or box.kind != "possible_heading" or is_as_large:
                 self._list_kind = kind
                 self._list_heading_size = box.size
@@ -206,10 +257,19 @@ class Classifier:
             self._list_kind = "" if is_prose else self._list_kind
             return is_prose
         is_hanging = len(box.lines) > 1 and box.lines[1].left > box.lines[0].left + box.size / 2
-        is_entry = is_hanging or _CITATION_START.match(text) or headings.is_mostly_names(text)
+        is_entry = (
+            is_hanging or _CITATION_START.match(text) or _PUBLICATION.search(text) or headings.is_mostly_names(text)
+        )
         words = text.split()
         is_plain = sum(word.isalpha() and word.islower() for word in words) > 0.7 * len(words)
         return not is_entry and len(words) >= 15 and (is_plain or not _DATE_OR_ADDRESS.search(text))
+
+
+def _is_mostly_numbered(boxes: list[Box]) -> bool:
+    """Tell whether a page has no paragraph, and a number at one end of most of its lines."""
+    texts = [line.text for box in boxes for line in box.lines]
+    numbered = sum(text[0].isdigit() or text[-1].isdigit() for text in texts)
+    return numbered > max(4, len(texts) / 2) and not any(box.kind == "prose" and len(box.lines) > 2 for box in boxes)
 
 
 def _mark_pair(first: Box, second: Box) -> None:
@@ -231,7 +291,11 @@ def _mark_pair(first: Box, second: Box) -> None:
 def _is_table(box: Box) -> bool:
     """Tell whether most of a box's lines have cells, or most of its words are numbers."""
     text = box.text
-    if len(box.lines) == 1 and box.lines[0].cell_gaps == 1 and SECTION_NUMBER.match(text) and not text[-1].isdigit():
+    if (
+        sum(line.cell_gaps for line in box.lines) == box.lines[0].cell_gaps == 1
+        and SECTION_NUMBER.match(text)
+        and not text[-1].isdigit()
+    ):
         return False
     if sum(line.cell_gaps > 0 for line in box.lines) > len(box.lines) / 2:
         return True

@@ -15,8 +15,8 @@ import numpy as np
 import pypdfium2.raw as raw
 from numpy.typing import NDArray
 
-from qgcore.inputs.documents.pdf.page import OCR_FONT, Word
-from qgcore.inputs.documents.pdf.words import PageText, Rectangle, TextRun
+from qgcore.inputs.documents.pdf.page import OCR_FONT, Rectangle, Word
+from qgcore.inputs.documents.pdf.words import PageText, TextRun, fill_grey
 
 _MIN_SIZE = 3.0  # points
 _MIN_CHARACTER_WIDTH = 0.5  # points
@@ -84,9 +84,7 @@ def _list_objects(text: PageText) -> tuple[list[_Graphic], dict[int, int]]:
     graphics = []
     text_order = {}
     edges = [ctypes.c_float() for _ in range(4)]
-    for order in range(raw.FPDFPage_CountObjects(text.page.raw)):
-        handle = raw.FPDFPage_GetObject(text.page.raw, order)
-        kind = raw.FPDFPageObj_GetType(handle)
+    for order, (handle, kind) in enumerate(text.objects):
         if kind == raw.FPDF_PAGEOBJ_TEXT:
             text_order[_address(handle)] = order
             continue
@@ -126,7 +124,7 @@ def _path_graphic(handle: Any, bounds: Rectangle, order: int) -> list[_Graphic]:
         raw.FPDFPageObj_GetMatrix(handle, matrix)
         if width.value * max(math.hypot(matrix.a, matrix.b), math.hypot(matrix.c, matrix.d)) > _RULE_WIDTH:
             return [_Graphic(bounds, order)]
-    return [_Graphic(bounds, order, is_light=_fill_grey(handle) > _LIGHT)] if fill_mode.value else []
+    return [_Graphic(bounds, order, is_light=fill_grey(handle) > _LIGHT)] if fill_mode.value else []
 
 
 def _list_annotations(text: PageText) -> tuple[list[_Graphic], list[Rectangle]]:
@@ -155,7 +153,7 @@ def _may_be_hidden(run: TextRun, order: int, graphics: list[_Graphic]) -> bool:
     if (
         run.is_in_layer
         or len(graphics) > _MAX_GRAPHICS
-        or _fill_grey(run.handle) > _DARK
+        or fill_grey(run.handle) > _DARK
         or raw.FPDFTextObj_GetTextRenderMode(run.handle) != raw.FPDF_TEXTRENDERMODE_FILL
         or raw.FPDFPageObj_HasTransparency(run.handle)
         or raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(run.handle)) > 0
@@ -208,7 +206,7 @@ def _is_painted_out(word: Word, run: TextRun, shows_print: bool) -> bool:
 
 
 def _is_pale(contrast: NDArray[np.int16], run: TextRun) -> bool:
-    return contrast.size > 0 and contrast.max() < 255 - _DARK and _fill_grey(run.handle) < 255
+    return contrast.size > 0 and contrast.max() < 255 - _DARK and fill_grey(run.handle) < 255
 
 
 def _is_scan(text: PageText, unseen: list[Word], graphics: list[_Graphic]) -> bool:
@@ -256,12 +254,6 @@ def _pixels(box: Rectangle, scale: float) -> tuple[slice, slice]:
 
 def _overlap(first: Rectangle, second: Rectangle) -> bool:
     return first[0] < second[2] and second[0] < first[2] and first[1] < second[3] and second[1] < first[3]
-
-
-def _fill_grey(handle: Any) -> float:
-    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
-    raw.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha)
-    return (30 * red.value + 59 * green.value + 11 * blue.value) / 100
 
 
 def _address(handle: Any) -> int:

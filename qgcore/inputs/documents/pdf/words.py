@@ -13,9 +13,7 @@ import pypdfium2.raw as raw
 
 from qgcore.errors import InputError
 from qgcore.inputs.documents.pdf import characters
-from qgcore.inputs.documents.pdf.page import Font, Word
-
-Rectangle = tuple[float, float, float, float]  # left, top, right, bottom
+from qgcore.inputs.documents.pdf.page import Font, Rectangle, Word
 
 _SPACES = " \t\xa0\u202f\u3000" + "".join(map(chr, range(0x2000, 0x200C)))
 _WORD = re.compile(f"[^\r\n{_SPACES}]+")
@@ -100,6 +98,8 @@ class PageText:
         self._edges = [ctypes.c_double() for _ in range(4)]
         self._fonts: dict[int, tuple[Font, float]] = {}
         self._roles = _read_tags(page)
+        handles = (raw.FPDFPage_GetObject(page.raw, index) for index in range(raw.FPDFPage_CountObjects(page.raw)))
+        self.objects = [(handle, raw.FPDFPageObj_GetType(handle)) for handle in handles]  # in drawing order
         self.runs = list(self._read_runs())
         self.words = [word for run in self.runs for word in run.words]
 
@@ -145,9 +145,11 @@ class PageText:
         # PDFium's own text of a page does not promise one character for each index.
         text = "".join(map(chr, map(_get_unicode, repeat(self._handle), indexes)))
         unmapped = list(compress(indexes, map(_is_unmapped, repeat(self._handle), indexes)))
-        self.text = characters.attach_accents(characters.replace_unmapped(text, unmapped), self.ink_box)
+        addresses = list(map(_get_text_object, repeat(self._handle), indexes))
+        text = characters.replace_unmapped(text, unmapped, _in_bitmap_text_font(text, addresses, unmapped))
+        self.text = characters.attach_accents(text, self.ink_box)
         start = 0
-        for address, group in groupby(map(_get_text_object, repeat(self._handle), indexes)):
+        for address, group in groupby(addresses):
             end = start + len(list(group))
             matches = list(_WORD.finditer(self.text, start, end))
             if address and matches:
@@ -215,9 +217,7 @@ class PageText:
         address = _get_font(text_object)
         if address in self._fonts:
             return self._fonts[address]
-        buffer = ctypes.create_string_buffer(256)
-        raw.FPDFFont_GetBaseFontName(ctypes.cast(address, raw.FPDF_FONT), buffer, len(buffer))
-        name = _SUBSET_PREFIX.sub("", buffer.value.decode("latin-1"))
+        name = _font_name(address)
         font = Font(name, *(bool(style.search(name)) for style in (_BOLD, _ITALIC, _FIXED_WIDTH, _MATH)))
         scale = 1.0
         if not name:  # a Type 3 font has units of its own, so measure a letter
@@ -234,6 +234,30 @@ class PageText:
                 return font, scale
         self._fonts[address] = (font, scale)
         return font, scale
+
+
+def _font_name(address: int) -> str:
+    buffer = ctypes.create_string_buffer(256)
+    raw.FPDFFont_GetBaseFontName(ctypes.cast(address, raw.FPDF_FONT), buffer, len(buffer))
+    return _SUBSET_PREFIX.sub("", buffer.value.decode("latin-1"))
+
+
+def _in_bitmap_text_font(text: str, text_objects: list[int], unmapped: list[int]) -> set[int]:
+    """Choose the unnamed characters whose font has no name itself and sets ordinary words, as old TeX files' do."""
+    if not unmapped:
+        return set()
+    fonts = {address: _get_font(ctypes.c_void_p(address)) for address in set(text_objects) if address}
+    named = set(range(len(text))).difference(unmapped)
+    letter_counts = Counter(fonts.get(text_objects[index]) for index in named if text[index] == "e")
+    text_fonts = {font for font, count in letter_counts.items() if font and count >= 20 and not _font_name(font)}
+    return {index for index in unmapped if fonts.get(text_objects[index]) in text_fonts}
+
+
+def fill_grey(handle: Any) -> float:
+    """Return the lightness of an object's fill, from black at 0 to white at 255."""
+    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
+    raw.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha)
+    return (30 * red.value + 59 * green.value + 11 * blue.value) / 100
 
 
 def _read_tags(page: pdfium.PdfPage) -> dict[int, str]:

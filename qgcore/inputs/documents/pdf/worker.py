@@ -95,7 +95,7 @@ def serve() -> None:
 
 
 def _read(data: bytes, base_seconds: float) -> Iterator[Page | str]:
-    from qgcore.inputs.documents.pdf import visibility, words  # only this process loads PDFium
+    from qgcore.inputs.documents.pdf import drawing, visibility, words  # only this process loads PDFium
 
     deadline = time.process_time() + base_seconds + max(0, len(data) - _SMALL_FILE_BYTES) / _BYTES_PER_FILE_SECOND
     page_seconds = base_seconds + len(data) / _BYTES_PER_PAGE_SECOND
@@ -108,8 +108,9 @@ def _read(data: bytes, base_seconds: float) -> Iterator[Page | str]:
             with contextlib.closing(document[index]) as pdf_page:
                 text = words.PageText(pdf_page)
                 is_picture = visibility.mark_hidden(text)
-                lines, left_out = make_lines(text.words)
-            yield Page(index + 1, text.height, lines, left_out, outline.get(index, []), is_picture)
+                lines, left_out = make_lines(text.words, drawing.find_pictures(text))
+                page_drawing = drawing.read_drawing(text)
+            yield Page(index + 1, text.height, lines, left_out, outline.get(index, []), is_picture, page_drawing)
         yield document.get_metadata_value("Title")
 
 

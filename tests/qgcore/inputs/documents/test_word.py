@@ -178,3 +178,25 @@ def test_a_bold_sentence_or_a_bold_list_is_no_heading(read_word):
 def test_a_small_file_that_would_be_costly_is_refused(read_word, body, doctype, cause):
     with pytest.raises(InputError, match=f"a.docx: {cause}"):
         read_word(body, doctype=doctype)
+
+
+def test_a_bibliography_is_left_out_by_its_heading(read_word, counters):
+    entry = paragraph(run("Harrow, I. (1998). Wheels in salt water. Marrow Press."))
+    assert read_word(BODY, paragraph(run("References", "<w:b/>")), entry, HEADING, BODY) == [SAID, ("Hours", SAID)]
+    assert counters.counts["left_out"] == {"bibliography": 1}
+
+
+def test_a_sentence_that_a_caption_breaks_is_joined(read_word):
+    parts = [SAID[:50], "Figure 2 . The lock.", SAID[51:]]
+    assert read_word(*(paragraph(run(part)) for part in parts)) == [SAID]
+
+
+def test_a_table_typed_with_tabs_is_no_heading(read_word):
+    header = paragraph(run("Years of service", "<w:b/>"), "<w:r><w:tab/></w:r>", run("Days of leave", "<w:b/>"))
+    numbered = paragraph(run("2.1", "<w:b/>"), "<w:r><w:tab/></w:r>", run("Hours", "<w:b/>"))
+    assert read_word(BODY, header, BODY, numbered, BODY) == [SAID, SAID, ("2.1 Hours", SAID)]
+
+
+def test_one_long_cell_does_not_make_prose_of_a_table(read_word):
+    short = paragraph(run("Oak"))
+    assert read_word(BODY, table([short] * 3, [short] * 3, [short, short, BODY])) == [SAID]

@@ -74,3 +74,11 @@ def test_codes_without_names_are_trusted_only_if_they_spell_words():
 @pytest.mark.parametrize(("text", "expected"), [("de\ue001ned,", "defined,"), ("ri\ue001e", f"ri{HOLE}e")])
 def test_an_unnamed_ligature_is_restored_if_only_one_fits(text, expected):
     assert characters.spell(text, "Times") == expected
+
+
+def test_an_old_tex_font_of_text_is_trusted_for_its_punctuation_but_not_for_greek():
+    assert characters.replace_unmapped('a \\\x0cne" \x0b.', [2, 3, 6, 8, 9], range(10)) == "a “ﬁne” \ufffd."
+
+
+def test_the_place_of_an_amino_acid_is_no_citation():
+    assert characters.superscript("369", "bond with Tyr", "", is_math=False) == "369"

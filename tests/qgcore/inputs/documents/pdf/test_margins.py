@@ -57,3 +57,11 @@ def test_numbers_that_open_sentences_are_no_line_numbers(prose_of):
     assert " ".join(prose_of("".join(line(700 - 12 * number, text) for number, text in enumerate(texts)))) == " ".join(
         texts
     )
+
+
+@pytest.mark.parametrize("x", [25, 560])
+def test_a_page_number_level_with_a_line_stays_out_of_it(prose_of, left_out, x):
+    first, second = textwrap.wrap(LOCK, 90)
+    pieces = sorted([(x, line(688, "213", x=x)), (72, line(688, second))])
+    assert prose_of(line(700, first) + "".join(piece for _, piece in pieces) + paragraph(660, WEIR)) == [LOCK, WEIR]
+    assert left_out == {"page_number": 1}

@@ -122,3 +122,38 @@ def test_a_name_above_its_indented_description_is_a_term(read):
 def test_the_body_is_not_under_the_heading_of_the_abstract(sections_of):
     abstract = line(715, "Abstract", "bold", 9) + paragraph(700, LOCK, size=9)
     assert sections_of(TITLE + abstract + paragraph(650, f"{WEIR} {WEIR}")) == ["Abstract", ""]
+
+
+@pytest.mark.parametrize(
+    ("drawing", "section"),
+    [
+        (row(640, "Item 1A.", "Risk Factors", font="bold"), "Risk Factors"),
+        (line(640, "Warning", "bold", 12), "History"),
+        (line(640, "Our tolls are hard to collect.", "bold"), "History"),
+        (line(640, "3. Open the sluice by hand.", "bold"), "History"),
+    ],
+)
+def test_a_bold_line_is_a_heading_only_if_it_names_a_section(sections_of, drawing, section):
+    assert sections_of(OPENING + drawing + paragraph(622, WEIR))[-1] == section
+
+
+def test_the_outline_splits_a_heading_from_the_line_that_it_opens(paragraphs_of):
+    run_in = line(640, "Raising the weir:", "italic") + line(640, "It was raised by a foot in the same year,", x=143)
+    page = OPENING + run_in + line(628, "so that the mill had water in the summer.")
+    bookmark = "<</Title (Raising the weir) /Dest [100 0 R /Fit]>>"
+    last = paragraphs_of(page, catalog="/Outlines <</First 10 0 R>>", objects=[bookmark])[-1]
+    assert last.section == "Raising the weir"
+    assert last.text == "It was raised by a foot in the same year, so that the mill had water in the summer."
+
+
+def test_a_name_for_a_group_of_rows_belongs_to_its_table(sections_of):
+    table = row(650, "Tolls", "140", "12") + line(638, "Costs of the lock", "bold") + row(626, "Wages", "90", "9")
+    assert sections_of(OPENING + table + paragraph(600, WEIR)) == ["History", "History"]
+
+
+def test_a_table_of_contents_gives_no_title_and_no_headings(paragraphs_of):
+    entries = "".join(line(700 - 20 * number, f"{number + 2} The lock in winter", "bold") for number in range(6))
+    (only,) = paragraphs_of(
+        line(740, "Contents", "bold", 18) + entries, line(715, "Tolls", "bold", 12) + paragraph(700, LOCK)
+    )
+    assert (only.title, only.section) == ("a", "Tolls")
