@@ -20,13 +20,13 @@ from qgcore.errors import is_out_of_memory, require_at_least
 from qgcore.pivot import metadata
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.decode.generation import generate
-from qgcore.pivot.model.backbones import read_tokenizer
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import EOS, PAD, make_windows
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.progress import log
 from qgcore.runtime import devices
 from qgcore.runtime.batching import pad
+from qgcore.runtime.encoders import read_tokenizer
 from qgcore.storage import hub
 
 BEAMS = (1, 5)

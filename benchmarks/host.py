@@ -31,8 +31,7 @@ _NETWORKS = (
     "qgcore.pivot.model.pivot_model:PivotModel.cross_kv",
     "qgcore.pivot.model.predictor:PivotPredictor.forward",
     "qgcore.pivot.decode.generation:beam_search",
-    "transformers:RobertaForQuestionAnswering.forward",
-    "transformers:BertForQuestionAnswering.forward",
+    "qgcore.runtime.inference_encoder:InferenceEncoder.forward",
 )
 _ON_DEVICE = "on_simulated_device"  # the attribute that marks a tensor
 _FROM_PYTHON = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor}

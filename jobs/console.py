@@ -109,6 +109,11 @@ def set_up() -> None:
     log.setLevel(logging.INFO)
 
 
+def is_command_line() -> bool:
+    """Tell whether this process is the `pivotqa` command, and not a program that calls the library."""
+    return _handler in log.handlers
+
+
 def set_verbose(verbose: bool) -> None:
     """Show or hide the libraries' logs. Call it before they load, since they read the environment then."""
     _handler.verbose = verbose

@@ -115,7 +115,7 @@ def _run(job: Job, splits: list[Split], execution: Execution) -> None:
     try:
         with showing_progress(job, splits):
             if execution.own_processes:
-                processes.run_with_workers(run_graph, execution.gpu_shares, needs_only_beam=not job.runs_models)
+                processes.run_with_workers(run_graph, execution.gpu_shares)
             else:
                 run_graph()
     except Exception as error:

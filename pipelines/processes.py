@@ -27,9 +27,7 @@ from qgcore.progress import log
 _WORKER_THREAD = "run_worker"  # Beam's name for the thread that waits for a worker process
 
 
-def run_with_workers(
-    run_graph: Callable[[FnApiRunner], None], gpu_shares: Sequence[tuple[str, float]], *, needs_only_beam: bool
-) -> None:
+def run_with_workers(run_graph: Callable[[FnApiRunner], None], gpu_shares: Sequence[tuple[str, float]]) -> None:
     """Call `run_graph` with a runner that starts worker processes, and raise at once on Ctrl-C or a worker's death.
 
     The runner cannot be stopped, so it runs in a thread, which is then abandoned. Its workers end when the lifeline, a
@@ -43,7 +41,6 @@ def run_with_workers(
             "launcher": os.getpid(),
             "lifeline": lifeline,
             "gpu_shares": [list(share) for share in gpu_shares],
-            "needs_only_beam": needs_only_beam,
             "verbose": log.isEnabledFor(logging.DEBUG),
         }
         command = "exec " + shlex.join([sys.executable, "-P", worker.__file__, json.dumps(settings)])

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,9 +20,7 @@ INTERRUPTED = "interrupted"  # the file in the lifeline folder by which a worker
 _WATCH_SECONDS = 0.2
 
 
-def main(
-    launcher: int, lifeline: str, gpu_shares: Sequence[tuple[str, float]], needs_only_beam: bool, verbose: bool
-) -> NoReturn:
+def main(launcher: int, lifeline: str, gpu_shares: Sequence[tuple[str, float]], verbose: bool) -> NoReturn:
     """Serve the launcher's runner until it is done, the launcher dies, or the lifeline folder is removed."""
 
     def on_interrupt(*_: object) -> NoReturn:
@@ -44,7 +42,7 @@ def main(
 
     from qgcore.runtime.imports import without_optional_packages
 
-    with without_optional_packages() if needs_only_beam else nullcontext():
+    with without_optional_packages():
         from apache_beam.runners.worker import sdk_worker_main
 
     take_gpu_share(gpu_shares)

@@ -4,12 +4,11 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
-from transformers import AutoModel
 
 from qgcore.errors import InputError
 from qgcore.runtime import batching
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.encoders import load_encoder, tune_for_inference
+from qgcore.runtime.encoders import EMBEDDING, load_for_inference
 from qgcore.storage import hub, text_files
 
 _COMMON_WORDS = 50_000  # a vector file lists the commonest words first
@@ -23,13 +22,12 @@ class Embedder:
     """A small BERT-style model. Its embedding table gives the words' vectors, and a middle layer the query's."""
 
     def __init__(self, source: hub.ModelRef, hardware: Hardware) -> None:
-        encoder = load_encoder(source, AutoModel, "text encoder", _LAYER_SHARE)
+        encoder = load_for_inference(source, EMBEDDING, hardware, _LAYER_SHARE)
         self._network = encoder.network
         self._tokenizer = encoder.tokenizer
         self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._table = self._network.get_input_embeddings().weight.detach().numpy()
+        self._table = self._network.get_input_embeddings().weight.detach().float().cpu().numpy()
         self.width = self._table.shape[1]
-        tune_for_inference(self._network, hardware)
 
     def get(self, word: str) -> np.ndarray | None:
         """Average the embeddings of a word's tokens, or return None if it has no tokens."""

@@ -4,10 +4,11 @@ from safetensors.torch import save
 
 from qgcore.errors import InputError
 from qgcore.pivot.metadata import VOCABULARY, WEIGHTS, ModelMetadata, read_metadata, write_metadata
-from qgcore.pivot.model.backbones import Backbone, load_t5, random_backbone, read_tokenizer
+from qgcore.pivot.model.backbones import Backbone, load_t5, random_backbone
 from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.runtime.checkpoint import copy_weights, read_tensors
+from qgcore.runtime.encoders import read_tokenizer
 from qgcore.storage import files, hub
 
 

@@ -24,7 +24,7 @@ from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, Rea
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, devices
 from qgcore.runtime.checkpoint import random_states
-from qgcore.runtime.encoders import tune_for_training
+from qgcore.runtime.fast_encoder import tune_for_training
 from qgcore.runtime.lora import add_lora, merge_lora
 from qgcore.runtime.training import FastDropout, set_learning_rate
 from qgcore.storage import hub

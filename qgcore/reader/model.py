@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from torch import Tensor
-from transformers import AutoModelForQuestionAnswering
 
 from qgcore.errors import InputError
 from qgcore.reader.leakage import TrainingText
 from qgcore.reader.settings import DEFAULT_ANSWER_TOKENS, ReadingSettings, Windowing
 from qgcore.reader.windows import Window, collate, make_windows
-from qgcore.runtime.encoders import load_encoder
+from qgcore.runtime.devices import Hardware
+from qgcore.runtime.encoders import READING, load_encoder, load_for_inference
+from qgcore.runtime.inference_encoder import first_position
 from qgcore.runtime.model_folder import READER, public_name
 from qgcore.storage import files, formats, hub, text_files
 
@@ -22,10 +23,14 @@ FORMAT_VERSION = 1
 
 
 class Reader:
-    """An extractive question-answering model. Without `trained`, a model that has no span head gets a fresh one."""
+    """An extractive question-answering model.
 
-    def __init__(self, source: hub.ModelRef, *, trained: bool) -> None:
-        encoder = load_encoder(source, AutoModelForQuestionAnswering, "reader")
+    Without `trained`, a model that has no span head gets a fresh one. With `hardware`, it is laid out for inference
+    there, and can be neither trained nor saved.
+    """
+
+    def __init__(self, source: hub.ModelRef, *, trained: bool, hardware: Hardware | None = None) -> None:
+        encoder = load_for_inference(source, READING, hardware) if hardware else load_encoder(source, READING)
         if trained and encoder.untrained:
             raise InputError(f"{source.name}: has not been trained to answer questions; train it with `reader train`")
         self.source = source
@@ -82,7 +87,7 @@ class Reader:
     def logits(self, batch: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """Score each token as the answer's start and as its end. Each is [windows, tokens], with -inf at padding."""
         with_types = getattr(self.network.config, "type_vocab_size", 0) > 1
-        inputs = collate(batch, self._saved_tokenizer.pad_token_id, with_types, self.network.device)
+        inputs = collate(batch, self.network.config.pad_token_id or 0, with_types, self.network.device)
         output = self.network(**inputs)
         padding = inputs["attention_mask"] == 0
         start = output.start_logits.float().masked_fill(padding, -math.inf)
@@ -109,9 +114,8 @@ class Reader:
         files.write_json(f"{folder}/{READER.metadata}", metadata)
 
     def _max_window(self) -> int:
-        positions = getattr(self.network.config, "max_position_embeddings", 512)
-        embeddings = getattr(self.network.base_model, "embeddings", None)
-        return positions - 2 if hasattr(embeddings, "padding_idx") else positions  # RoBERTa's positions start at 2
+        config = self.network.config
+        return getattr(config, "max_position_embeddings", 512) - first_position(config)
 
 
 def without_paths(training: dict[str, Any]) -> dict[str, Any]:

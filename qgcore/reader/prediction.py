@@ -17,7 +17,6 @@ from qgcore.reader.model import Reader
 from qgcore.reader.settings import ReadingSettings, Windowing
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, devices
-from qgcore.runtime.encoders import tune_for_inference
 from qgcore.storage import hub
 from qgcore.text import MAX_ANSWER_CHARACTERS
 
@@ -46,10 +45,9 @@ def load_reader(source: hub.ModelRef, hardware: devices.Hardware, reading: Readi
     A reader that is to be tested needs `reading`. Without it, one that stores no limits gets SQuAD's usual ones, with
     which the verifier, the teacher and direct answers are calibrated.
     """
-    reader = Reader(source, trained=True)
+    reader = Reader(source, trained=True, hardware=hardware)
     if reading:
         reader.configure(reading)
-    tune_for_inference(reader.network, hardware)
     return reader
 
 

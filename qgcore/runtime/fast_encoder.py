@@ -1,11 +1,9 @@
-"""Faster layers for transformers' BERT-style encoders, in inference and in training.
+"""Faster training of transformers' BERT-style encoders on a CPU.
 
-On a CPU a batch's sequences are packed end to end, so no work goes into padding and each sequence's attention fits the
-cache. On a GPU they stay padded, so the host need not wait for their lengths. Either way, the model then needs an
-`attention_mask`.
+A batch's sequences are packed end to end, so no work goes into padding and each sequence's attention fits the cache.
+The model then needs an `attention_mask`.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,15 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.activations import GELUActivation
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions as EncoderOutput
 
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.fast_linear import fast_linear
+from qgcore.runtime.inference_encoder import PLAIN_MODELS, attention_weights
 from qgcore.runtime.training import dropout
 
-_ATTENTION_NAME = "pivotqa_inference"
+_ATTENTION_NAME = "pivotqa_packed"
 _TOKEN_MULTIPLE = 64  # oneDNN compiles a kernel for each new shape, which costs as much as running it
 
 
@@ -80,73 +77,11 @@ def _pass_mask_unchanged(network: Any) -> None:
     network.set_attn_implementation(_ATTENTION_NAME)
 
 
-def use_inference_layers(network: Any, hardware: Hardware) -> None:
-    """Replace a model's layers with ones that run in the hardware's precision, and cannot be trained or moved."""
-    layers = [_InferenceLayer(parts, hardware) for parts in _layer_parts(network)]
-    setattr(network.base_model, _stack_name(network), _InferenceStack(layers, network.config.num_attention_heads))
-    _pass_mask_unchanged(network)
-
-
-class _InferenceLayer(nn.Module):
-    """A layer with one product for queries, keys and values, and with GELU fused into its product."""
-
-    def __init__(self, parts: _LayerParts, hardware: Hardware) -> None:
-        super().__init__()
-        qkv_weight = torch.cat([projection.weight for projection in parts.qkv])
-        qkv_bias = torch.cat([projection.bias for projection in parts.qkv])
-        is_gelu = isinstance(parts.activation, GELUActivation)
-        self.qkv = fast_linear(qkv_weight, qkv_bias, hardware)
-        self.out = fast_linear(parts.out.weight, parts.out.bias, hardware)
-        self.attention_norm = parts.attention_norm
-        self.up = fast_linear(parts.up.weight, parts.up.bias, hardware, "exact_gelu" if is_gelu else "none")
-        self.activation = nn.Identity() if is_gelu else parts.activation
-        self.down = fast_linear(parts.down.weight, parts.down.bias, hardware)
-        self.output_norm = parts.output_norm
-
-    def forward(self, x: Tensor, attend: Callable[[Tensor], Tensor]) -> Tensor:
-        x = self.attention_norm(self.out(attend(self.qkv(x))).add_(x))
-        return self.output_norm(self.down(self.activation(self.up(x))).add_(x))
-
-
-class _InferenceStack(nn.Module):
-    def __init__(self, layers: list[_InferenceLayer], heads: int) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(layers)
-        self._heads = heads
-
-    def forward(self, hidden_states: Tensor, attention_mask: Tensor, **_: Any) -> Any:
-        mask = attention_mask.bool()  # [sequences, tokens]
-        if hidden_states.is_cpu:
-            lengths = mask.sum(1).tolist()
-            packed = self._run(hidden_states[mask], partial(_attend_packed, lengths, self._heads))
-            states = torch.zeros_like(hidden_states).index_put_((mask,), packed)
-        else:
-            states = self._run(hidden_states, partial(_attend_padded, mask[:, None, None], self._heads))
-        return EncoderOutput(last_hidden_state=states)
-
-    def _run(self, x: Tensor, attend: Callable[[Tensor], Tensor]) -> Tensor:
-        for layer in self.layers:
-            x = layer(x, attend)
-        return x
-
-
-def _attend_packed(lengths: list[int], heads: int, qkv: Tensor) -> Tensor:
-    """Compute self-attention within each packed sequence, from [all tokens, 3 × width] to [all tokens, width]."""
-    outputs = []
-    for sequence in qkv.unflatten(1, (3, heads, -1)).split(lengths):
-        query, key, value = sequence.permute(1, 2, 0, 3)  # each [heads, tokens, head width]
-        outputs.append((_attention_weights(query, key) @ value).transpose(0, 1))
-    return torch.cat(outputs).flatten(1)
-
-
-def _attend_padded(mask: Tensor, heads: int, qkv: Tensor) -> Tensor:
-    """Compute self-attention, from [sequences, tokens, 3 × width] to [sequences, tokens, width]."""
-    query, key, value = qkv.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4).unbind()
-    return F.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
-
-
-def _attention_weights(query: Tensor, key: Tensor) -> Tensor:
-    return ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1)
+def tune_for_training(network: Any, hardware: Hardware) -> None:
+    """Move a model to the hardware in float32. On a CPU, it then spends no work on padding where its type allows."""
+    if network.config.model_type in PLAIN_MODELS and hardware.device.type == "cpu":
+        use_packed_training(network, hardware)
+    network.to(hardware.device).train()
 
 
 def use_packed_training(network: Any, hardware: Hardware) -> None:
@@ -163,7 +98,7 @@ def _run_packed(network: Any, hardware: Hardware, hidden_states: Tensor, attenti
     def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         """Compute self-attention for one sequence. Each argument is [tokens, width]."""
         query, key, value = (x.unflatten(1, (heads, -1)).transpose(0, 1) for x in (query, key, value))
-        return (drop(_attention_weights(query, key), weights_rate) @ value).transpose(0, 1).flatten(1)
+        return (drop(attention_weights(query, key), weights_rate) @ value).transpose(0, 1).flatten(1)
 
     mask = attention_mask.bool()
     lengths = mask.sum(1).tolist()

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Beam imports each of these if it is installed, for sources and runners that a local job never uses.
-_OPTIONAL = ("boto3", "google.api_core", "google.auth", "google.cloud", "pandas")
+# Beam imports each of these if it is installed, for sources, runners and schedulers that a local job never uses.
+_OPTIONAL = ("boto3", "google.api_core", "google.auth", "google.cloud", "pandas", "pymongo", "scipy")
 
 
 class _HidingFinder:

@@ -6,13 +6,12 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
-from transformers import AutoModelForTokenClassification
 
 from qgcore.errors import InputError
 from qgcore.pivot.decode.proposals import AnswerSpan
 from qgcore.runtime import batching
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.encoders import load_encoder, tune_for_inference
+from qgcore.runtime.encoders import TAGGING, load_for_inference
 from qgcore.storage import hub
 
 _WINDOW_TOKENS = 384
@@ -37,22 +36,21 @@ class Tagger:
     """Any BERT-style model whose labels are O, B-kind and I-kind."""
 
     def __init__(self, source: hub.ModelRef, hardware: Hardware) -> None:
-        self._encoder = load_encoder(source, AutoModelForTokenClassification, "tagger")
-        self._labels: dict[int, str] = self._encoder.network.config.id2label
+        self._encoder = load_for_inference(source, TAGGING, hardware)
+        self._labels = {int(index): label for index, label in self._encoder.network.config.id2label.items()}
         if self._encoder.untrained or "O" not in self._labels.values():
             raise InputError(f"{source.name}: does not tag entities; give a model such as dslim/bert-base-NER")
-        tune_for_inference(self._encoder.network, hardware)
 
     def entities(self, texts: Sequence[str]) -> list[list[AnswerSpan]]:
         """Find each text's entities, the likeliest first."""
-        special = self._encoder.saved_tokenizer
+        first_token, last_token = self._encoder.tokenizer.encode("").ids
         encodings = self._encoder.tokenizer.encode_batch(list(texts), add_special_tokens=False)
         windows = []
         text_indices = []
         for index, encoding in enumerate(encodings):
             for start in range(0, len(encoding), _WINDOW_TOKENS):
                 tokens = encoding.ids[start : start + _WINDOW_TOKENS]
-                windows.append([special.cls_token_id, *tokens, special.sep_token_id])
+                windows.append([first_token, *tokens, last_token])
                 text_indices.append(index)
         tags: list[list[Tag]] = [[] for _ in texts]
         for index, window_tags in zip(text_indices, self._tag(windows), strict=True):

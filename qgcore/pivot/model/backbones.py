@@ -20,6 +20,7 @@ from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.network import Network
 from qgcore.pivot.model.windows import EOS, PAD, UNKNOWN
 from qgcore.pivot.settings import HEAD_WIDTH, TrainSettings
+from qgcore.runtime.encoders import read_tokenizer
 from qgcore.storage import hub, text_files
 
 _SKIP_GRAM_EPOCHS = 3
@@ -41,22 +42,6 @@ class Backbone:
             digest.update(f"{name}{tuple(weight.shape)}".encode())
             digest.update(torch.cat([flat[:256], flat[-256:]]).numpy().tobytes())
         return digest.hexdigest()[:16]
-
-
-def read_tokenizer(url: str) -> Tokenizer:
-    """Read a tokenizer.json as a tokenizer that neither truncates nor pads."""
-    with text_files.open_text(url) as file:
-        text = file.read()
-    try:
-        tokenizer = Tokenizer.from_str(text)
-    except Exception as error:  # tokenizers raises no narrower class
-        if is_out_of_memory(error):
-            raise
-        raise InputError(f"{url}: is damaged ({error}); copy it again") from error
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    tokenizer.encode_special_tokens = True  # a "</s>" in a paragraph is text
-    return tokenizer
 
 
 def load_t5(model: hub.ModelRef) -> Backbone:

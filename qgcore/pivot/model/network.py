@@ -56,7 +56,7 @@ class Network(nn.Module):
 
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
-        self.config = self.sizes = config
+        self.config = config
         self.embedding = placeholder(config.vocabulary, config.width)
         self.encoder = _module_list(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = _module_list(DecoderLayer(config) for _ in range(config.decoder_layers))

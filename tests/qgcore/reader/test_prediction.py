@@ -11,7 +11,7 @@ from qgcore.reader.model import Reader
 from qgcore.reader.prediction import Prediction, best_spans, best_threshold, load_reader, predict
 from qgcore.reader.settings import Windowing
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.encoders import tune_for_inference
+from qgcore.runtime.inference_encoder import InferenceEncoder, read_config, with_berts_names
 from qgcore.storage import hub
 
 
@@ -83,9 +83,10 @@ def test_a_gpu_reads_a_batch_without_waiting_for_the_host(reader, questions, kin
     windows = reader.make_windows([(question.text, question.context) for question in questions[:30:10]])
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     gpu = Hardware(torch.device("cuda"), torch.bfloat16)
-    reader.network = AutoModelForQuestionAnswering.from_config(AutoConfig.for_model(kind, **sizes, vocab_size=5000))
+    network = AutoModelForQuestionAnswering.from_config(AutoConfig.for_model(kind, **sizes, vocab_size=5000))
     with FakeTensorMode(allow_non_fake_inputs=True), WithoutDeviceGuard(), torch.no_grad():
-        tune_for_inference(reader.network, gpu)
+        weights = with_berts_names(network.state_dict(), kind)
+        reader.network = InferenceEncoder(read_config(network.config.to_dict()), weights, "qa_outputs", gpu)
         rows = best_spans(windows, *reader.logits(windows), [(0, 0)] * 3, max_tokens=30)
     assert (rows.shape, rows.device.type, rows.dtype) == ((3, 6), "cuda", torch.float32)
 

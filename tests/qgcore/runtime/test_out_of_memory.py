@@ -13,9 +13,9 @@ from qgcore.errors import is_out_of_memory
 from qgcore.gate import search
 from qgcore.gate.settings import GateSettings
 from qgcore.pivot.model import backbones
-from qgcore.runtime import onednn
+from qgcore.runtime import encoders, onednn
 from qgcore.runtime.devices import retry_on_oom
-from qgcore.runtime.encoders import load_encoder
+from qgcore.runtime.encoders import EMBEDDING, load_encoder
 from qgcore.storage import hub
 
 
@@ -33,14 +33,14 @@ def raising(error, wrapper=None):
 def test_in_loading_an_encoder(tiny_bert, monkeypatch, error, wrapper):
     monkeypatch.setattr(AutoModel, "from_pretrained", raising(error, wrapper))
     with pytest.raises(type(error)) as raised:
-        load_encoder(hub.pin(tiny_bert), AutoModel, "reader")
+        load_encoder(hub.pin(tiny_bert), EMBEDDING)
     assert is_out_of_memory(raised.value)
 
 
 def test_in_reading_a_tokenizer(tiny_t5, monkeypatch):
-    monkeypatch.setattr(backbones, "Tokenizer", SimpleNamespace(from_str=raising(MemoryError())))
+    monkeypatch.setattr(encoders, "Tokenizer", SimpleNamespace(from_str=raising(MemoryError())))
     with pytest.raises(MemoryError):
-        backbones.read_tokenizer(f"{tiny_t5}/tokenizer.json")
+        encoders.read_tokenizer(f"{tiny_t5}/tokenizer.json")
 
 
 def test_in_training_a_vocabulary(monkeypatch):
