@@ -25,6 +25,10 @@ class ExportResult(TypedDict):
     left_out: NotRequired[Counts]
     held_out: NotRequired[dict[str, int]]  # how many `documents` `of` all
     collection: NotRequired[dict[str, Any]]
+    bm25: NotRequired[dict[str, dict[str, float]]]  # recall and nDCG from 0 to 1, for "train" and "test"
+    also_relevant: NotRequired[Counts]  # how many other `passages` answer how many `questions`
+    negatives: NotRequired[Counts]  # the passages that the reader ruled out
+    unchecked: NotRequired[Counts]  # the pairs whose other passages the reader could not judge
 
 
 class TrainingResult(TypedDict):

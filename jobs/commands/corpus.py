@@ -1,5 +1,6 @@
 """The commands that build, inspect and export a corpus."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, cast
 
@@ -130,7 +131,9 @@ def rescore(arguments: RescoreArguments) -> CorpusResult:
 
 @dataclass(frozen=True)
 class ExportArguments(ExportSettings):
-    corpus: Annotated[str, Setting("A corpus, a reviewed sheet or any gold file.", "INPUT", role="input")]
+    corpus: Annotated[
+        Sequence[str], Setting("A corpus; or reviewed sheets or gold files, which are merged.", "INPUT", role="input")
+    ]
     _: KW_ONLY
     output: Annotated[str, Setting("The file to write, or the folder for `beir`.", "PATH", role="output")]
     overwrite: Overwrite = False
@@ -141,7 +144,7 @@ def export(arguments: ExportArguments) -> ExportResult:
     """Write a corpus's pairs for other tools, or for people to review.
 
     Returns:
-        The number of pairs in each file, and the counts of those left out.
+        The number of pairs in each file, the counts of those left out, and for `beir` the scores of BM25.
 
     Example:
         >>> pivotqa.export("corpus", format="squad", output="pairs.json", hold_out=0.1)["pairs"]

@@ -52,16 +52,19 @@ def read_questions(pattern: str, *, need_answers: bool = True) -> list[Question]
     return questions
 
 
-def read_rows(pattern: str, counters: Counters, *, need_answers: bool = True) -> Iterator[layouts.Row]:
+def read_rows(patterns: str | Sequence[str], counters: Counters, *, need_answers: bool = True) -> Iterator[layouts.Row]:
     """Yield rows in Hugging Face's `squad` layout, with `document_id`, `url` and `page`. Count repaired offsets.
 
-    Read to the end before using them: only then is it known whether a missing answer is a slip.
+    Review sheets among the files are merged. Read to the end before using the rows: only then is it known whether a
+    missing answer is a slip.
     """
+    patterns = [patterns] if isinstance(patterns, str) else patterns
+    urls = [url for pattern in patterns for url in files.expand(pattern)]
+    reviewed = review.kept_questions(review.read_sheets(list(filter(review.is_sheet, urls)), need_answers))
     total = 0
     unanswered: list[tuple[NoAnswer, str]] = []
-    for url in files.expand(pattern):
-        read_file = review.read_rows if files.suffix(url) in review.SUFFIXES else layouts.read_rows
-        for row in read_file(url, need_answers):
+    for url in urls:
+        for row in reviewed.pop(url, []) if review.is_sheet(url) else layouts.read_rows(url, need_answers):
             total += 1
             row["id"] = row["id"] or f"question-{total}"
             no_answer = row.pop("no_answer", None)
@@ -71,7 +74,7 @@ def read_rows(pattern: str, counters: Counters, *, need_answers: bool = True) ->
                 counters.add("offsets", "mended", example=f"{redact(url)}, question {row['id']}")
             yield row
     if not total:
-        raise InputError(f"{pattern}: holds no questions; give a SQuAD 1.1 or 2.0 file")
+        raise InputError(f"{', '.join(patterns)}: holds no questions; give a SQuAD 1.1 or 2.0 file")
     if need_answers:
         _require_meant(unanswered, total)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from heapq import nsmallest
 from itertools import chain, count
@@ -12,13 +12,15 @@ from qgcore.corpus import ids
 from qgcore.corpus.manifest import DATA_CARD, MANIFEST, REPORT, TABLES, WORK
 from qgcore.corpus.shard_files import files_of
 from qgcore.counters import Counters
+from qgcore.datasets import review
 from qgcore.datasets.overlap import PassageIndex
 from qgcore.errors import InputError
-from qgcore.export import formats, retrieval
+from qgcore.export import bm25, formats, retrieval
 from qgcore.export.formats import FORMATS, Row
 from qgcore.export.hold_out import choose_hold_out, shared_passages
 from qgcore.export.settings import ExportSettings
-from qgcore.export.sources import Passages, Source, open_source
+from qgcore.export.sources import GoldPairs, Passages, Source, open_source
+from qgcore.export.verifier import PassageVerifier
 from qgcore.metrics.copying import overlap
 from qgcore.progress import log
 from qgcore.storage import files, outputs
@@ -29,12 +31,14 @@ _RECOGNISED_BYTES = 1 << 16  # of an earlier held-out file, which hold its first
 _RECOGNISED_CHARACTERS = 40  # of a context
 
 
-def export(source: str, output: str, settings: ExportSettings, *, overwrite: bool = False) -> dict[str, Any]:
-    """Write the pairs of a corpus or a gold file, and return each file's number of pairs and the counts left out.
+def export(
+    source: str | Sequence[str], output: str, settings: ExportSettings, *, overwrite: bool = False
+) -> dict[str, Any]:
+    """Write the pairs of a corpus or of gold files, and return each file's number of pairs and the counts left out.
 
     Nothing is written if any file is refused. A file that already has the same content is left alone.
     """
-    job = _Export(files.absolute(source), files.absolute(output), settings)
+    job = _Export([source] if isinstance(source, str) else source, files.absolute(output), settings)
     with outputs.output_files(overwrite=overwrite) as staged:
         result = job.stage(staged)
         has_stale_test_file = job.has_stale_test_file()
@@ -48,14 +52,16 @@ def export(source: str, output: str, settings: ExportSettings, *, overwrite: boo
 class _Export:
     """One export, with its inputs opened and its outputs checked."""
 
-    def __init__(self, source: str, output: str, settings: ExportSettings) -> None:
+    def __init__(self, patterns: Sequence[str], output: str, settings: ExportSettings) -> None:
         self._settings = settings
         self._format = FORMATS[settings.format]
         self._output = output
         self._counters = Counters()
-        self._source = open_source(source, settings.thresholds, self._counters)
+        self._source = open_source(patterns, settings.thresholds, self._counters)
         self._collection = Passages(files.absolute(settings.collection)) if settings.collection else None
         self._inputs: list[Source | Passages] = [self._source, *filter(None, [self._collection])]
+        self._skipped_urls = [url for pattern in settings.skip for url in files.expand(pattern)]
+        self._input_urls = [*chain.from_iterable(source.urls for source in self._inputs), *self._skipped_urls]
         if self._format.is_beir_folder:
             self.train_url = f"{output}/qrels/train.tsv"
             self.test_url = f"{output}/qrels/test.tsv"
@@ -64,14 +70,16 @@ class _Export:
             self.train_url = output
             self.test_url = _held_out_name(output)
             urls = [output]
-        _require_outside_inputs([*urls, self.test_url] if settings.hold_out else urls, self._inputs)
-        self._miner = None
-        if self._format.mines_negatives and settings.negative_count:
-            retrieval.require_minable(self._inputs[-1])
-            self._miner = retrieval.NegativeMiner(self._inputs[-1].passages())
+        if settings.hold_out:
+            urls.append(self.test_url)
+        outputs.require_distinct(self._input_urls, urls)
+        _require_outside_corpora(urls, self._inputs)
+        self._drawn = review.Drawn(self._skipped_urls) if self._skipped_urls else None
+        self._search = self._open_search() if settings.searches else None
         self._hold_out = choose_hold_out(self._source, settings.hold_out) if settings.hold_out else None
         self._held_out = self._hold_out.documents if self._hold_out else frozenset()
         self._written: dict[str, int] = {}
+        self._bm25: dict[str, dict[str, float]] = {}  # by BEIR's name of the split
 
     def stage(self, staged: outputs.OutputFiles) -> dict[str, Any]:
         """Stage every file, and return the export's result."""
@@ -87,19 +95,30 @@ class _Export:
             pairs = self._pairs(is_test, self._counters)
             if self._format.mines_negatives:
                 pairs = self._with_negatives(pairs, is_test)
-            staged.write(url, self._format.encode(self._counted(url, pairs), self._source.traits))
+            if self._format.is_beir_folder:
+                pairs = self._with_relevant(pairs, is_test)
+            staged.write(url, self._encode(url, pairs))
             if self._hold_out and not self._written[url]:
                 remedy = "change --hold-out, or leave fewer pairs out"
                 raise InputError(f"{url}: would be empty, since no pair of its documents is exported; {remedy}")
         if self._hold_out:
             result["held_out"] = {"documents": self._hold_out.with_pairs, "of": self._hold_out.total_with_pairs}
-        return result | self._counters.to_json()["counts"]
+        if self._bm25:
+            result["bm25"] = self._bm25
+        counts = self._counters.to_json()["counts"]
+        if self._drawn and "skipped" not in counts.get("left_out", {}):
+            log.warning("%s: holds no pair of %s, so none was skipped", ", ".join(self._skipped_urls), self._source.url)
+        if "unchecked" in counts:
+            unchecked = counts["unchecked"]["not_english"]
+            remedy = "give --reader a multilingual model that was trained on SQuAD 2.0"
+            log.warning("%d pairs do not look like English, so no reader checked their passages; %s", unchecked, remedy)
+        return result | counts
 
     def has_stale_test_file(self) -> bool:
         """Tell whether an earlier export's test file would lie beside training pairs that now include its own."""
         if self._hold_out or not files.exists(self.test_url) or files.is_folder(self.test_url):
             return False
-        if any(outputs.is_same_file(self.test_url, source.url) for source in self._inputs):
+        if any(outputs.is_same_file(self.test_url, url) for url in self._input_urls):
             return False
         if self._holds_exported_pair(self.test_url):
             return True
@@ -133,6 +152,9 @@ class _Export:
             if not pair["answers"]["text"] and not self._format.holds_unanswerable:
                 counters.add("left_out", "unanswerable")
                 return False
+            if self._drawn and pair in self._drawn:
+                counters.add("left_out", "skipped")
+                return False
             if max_overlap < 1 and overlap(pair["question"], pair["context"]) > max_overlap:
                 counters.add("left_out", "overlap")
                 return False
@@ -144,25 +166,66 @@ class _Export:
             return pairs
         return nsmallest(self._settings.sample, pairs, key=lambda pair: ids.sample_rank(0, pair["id"]))
 
+    def _encode(self, url: str, pairs: Iterable[Row]) -> Iterable[bytes]:
+        """Encode one file. Sheets that become one sheet, with no pair set apart, keep their rows that are not kept."""
+        settings = self._settings
+        is_whole = not (settings.sample or settings.hold_out or settings.skip or settings.max_overlap < 1)
+        source = self._source
+        if settings.format == "csv" and is_whole and isinstance(source, GoldPairs) and source.is_all_sheets:
+            self._written[url] = len(source.reviewed)
+            self._counters.counts.pop("left_out", None)
+            return review.merged_sheet(source.reviewed)
+        return self._format.encode(self._counted(url, pairs), source.traits)
+
+    def _open_search(self) -> retrieval.PassageSearch | None:
+        """Index the passages. BEIR's files can be written without an index, if the collection is too large for one."""
+        settings = self._settings
+        searched = self._inputs[-1]
+        if self._format.mines_negatives:
+            retrieval.require_minable(searched)
+            passages = searched.passages()
+        elif searched.size > bm25.MAX_PASSAGES:
+            problem = f"{searched.url}: has over {bm25.MAX_PASSAGES:,} passages, which are too many to search"
+            if settings.runs_reader and (settings.reader or settings.threads or settings.device != "auto"):
+                raise InputError(f"{problem}; leave out reader, device and threads")
+            log.warning("%s, so BM25 is not scored, and only each question's own passage is marked relevant", problem)
+            return None
+        else:
+            passages = retrieval.collection_passages(self._source, self._collection, warn=False)
+        verifier = PassageVerifier(settings.reader, settings.device) if settings.runs_reader else None
+        return retrieval.PassageSearch(bm25.BM25Index(passages), verifier, self._counters)
+
+    def _with_relevant(self, pairs: Iterable[Row], is_test: bool) -> Iterator[Row]:
+        """Add the ids of the relevant passages to the pairs, and score BM25 against them."""
+        if not self._search:
+            yield from (pair | {"relevant": [pair["paragraph_id"]]} for pair in pairs)
+            return
+        baseline = bm25.Baseline(self._search.index)
+        for pair in self._search.with_relevant(pairs, self._may_use(is_test)):
+            baseline.add(pair["question"], pair["relevant"])
+            yield pair
+        self._bm25["test" if is_test else "train"] = baseline.means()
+
     def _with_negatives(self, pairs: Iterable[Row], is_test: bool) -> Iterator[Row]:
         """Add negatives to the pairs. Every row has the same columns, so a pair with too few is left out."""
-        if not self._miner:
+        if not self._search:
             yield from (pair | {"negatives": []} for pair in pairs)
             return
         wanted = self._settings.negative_count
-        may_use = self._may_train_on() if self._hold_out and not is_test else lambda *_: True
-        for pair in self._miner.mine(pairs, wanted, may_use):
+        for pair in self._search.with_negatives(pairs, wanted, self._may_use(is_test)):
             if len(pair["negatives"]) == wanted:
                 yield pair
             else:
                 self._counters.add("left_out", "too_few_negatives")
 
-    def _may_train_on(self) -> Callable[[str, str], bool]:
-        """Make the check that no held-out passage is trained on, even as a negative from another document."""
+    def _may_use(self, is_test: bool) -> retrieval.MayUse:
+        """Make the check that no held-out passage is trained on, even as a copy in another document."""
+        if is_test or not self._hold_out:
+            return lambda *_: True
         passages = self._source.document_passages()
         index = PassageIndex(passage["text"] for passage in passages if passage["document_id"] in self._held_out)
 
-        @lru_cache(maxsize=retrieval.MAX_MINED_PASSAGES)
+        @lru_cache(maxsize=bm25.MAX_PASSAGES)
         def may_use(document_id: str, text: str) -> bool:
             return document_id not in self._held_out and not shared_passages(index, text)
 
@@ -188,9 +251,8 @@ class _Export:
             yield row
 
 
-def _require_outside_inputs(urls: list[str], inputs: list[Source | Passages]) -> None:
-    """Refuse an output that is an input, or that is a part of a corpus among the inputs, through any link."""
-    outputs.require_distinct([source.url for source in inputs], urls)
+def _require_outside_corpora(urls: list[str], inputs: list[Source | Passages]) -> None:
+    """Refuse an output that is a part of a corpus among the inputs, through any link."""
     for corpus in inputs:
         if not isinstance(corpus, Passages):
             continue

@@ -24,7 +24,13 @@ class Format(NamedTuple):
     encode: Callable[[Iterable[Row], SourceTraits], Iterable[bytes]]  # turns pairs into a file's bytes
     holds_unanswerable: bool = False  # otherwise questions without an answer are left out, and counted
     mines_negatives: bool = False  # each pair then has `negatives`, a list of passages' texts
-    is_beir_folder: bool = False  # the output is then a folder of passages and queries, and `encode` writes its qrels
+    # The output is then a folder of passages and queries. `encode` writes its qrels, from each pair's `relevant` ids.
+    is_beir_folder: bool = False
+
+    @property
+    def searches(self) -> bool:
+        """Whether the export looks for other passages than each pair's own."""
+        return self.mines_negatives or self.is_beir_folder
 
 
 def squad(pairs: Iterable[Row], source: SourceTraits) -> Iterator[bytes]:
@@ -74,10 +80,11 @@ def sentence_transformers(pairs: Iterable[Row], source: SourceTraits) -> Iterato
 
 
 def beir_qrels(pairs: Iterable[Row], source: SourceTraits) -> Iterator[bytes]:
-    """Encode the table that links each query to its passage."""
+    """Encode the table that links each query to the passages that answer it, its own first."""
     yield b"query-id\tcorpus-id\tscore\n"
     for pair in pairs:
-        yield f"{pair['id']}\t{pair['paragraph_id']}\t1\n".encode()
+        for passage_id in pair["relevant"]:
+            yield f"{pair['id']}\t{passage_id}\t1\n".encode()
 
 
 def beir_query(pair: Row) -> Row:

@@ -1,30 +1,32 @@
-"""What the exports for retrievers need beside the pairs: a collection of passages, and hard negatives from it."""
+"""What the exports for retrievers need beside the pairs: a collection, and its relevant and negative passages."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import Any
-
-import numpy as np
 
 from qgcore.corpus import ids
+from qgcore.counters import Counters
 from qgcore.errors import InputError
+from qgcore.export.bm25 import MAX_PASSAGES, BM25Index
 from qgcore.export.formats import Row
 from qgcore.export.sources import Passages, Source
-from qgcore.metrics.copying import content_words
-from qgcore.progress import log
+from qgcore.export.verifier import PassageVerifier, Reading
+from qgcore.metrics.answers import agreement
+from qgcore.metrics.language import is_unspaced
+from qgcore.progress import Progress, log
+from qgcore.text import words
 
-MAX_MINED_PASSAGES = 1_000_000
+MayUse = Callable[[str, str], bool]  # judges a passage by its document's id and its text
 
-# Anserini's parameters of BM25, which BEIR's baseline uses.
-_K1 = 0.9
-_B = 0.4
-_TERMS = 1 << 22  # words are hashed, so that no vocabulary is held
-_SPARE_CANDIDATES = 100  # how many of the best passages may be passed over
-_BATCH_SCORES = 1 << 23
-_MAX_BATCH_QUESTIONS = 1000
+_BATCH_QUESTIONS = 64
+_SPARE_CANDIDATES = 100  # how many of the best passages may be passed over as negatives
+_MAX_ANSWERING_NEGATIVES = 20  # a question that more passages answer is too vague to train on
+_RELEVANT_DEPTH = 1000  # how far down BM25's ranking a passage that holds the answer is looked for
+_RELEVANT_PER_ROUND = 5  # a question's next passages are read only if one of these was relevant
+_MIN_RELEVANT_MARGIN = 5.0  # below it, a passage mostly just names the answer
+_MIN_RELEVANT_AGREEMENT = 0.8
 
 
-def collection_passages(source: Source, collection: Passages | None) -> Iterator[Row]:
+def collection_passages(source: Source, collection: Passages | None, *, warn: bool = True) -> Iterator[Row]:
     """Yield the passages to search. Every query's passage is among them, even if the collection was cut otherwise."""
     if not collection:
         yield from source.passages()
@@ -33,8 +35,9 @@ def collection_passages(source: Source, collection: Passages | None) -> Iterator
     for passage in collection.passages():
         missing.discard(passage["id"])
         yield passage
-    if missing:
+    if missing and warn:
         log.warning("%s: lacks %d of the passages of %s, which are added", collection.url, len(missing), source.url)
+    if missing:
         yield from (passage for passage in source.passages() if passage["id"] in missing)
 
 
@@ -42,81 +45,119 @@ def require_minable(passages: Source | Passages) -> None:
     """Refuse a collection that is empty, or too large to hold in memory."""
     if not passages.size:
         raise InputError(f"{passages.url}: has no passage to mine negatives among; give another --collection")
-    if passages.size > MAX_MINED_PASSAGES:
+    if passages.size > MAX_PASSAGES:
         raise InputError(
             f"{passages.url}: has {passages.size:,} passages, and negatives are mined among at most "
-            f"{MAX_MINED_PASSAGES:,}; give --collection a folder from `extract --sample`"
+            f"{MAX_PASSAGES:,}; give --collection a folder from `extract --sample`"
         )
 
 
-class NegativeMiner:
-    """Finds the passages that BM25 ranks highest for a question, of those that do not hold its answer.
+class PassageSearch:
+    """Finds each pair's other passages with BM25, and has the verifier, if there is one, read them."""
 
-    It scores a batch of questions with one sparse product. bm25s 0.3 scores them one by one, which took twice as long
-    on 94,000 passages, and took half as long again to build its index.
-    """
+    def __init__(self, index: BM25Index, verifier: PassageVerifier | None, counters: Counters) -> None:
+        self.index = index
+        self._verifier = verifier
+        self._counters = counters
 
-    def __init__(self, passages: Iterable[Row]) -> None:
-        from sklearn.feature_extraction.text import HashingVectorizer  # it is slow to load
+    def with_relevant(self, pairs: Iterable[Row], may_use: MayUse) -> Iterator[Row]:
+        """Add `relevant` to each pair: the id of its own passage, and of each other that gives the same answer."""
+        for batch in self._batches(pairs):
+            relevant = [[pair["paragraph_id"]] for pair in batch]
+            unread = {row: self._holding_answer(pair, may_use) for row, pair in enumerate(batch) if self._checks(pair)}
+            while unread:
+                wanted = [(row, passage) for row in unread for passage in islice(unread[row], _RELEVANT_PER_ROUND)]
+                found = [
+                    (row, passage)
+                    for (row, passage), reading in zip(wanted, self._read(batch, wanted), strict=True)
+                    if _gives_answer(reading, batch[row])
+                ]
+                for row, passage in found:
+                    relevant[row].append(self.index.ids[passage])
+                unread = {row: unread[row] for row, _ in found}
+            for pair, passage_ids in zip(batch, relevant, strict=True):
+                self._counters.add("also_relevant", "passages", len(passage_ids) - 1)
+                self._counters.add("also_relevant", "questions", int(len(passage_ids) > 1))
+                yield pair | {"relevant": passage_ids}
 
-        self._texts: list[str] = []
-        self._documents: list[str] = []
-        self._vectorizer = HashingVectorizer(
-            n_features=_TERMS, analyzer=content_words, alternate_sign=False, norm=None, dtype=np.float32
-        )
-        self._weights = _bm25_weights(self._vectorizer.transform(map(self._store, passages)))  # [terms, passages]
+    def with_negatives(self, pairs: Iterable[Row], count: int, may_use: MayUse) -> Iterator[Row]:
+        """Add up to `count` `negatives` to each pair, hardest first. None of them holds its answer, or gives another.
 
-    def mine(self, pairs: Iterable[Row], count: int, may_use: Callable[[str, str], bool]) -> Iterator[Row]:
-        """Add up to `count` `negatives` to each pair, hardest first. `may_use` judges a document's id and a text."""
+        A doubtful passage costs nothing to pass over, so here any answer that the verifier prefers to none counts.
+        """
+        for batch in self._batches(pairs):
+            unread = [self._lacking_answer(pair, count + _SPARE_CANDIDATES, may_use) for pair in batch]
+            negatives: list[list[int]] = [[] for _ in batch]
+            open_rows = []
+            for row, pair in enumerate(batch):
+                if self._checks(pair):
+                    open_rows.append(row)
+                    unread[row] = islice(unread[row], count + _MAX_ANSWERING_NEGATIVES)
+                else:
+                    negatives[row] += islice(unread[row], count)
+            while wanted := [
+                (row, passage) for row in open_rows for passage in islice(unread[row], count - len(negatives[row]))
+            ]:
+                for (row, passage), reading in zip(wanted, self._read(batch, wanted), strict=True):
+                    if reading.margin > 0:
+                        self._counters.add("negatives", "passed_over_as_answering")
+                    else:
+                        negatives[row].append(passage)
+            for pair, passages in zip(batch, negatives, strict=True):
+                yield pair | {"negatives": [self.index.texts[passage] for passage in passages]}
+
+    def _batches(self, pairs: Iterable[Row]) -> Iterator[list[Row]]:
         pairs = iter(pairs)
-        batch_size = min(max(_BATCH_SCORES // len(self._texts), 1), _MAX_BATCH_QUESTIONS)
-        depth = count + _SPARE_CANDIDATES
-        while batch := list(islice(pairs, batch_size)):
-            scores = self._vectorizer.transform(pair["question"] for pair in batch) @ self._weights
-            for pair, start, end in zip(batch, scores.indptr, scores.indptr[1:], strict=False):
-                ranked = _top_passages(scores.indices[start:end], scores.data[start:end], depth)
-                negatives = (
-                    self._texts[index]
-                    for index in chain(ranked, self._unranked(ranked, pair["question"], depth))
-                    if not _holds_answer(self._texts[index], pair)
-                    and may_use(self._documents[index], self._texts[index])
-                )
-                yield pair | {"negatives": list(islice(negatives, count))}
+        progress = Progress("searching", "questions")
+        while batch := list(islice(pairs, _BATCH_QUESTIONS)):
+            yield batch
+            progress.advance(len(batch))
+        progress.finish()
 
-    def _store(self, passage: Row) -> str:
-        """Keep a passage, and return the text by which it is found."""
-        self._texts.append(passage["text"])
-        self._documents.append(passage["document_id"])
-        return f"{passage['title']} {passage['text']}"
+    def _checks(self, pair: Row) -> bool:
+        """Tell whether the verifier reads a pair's other passages, and count the pair if it cannot."""
+        if self._verifier and not self._verifier.can_judge(pair):
+            self._counters.add("unchecked", "not_english")
+            return False
+        return self._verifier is not None
 
-    def _unranked(self, ranked: list[int], question: str, count: int) -> Iterator[int]:
-        """Yield other passages. If too few share a word with a question, an easy negative beats losing the pair."""
-        first = ids.sample_rank(0, question)
-        for step in range(min(count, len(self._texts))):
-            index = (first + step) % len(self._texts)
-            if index not in ranked:
-                yield index
+    def _read(self, batch: list[Row], wanted: list[tuple[int, int]]) -> list[Reading]:
+        assert self._verifier
+        return self._verifier.read([(batch[row]["question"], self.index.texts[passage]) for row, passage in wanted])
+
+    def _holding_answer(self, pair: Row, may_use: MayUse) -> Iterator[int]:
+        """Yield the other passages that hold a pair's answer as whole words, in BM25's order."""
+        answers = [_spaced_words(answer) for answer in pair["answers"]["text"]]
+        for passage in self.index.search(pair["question"], _RELEVANT_DEPTH):
+            text = self.index.texts[passage]
+            if self.index.ids[passage] == pair["paragraph_id"] or not _holds_answer(text, pair):
+                continue
+            is_whole = is_unspaced(text) or any(answer in _spaced_words(text) for answer in answers)
+            if is_whole and may_use(self.index.documents[passage], text):
+                yield passage
+
+    def _lacking_answer(self, pair: Row, depth: int, may_use: MayUse) -> Iterator[int]:
+        """Yield the passages that lack a pair's answer, in BM25's order.
+
+        Others follow, since if too few share a word with the question, an easy negative beats losing the pair.
+        """
+        ranked = self.index.search(pair["question"], depth)
+        size = len(self.index.texts)
+        first = ids.sample_rank(0, pair["question"])
+        others = ((first + step) % size for step in range(min(depth, size)))
+        for passage in chain(ranked, (passage for passage in others if passage not in ranked)):
+            text = self.index.texts[passage]
+            if not _holds_answer(text, pair) and may_use(self.index.documents[passage], text):
+                yield passage
 
 
-def _bm25_weights(counts: Any) -> Any:
-    """Turn a sparse [passages, terms] matrix of counts into a [terms, passages] matrix of BM25's weights."""
-    lengths = np.asarray(counts.sum(axis=1)).ravel()
-    saturation = _K1 * (1 - _B + _B * lengths / max(lengths.mean(), 1))
-    counts.data /= counts.data + np.repeat(saturation, np.diff(counts.indptr))
-    weights = counts.T.tocsr()
-    document_frequency = np.diff(weights.indptr)
-    idf = np.log1p((len(lengths) - document_frequency + 0.5) / (document_frequency + 0.5))
-    weights.data *= np.repeat(idf.astype(np.float32), document_frequency)
-    return weights
+def _gives_answer(reading: Reading, pair: Row) -> bool:
+    is_same = any(agreement(answer, reading.answer) >= _MIN_RELEVANT_AGREEMENT for answer in pair["answers"]["text"])
+    return is_same and reading.margin >= _MIN_RELEVANT_MARGIN
 
 
-def _top_passages(passages: np.ndarray, scores: np.ndarray, count: int) -> list[int]:
-    """Rank the best passages. Ties go to the earlier one, so that the order of the scores does not matter."""
-    if len(scores) > count:
-        is_high = scores >= np.partition(scores, -count)[-count]
-        passages = passages[is_high]
-        scores = scores[is_high]
-    return passages[np.lexsort((passages, -scores))[:count]].tolist()
+def _spaced_words(text: str) -> str:
+    return f" {' '.join(words(text))} "
 
 
 def _holds_answer(text: str, pair: Row) -> bool:

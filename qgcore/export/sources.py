@@ -1,13 +1,13 @@
 """What an export reads: a corpus, a shard at a time, or a gold file such as a reviewed sheet."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from qgcore.corpus import ids
 from qgcore.corpus.manifest import read_manifest, why_partial
 from qgcore.corpus.shard_files import files_of, first_damage, table_rows
 from qgcore.counters import Counters
-from qgcore.datasets import offsets, squad
+from qgcore.datasets import offsets, review, squad
 from qgcore.errors import InputError
 from qgcore.export.formats import Row, SourceTraits
 from qgcore.pairs import stored
@@ -22,6 +22,7 @@ class Passages:
 
     def __init__(self, folder: str, *tables: str) -> None:
         self.url = folder
+        self.urls = [folder]
         self.manifest = read_manifest(folder)
         self.size: int = self.manifest["counts"]["paragraphs"]["kept"]
         damage = first_damage(files_of(folder, self.manifest["shards"], "paragraphs", *tables))
@@ -72,17 +73,23 @@ class CorpusPairs(Passages):
 
 
 class GoldPairs:
-    """A gold file's questions, under their own ids. Those whose offset is wrong are left out, and counted."""
+    """Gold files' questions, under their own ids. Those whose offset is wrong are left out, and counted."""
 
-    def __init__(self, url: str, thresholds: Mapping[str, float], counters: Counters) -> None:
+    def __init__(self, urls: Sequence[str], thresholds: Mapping[str, float], counters: Counters) -> None:
+        self.urls = urls
+        self.url = ", ".join(urls)  # for messages
         if thresholds:
-            raise InputError(f"{url}: holds no scores; leave {min(thresholds)} out, or `rescore` it first")
-        self.url = url
+            raise InputError(f"{self.url}: holds no scores; leave {min(thresholds)} out, or `rescore` it first")
+        self.reviewed = review.read_sheets(list(filter(review.is_sheet, urls)), need_answers=True)
+        self.is_all_sheets = all(map(review.is_sheet, urls))
         self._pairs: list[Row] = []
         self._passages: dict[str, Row] = {}
         self._document_passages: dict[tuple[str, str], Row] = {}
-        rows = list(squad.read_rows(url, counters))
-        squad.require_unique_ids((row["id"] for row in rows), url)
+        rows = list(squad.read_rows(urls, counters))
+        squad.require_unique_ids((row["id"] for row in rows), self.url)
+        for reviewed in self.reviewed:
+            if not reviewed.is_kept:
+                counters.add("left_out", "marked_no" if reviewed.mark else "unmarked")
         for row in rows:
             paragraph_id = ids.paragraph_id(row["context"])
             document_id = row["document_id"] or row["title"] or paragraph_id
@@ -114,14 +121,18 @@ class GoldPairs:
         return {pair["document_id"] for pair in self._pairs}
 
     def why_partial(self) -> str:
-        return f"{base_name(self.url)} holds only the passages of its questions"
+        return f"{', '.join(map(base_name, self.urls))} holds only the passages of its questions"
 
 
 Source: TypeAlias = CorpusPairs | GoldPairs
 
 
-def open_source(url: str, thresholds: Mapping[str, float], counters: Counters) -> Source:
-    """Open a gold file, or else a corpus's folder."""
-    if files.exists(url) and not files.is_folder(url):
-        return GoldPairs(url, thresholds, counters)
-    return CorpusPairs(url, thresholds)
+def open_source(patterns: Sequence[str], thresholds: Mapping[str, float], counters: Counters) -> Source:
+    """Open some gold files as one, or else a corpus's folder."""
+    urls = list(dict.fromkeys(url for pattern in patterns for url in files.expand(pattern)))
+    folders = list(filter(files.is_folder, urls))
+    if not folders:
+        return GoldPairs(urls, thresholds, counters)
+    if len(urls) > 1:
+        raise InputError(f"{folders[0]}: is a folder, and only sheets and gold files are merged; export it alone")
+    return CorpusPairs(folders[0], thresholds)

@@ -43,6 +43,14 @@ def format_names(names: Iterable[object]) -> str:
 # Reading
 
 
+class SheetRow(NamedTuple):
+    """A row of a table, and where it lies."""
+
+    line: int  # its first line in the file
+    number: int  # as a spreadsheet shows it, where a cell with line breaks is still in one row
+    cells: dict[str, str] | BadRow
+
+
 def read_table(url: str, required: RequiredColumns) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield the rows as `read_rows` does, but refuse the file at a bad one."""
     for line, row in read_rows(url, required):
@@ -54,7 +62,14 @@ def read_table(url: str, required: RequiredColumns) -> Iterator[tuple[int, dict[
 def read_rows(
     url: str, required: RequiredColumns, encoding: str | None = None, remedy: str = "add one"
 ) -> Iterator[tuple[int, dict[str, str] | BadRow]]:
-    """Yield the first line of each row that is not empty, with its cells by `column_key`.
+    """Yield the first line and the cells of each row, as `read_sheet` reads them."""
+    return ((row.line, row.cells) for row in read_sheet(url, required, encoding, remedy))
+
+
+def read_sheet(
+    url: str, required: RequiredColumns, encoding: str | None = None, remedy: str = "add one"
+) -> Iterator[SheetRow]:
+    """Yield each row that is not empty, with its cells by `column_key`.
 
     A row with more cells than the header is a BadRow. A stray quote is an InputError, since it hides where the rows
     part. So is a missing header, for which `remedy` is the advice.
@@ -65,11 +80,12 @@ def read_rows(
     header = _find_header(url, [line[:_MAX_HEADER_CHARACTERS] for line in head], required, remedy)
     width = len(header.names)
     empty_row = dict.fromkeys(header.names, "")
-    for line, cells in _records(url, chain(head[header.lines_above + 1 :], lines), header):
+    records = _records(url, chain(head[header.lines_above + 1 :], lines), header)
+    for number, (line, cells) in enumerate(records, header.lines_above + 2):
         if any(cell.strip() for cell in cells[width:]):
-            yield line, BadRow(f"it has {len(cells)} cells under {width} headings")
+            yield SheetRow(line, number, BadRow(f"it has {len(cells)} cells under {width} headings"))
         elif any(cell.strip() for cell in cells):
-            yield line, empty_row | dict(zip(header.names, cells, strict=False))
+            yield SheetRow(line, number, empty_row | dict(zip(header.names, cells, strict=False)))
 
 
 class _Header(NamedTuple):

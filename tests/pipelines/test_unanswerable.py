@@ -44,7 +44,8 @@ def test_unanswerable_rows_are_counted_verified_and_exported(rescore, cli, rows_
     assert squad["version"] == "v2.0"
     assert all(qa["is_impossible"] == (not qa["answers"]) for qa in qas)
     for layout in ("csv", "beir", "sentence-transformers"):
-        exported = cli("export", corpus, "--format", layout, "--output", tmp_path / layout)
+        no_model = [] if layout == "csv" else ["--reader", "none"]
+        exported = cli("export", corpus, "--format", layout, "--output", tmp_path / layout, *no_model)
         assert exported.result["left_out"]["unanswerable"] == len(kept)
 
 

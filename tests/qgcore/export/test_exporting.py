@@ -24,7 +24,7 @@ def build(tmp_path_factory, sample, tiny_generator, tiny_reader):
             "--reader",
             tiny_reader,
             "--filters",
-            "round_trip,unsure,duplicate",
+            "round_trip,duplicate",
             *more,
         ]
         options += ["--min-round-trip", threshold, "--beams", 1, "--workers", 1, "--shard-size", 9]
@@ -110,9 +110,9 @@ def test_a_marked_and_mended_review_sheet_loads_as_gold(export, corpus, rows_of,
     assert "pass --overwrite" in export("csv", "review.csv").error
 
 
-def test_an_answer_that_is_not_in_its_context_is_refused_by_line(tmp_path):
+def test_an_answer_that_is_not_in_its_context_is_refused_by_row(tmp_path):
     (tmp_path / "gold.csv").write_text("question,answer,context\nWhen?,5-May,It was May 5.\n")
-    with pytest.raises(InputError, match="line 2: the answer '5-May' is not in the context"):
+    with pytest.raises(InputError, match=r"row 2 \('5-May'\): the answer is not in the context"):
         read_questions(str(tmp_path / "gold.csv"))
 
 

@@ -29,7 +29,7 @@ def gold(write_jsonl):
 
 
 def held_out(url, share):
-    return hold_out.choose_hold_out(open_source(url, {}, Counters()), share).documents
+    return hold_out.choose_hold_out(open_source([url], {}, Counters()), share).documents
 
 
 @pytest.mark.parametrize("exact_groups", [0, 100])

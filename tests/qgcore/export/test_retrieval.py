@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from qgcore.counters import Counters
 from qgcore.datasets.squad import read_questions
-from qgcore.export.retrieval import NegativeMiner
+from qgcore.export import bm25
+from qgcore.export.retrieval import PassageSearch
+from qgcore.export.verifier import PassageVerifier, Reading
 from qgcore.metrics.copying import overlap
 
 RELEASE = Path(__file__).parents[2] / "releases/b582bf1"
@@ -25,6 +28,19 @@ def corpus(tmp_path):
 def export(cli, corpus, tmp_path):
     def run(kind, name, *options, source=corpus):
         return cli("export", source, "--format", kind, "--output", tmp_path / name, *options)
+
+    return run
+
+
+@pytest.fixture
+def mine():
+    def run(texts, count, may_use=lambda *_: True):
+        passages = ({"id": name, "title": "", "text": text, "document_id": name} for name, text in texts.items())
+        counters = Counters()
+        search = PassageSearch(bm25.BM25Index(passages), PassageVerifier(None, "cpu"), counters)
+        pair = {"question": "Who built the Orvale mill?", "context": "Ann Quill.", "answers": {"text": ["Ann Quill"]}}
+        (mined,) = search.with_negatives([pair], count, may_use)
+        return mined["negatives"], counters.to_json()["counts"]
 
     return run
 
@@ -58,7 +74,7 @@ def test_overlap_selects_and_counts_each_pair_once(export, write_jsonl, tmp_path
     assert [row["text"] for row in lines(tmp_path / "beir/queries.jsonl")] == asked[1:]
 
 
-def test_negatives_are_ranked_by_rare_words_and_never_hold_the_answer():
+def test_negatives_are_ranked_by_rare_words_and_never_hold_the_answer(mine):
     texts = {
         "own": "The Orvale mill was built by Ann Quill.",
         "also answers": "ANN QUILL built the Orvale mill and a barn.",
@@ -68,10 +84,89 @@ def test_negatives_are_ranked_by_rare_words_and_never_hold_the_answer():
         "no word": "Barley grows well.",
         **{f"filler {at}": f"Another wall, with a long gate, was built by farmer number {at}." for at in range(4)},
     }
-    miner = NegativeMiner({"title": "", "text": text, "document_id": name} for name, text in texts.items())
-    pair = {"question": "Who built the Orvale mill?", "answers": {"text": ["Ann Quill"]}}
-    (mined,) = miner.mine([pair], 9, lambda document, _: not document.startswith("filler"))
-    assert mined["negatives"] == [texts[name] for name in ("both", "rare word", "common word", "no word")]
+    negatives, _ = mine(texts, 9, lambda document, _: not document.startswith("filler"))
+    assert negatives == [texts[name] for name in ("both", "rare word", "common word", "no word")]
+
+
+def test_a_passage_that_answers_in_other_words_is_no_negative(mine, readings):
+    texts = {"answers": "Mrs Quill built the Orvale mill.", "hard": "The Orvale mill burnt.", "easy": "A mill."}
+    readings["Mrs Quill built"] = Reading("Mrs Quill", 0.5)
+    assert mine(texts, 2) == ([texts["hard"], texts["easy"]], {"negatives": {"passed_over_as_answering": 1}})
+
+
+@pytest.fixture
+def mill(write_jsonl, cli, tmp_path):
+    """Exports one question with some other passages, and returns the run and the texts that are marked relevant."""
+
+    def run(others, *options, context="The Orvale mill was built by Ann Quill."):
+        asked = {"id": "q", "context": context, "question": "Who built the Orvale mill?", "answers": ["Ann Quill"]}
+        gold = write_jsonl([asked, *({"context": text, "question": "?", "is_impossible": True} for text in others)])
+        done = cli("export", gold, "--format", "beir", "--output", tmp_path / "beir", "--overwrite", *options)
+        texts = {row["_id"]: row["text"] for row in lines(tmp_path / "beir/corpus.jsonl")}
+        qrels = (tmp_path / "beir/qrels/train.tsv").read_text().splitlines()[1:]
+        return done, [texts[line.split("\t")[1]] for line in qrels]
+
+    return run
+
+
+def test_only_a_passage_that_surely_gives_the_same_answer_is_also_relevant(mill, readings):
+    readings |= {
+        "Ann Quill built the mill.": Reading("Ann Quill", 9),
+        "Ann Quill sold the mill.": Reading("Ann Quill", 2),
+        "Bo built a mill for Ann Quill.": Reading("Bo", 9),
+    }
+    done, relevant = mill(readings)
+    assert relevant == ["The Orvale mill was built by Ann Quill.", "Ann Quill built the mill."]
+    assert done.result["also_relevant"] == {"passages": 1, "questions": 1}
+    assert (done.result["pairs"].popitem()[1], done.result["bm25"]["train"]["recall@1"]) == (1, 0.5)
+    assert mill(readings, "--reader", "none")[1] == relevant[:1]
+
+
+def test_every_copy_of_a_repeated_fact_is_found(mill, readings):
+    readings["Ann Quill built"] = Reading("Ann Quill", 9)
+    _, relevant = mill([f"Ann Quill built the mill, says book {number}." for number in range(17)])
+    assert len(set(relevant)) == len(relevant) == 18
+
+
+def test_the_english_reader_does_not_judge_another_language(mill, readings):
+    readings["Ann Quill built"] = Reading("Ann Quill", 9)
+    done, relevant = mill(["Ann Quill built the mill."], context="Мельницу в Орвале построила Ann Quill.")
+    assert (len(relevant), done.result["unchecked"], "--reader" in done.log) == (1, {"not_english": 1}, True)
+
+
+def test_no_held_out_passage_is_relevant_to_a_training_question(export, write_jsonl, readings, tmp_path):
+    readings["Ann"] = Reading("Ann", 9)
+    rows = ({"context": f"Ann built mill {name}.", "question": "Who built it?", "answers": ["Ann"]} for name in "wxyz")
+    export("beir", "beir", "--hold-out", 0.5, source=write_jsonl(rows))
+    train, test = (
+        {line.split("\t")[1] for line in (tmp_path / f"beir/qrels/{part}.tsv").read_text().splitlines()[1:]}
+        for part in ("train", "test")
+    )
+    assert (len(train), len(test)) == (2, 4)
+
+
+@pytest.mark.hub
+def test_the_default_reader_tells_an_answer_from_a_mention(mill):
+    others = ["In 1790, Ann Quill built the Orvale mill.", "Ann Quill never saw a mill, and lived in Leeds."]
+    assert mill(others)[1][1:] == others[:1]
+
+
+def test_recall_and_ndcg_are_trec_evals():
+    ranked = ["x", "a", *(f"y{rank}" for rank in range(9)), "b"]
+    expected = {"recall@1": 0, "recall@10": 1 / 3, "recall@100": 2 / 3, "ndcg@10": 0.29608}
+    assert bm25.ranking_measures(ranked, {"a", "b", "c"}) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_collection_too_large_to_search_is_still_exported(export, monkeypatch):
+    monkeypatch.setattr(bm25, "MAX_PASSAGES", 1)
+    done = export("beir", "beir")
+    assert (done.status, "bm25" in done.result, "BM25 is not scored" in done.log) == (0, False, True)
+    assert "leave out reader" in export("beir", "beir", "--reader", "any").error
+
+
+@pytest.mark.parametrize("options", [("--reader", "none"), ("--device", "cpu")])
+def test_an_export_that_runs_no_model_refuses_a_models_settings(export, options):
+    assert "leave out" in export("csv", "a.csv", *options).error
 
 
 @pytest.mark.parametrize(("count", "names"), [(0, []), (1, ["negative"]), (2, ["negative_1", "negative_2"])])
@@ -142,3 +237,49 @@ def test_a_gold_file_is_neither_replaced_nor_given_thresholds(export, write_json
     gold = write_jsonl([{"context": "Ann built it.", "question": "Who?", "answers": ["Ann"]}], "gold.jsonl")
     assert "both an input and an output" in export("jsonl", "gold.jsonl", source=gold).error
     assert "holds no scores" in export("jsonl", "a.jsonl", "--min-quality", 0.9, source=gold).error
+
+
+def sheet_rows(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def mark(path, *marks):
+    rows = [row | {"keep": keep} for row, keep in zip(sheet_rows(path), marks, strict=True)]
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return rows
+
+
+def test_rounds_of_review_share_no_row_and_merge_into_one_sheet(export, cli, tmp_path):
+    export("csv", "round-1.csv", "--sample", 3)
+    first = mark(tmp_path / "round-1.csv", "yes", "no", "")
+    done = export("csv", "round-2.csv", "--sample", 2, "--skip", tmp_path / "round-1.csv")
+    assert (done.result["left_out"], "1 of its rows are not marked" in done.log) == ({"skipped": 3}, True)
+    second = mark(tmp_path / "round-2.csv", "no", "yes")
+    sheets = sorted(tmp_path.glob("round-*.csv"))
+    cli("export", *sheets, "--format", "csv", "--output", tmp_path / "merged.csv")
+    assert sheet_rows(tmp_path / "merged.csv") == first + second
+
+    export("csv", "next.csv", "--sample", 1, "--skip", tmp_path / "merged.csv")
+    assert len({row["id"] for row in first + second + sheet_rows(tmp_path / "next.csv")}) == 6
+    done = cli("export", *sheets, tmp_path / "merged.csv", "--format", "jsonl", "--output", tmp_path / "a.jsonl")
+    assert [row["id"] for row in lines(tmp_path / "a.jsonl")] == [first[0]["id"], second[1]["id"]]
+    assert done.result["left_out"] == {"marked_no": 2, "unmarked": 1}
+    assert "both an input" in export("csv", "round-2.csv", "--skip", tmp_path / "round-*.csv", "--overwrite").error
+
+
+def test_a_row_that_lost_its_id_is_skipped_by_its_wording(export, tmp_path):
+    export("csv", "round-1.csv", "--sample", 1)
+    (row,) = sheet_rows(tmp_path / "round-1.csv")
+    (tmp_path / "round-1.csv").write_text((tmp_path / "round-1.csv").read_text().replace(row["id"], ""))
+    assert export("csv", "round-2.csv", "--skip", tmp_path / "round-1.csv").result["left_out"] == {"skipped": 1}
+
+
+def test_a_sheet_shows_each_pairs_quality(export, rows_of, tmp_path):
+    corpus = shutil.copytree(RELEASE.parent / "d85ef33/corpus", tmp_path / "scored")
+    export("csv", "a.csv", source=corpus)
+    shown = [float(row["quality"]) for row in sheet_rows(tmp_path / "a.csv")]
+    assert shown == pytest.approx([row["scores"]["quality"] for row in rows_of(corpus, "pairs")], abs=5e-4)

@@ -1,0 +1,48 @@
+"""The reader that tells whether a passage other than a pair's own answers its question."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from qgcore.export.formats import Row
+from qgcore.metrics.language import is_foreign
+from qgcore.reader.settings import DEFAULT_VERIFIER
+from qgcore.storage import hub
+
+if TYPE_CHECKING:
+    from qgcore.reader.model import Reader
+
+
+class Reading(NamedTuple):
+    """The best answer that a passage gives."""
+
+    answer: str
+    margin: float  # by how many logits the reader prefers it to no answer
+
+
+class PassageVerifier:
+    """A reader that can abstain. It loads at its first use, since an export may have no passage to check."""
+
+    def __init__(self, model: str | None, device: str) -> None:
+        self._model = hub.pin(model) if model else None  # so that a wrong name is refused at once
+        self._device = device
+
+    def can_judge(self, pair: Row) -> bool:
+        """Tell whether the reader knows a pair's language. One that the user chose is taken to know it."""
+        return self._model is not None or not is_foreign(pair["context"])
+
+    def read(self, questions: Sequence[tuple[str, str]]) -> list[Reading]:
+        """Answer each (question, passage)."""
+        if not questions:
+            return []
+        from qgcore.reader.prediction import predict
+
+        threshold = self._reader.no_answer_threshold
+        return [Reading(answer.text, answer.margin - threshold) for answer in predict(self._reader, questions)]
+
+    @cached_property
+    def _reader(self) -> "Reader":
+        from qgcore.reader.prediction import load_reader
+        from qgcore.runtime.devices import choose
+
+        return load_reader(self._model or hub.pin(DEFAULT_VERIFIER), choose(self._device, allow_int8=True))
