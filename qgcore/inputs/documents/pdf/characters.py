@@ -43,6 +43,15 @@ _SYMBOL_FONT = {
         strict=True,
     )
 }
+# Many journals are set with these fonts of symbols, which name each one as the letter that has its code.
+_JOURNAL_FONTS = {
+    **dict.fromkeys(("AdvP4C4E74", "AdvMathSymb"), str.maketrans("¼þðÞ½", "=+()[")),
+    "AdvP4C4E51": str.maketrans(":;=", ".,/"),
+    "AdvPS44A44B": str.maketrans("ed", "–—"),
+    "AdvPS3F4C13": {code - 0xF000: symbol for code, symbol in _SYMBOL_FONT.items()},
+    "AdvPS7CFD": str.maketrans("£y", "×†"),
+    **dict.fromkeys(("AdvPS7DA6", "MathematicalPi-One"), str.maketrans("123456,.#$", "+−×÷=±<>≤≥")),
+}
 _PICTURE_FONT = re.compile(r"dings|dingbat|awesome", re.IGNORECASE)
 _UNREADABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd█]+")
 _LOST_LIGATURE = re.compile(f"(?<![A-Za-z])[A-Za-z]*+{HOLE}[a-z]*")
@@ -105,6 +114,8 @@ def spell(text: str, font_name: str) -> str:
     """Return a word in ordinary characters, with a hole for each stretch that names none."""
     if len(text) == 1 and _PICTURE_FONT.search(font_name):
         return text if BULLET_GLYPH.match(text) else HOLE
+    if font_name in _JOURNAL_FONTS:
+        text = text.translate(_JOURNAL_FONTS[font_name])
     if text.isascii() and text.isprintable():
         return text
     text = text.translate(_PLAIN)

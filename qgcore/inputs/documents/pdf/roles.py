@@ -230,9 +230,10 @@ class Classifier:
             return False
         is_wide = box.right - box.left > 0.8 * self._body.width
         has_body_font = any(line.font.name == self._body.font.name for line in box.lines)
-        return (has_body_font and (is_wide or ends_paragraph(box.text) or box.text.startswith(BULLET))) or (
-            is_wide and headings.is_paragraph(box) and is_same_size(box.size, self._body.size)
-        )
+        is_listed = box.text.startswith(BULLET) or (box.kind == "item" and len(box.lines) > 1)
+        if has_body_font and (is_wide or is_listed or ends_paragraph(box.text)):
+            return True
+        return is_wide and headings.is_paragraph(box) and is_same_size(box.size, self._body.size)
 
     def _mark_list(self, box: Box) -> None:
         """Mark the entries under a heading such as "References" or "Contents"."""

@@ -82,3 +82,10 @@ def test_an_old_tex_font_of_text_is_trusted_for_its_punctuation_but_not_for_gree
 
 def test_the_place_of_an_amino_acid_is_no_citation():
     assert characters.superscript("369", "bond with Tyr", "", is_math=False) == "369"
+
+
+@pytest.mark.parametrize(
+    ("text", "font", "expected"), [("m", "AdvPS3F4C13", "μ"), ("¼", "AdvP4C4E74", "="), ("e", "AdvPS44A44B", "–")]
+)
+def test_a_journals_font_of_symbols_gives_the_symbol(text, font, expected):
+    assert characters.spell(text, font) == expected
