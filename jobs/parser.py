@@ -175,10 +175,11 @@ def _click_parameter(parameter: Parameter) -> click.Parameter:
     if parameter.positional:
         count = -1 if parameter.is_list else 1
         return click.Argument([parameter.name], parameter.required, nargs=count, metavar=usage_of(parameter))
+    names = [parameter.flag, parameter.name]
     if parameter.item_type is bool:
-        return click.Option([parameter.flag], is_flag=True)
+        return click.Option(names, is_flag=True)
     # Every option collects all of its values, so that a repeated one can be refused.
-    return click.Option([parameter.flag], type=parameter.item_type, multiple=True, required=parameter.required)
+    return click.Option(names, type=parameter.item_type, multiple=True, required=parameter.required)
 
 
 def _verbose_option() -> click.Option:

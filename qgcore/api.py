@@ -36,7 +36,10 @@ class Generator(GenerateSettings):
 
     def __post_init__(self) -> None:
         parameters = parameters_of(GenerateSettings)
-        for name, value in validate({name: getattr(self, name) for name in parameters}, parameters).items():
+        given = {
+            name: getattr(self, name) for name in parameters if getattr(self, name) is not parameters[name].default
+        }
+        for name, value in validate(given, parameters).items():
             object.__setattr__(self, name, value)
         super().__post_init__()
         _ = self.generation  # so that a wrong model is refused now

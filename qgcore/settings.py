@@ -37,6 +37,7 @@ class Setting:
     choices: Sequence[str] = ()
     # A path or a model is relative to its config file, and no output may be one of the inputs or models.
     role: Literal["input", "output", "model", "path"] | None = None
+    flag: str | None = None  # only where the flag's word, such as "for", cannot be a name in Python
 
     @property
     def limits(self) -> str | None:
@@ -75,7 +76,7 @@ class Parameter:
 
     @property
     def flag(self) -> str:
-        return f"--{self.name.replace('_', '-')}"
+        return self.setting.flag or f"--{self.name.replace('_', '-')}"
 
     @property
     def is_list(self) -> bool:

@@ -80,6 +80,13 @@ class Job:
         return self.inputs[0].kind == "gold"
 
     @property
+    def keeps_input_whole(self) -> bool:
+        """Whether it takes its input's pairs as they are: those of a corpus, or of a gold file that it only labels."""
+        if not self.generation or self.can_write:
+            return False
+        return self.generation.selection.keep_all or not self.has_given_pairs
+
+    @property
     def reused(self) -> tuple[Previous, ...]:
         """The corpora whose pairs it reuses. Where both have a paragraph, the later one's pairs are taken."""
         return tuple(corpus for corpus in (self.salvaged, self.previous) if corpus)
@@ -195,8 +202,9 @@ def prepare_rescoring(
     if not files.is_folder(source):
         urls = files.expand(source)
         _require_outside(output, urls)
-        inputs = tuple(Input(url, "gold", files.file_version(url)) for url in urls)
         generation = pin_rescoring(settings, revisions)
+        reading = {"keep_all": True} if generation.selection.keep_all else None
+        inputs = tuple(Input(url, "gold", files.file_version(url), reading=reading) for url in urls)
         return Job(output, inputs, extraction, generation, RunChecks(), default_filters=settings.uses_default_filters)
 
     source = files.absolute(source)

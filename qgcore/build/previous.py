@@ -9,6 +9,7 @@ from qgcore.corpus.manifest import ShardEntry, find_corpus, other_recipes, read_
 from qgcore.corpus.public_names import public_name
 from qgcore.errors import InputError
 from qgcore.pairs.filters.filter import Recipe
+from qgcore.pairs.filters.teacher import TEACHER
 from qgcore.pairs.generation import WRITER, differ_by_release, fingerprints, writer_part
 from qgcore.pairs.writer import has_given_answers
 from qgcore.progress import log
@@ -55,6 +56,8 @@ def open_previous(url: str, recipe: Mapping[str, Any], *, force: bool = False) -
     has_unanswerable = "unanswerable" in old_selection
     if has_unanswerable and "unanswerable" not in recipe["selection"]:
         log.warning("%s: its unanswerable questions are left out; give --unanswerable to have them", folder)
+    if TEACHER.name in old and TEACHER.name not in new:
+        log.warning("%s: its teacher's labels are left out; give --teacher to have them", folder)
     has_unscored = new["scores_malformed"] and not old["scores_malformed"]
     return Previous(
         url=folder,

@@ -22,6 +22,7 @@ _LOSSES = {
     ("answers", "unreadable"): "cells of answers could not be read",
     ("questions", "too_long"): "questions whose paragraph is too long were left out",
     ("questions", "wrong_offset"): "questions whose answer is not at its answer_start were left out",
+    ("offsets", "wrong_further_answer"): "further answers that are not at their answer_start were left out",
     ("pages", "malformed"): "malformed pages were left out",
     ("pages", "too_deep"): "pages that nest too deep were left out",
     ("pages", "failed"): "pages on which the cleaner failed were left out",

@@ -7,9 +7,13 @@ def paragraph_id(text: str) -> str:
     return _digest(text)
 
 
-def pair_id(paragraph: str, start: int, end: int, question: str) -> str:
-    """Compute a pair's id from its paragraph's id, its answer's span and its question."""
-    return _digest(f"{paragraph}:{start}:{end}:{question}")
+def pair_id(paragraph: str, start: int, end: int, question: str, repeat: int = 0) -> str:
+    """Compute a pair's id from its paragraph's id, its answer's span and its question.
+
+    A gold file may hold the same pair several times. `repeat` counts the copies before this one.
+    """
+    prefix = f"{repeat}:" if repeat else ""
+    return _digest(f"{prefix}{paragraph}:{start}:{end}:{question}")
 
 
 def sample_rank(seed: int, id_: str) -> int:

@@ -14,6 +14,7 @@ REPORT = "report.html"
 DATA_CARD = "DATACARD.md"
 WORK = ".pivotqa"  # the folder of a job's bookkeeping
 TABLES = ("paragraphs", "pairs", "rejected")
+FOR_TRAINING = "training"  # the `purpose` of a corpus that was made to train a reader
 
 Manifest = dict[str, Any]
 ShardEntry = dict[str, Any]  # one of a manifest's `shards`: its name, and a file for each table that has rows

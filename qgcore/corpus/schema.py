@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-OPTIONAL_COLUMNS = ("page",)  # a corpus in an older format lacks these
+from qgcore.corpus import teacher_spans
+
+OPTIONAL_COLUMNS = ("page", teacher_spans.COLUMN)  # a corpus in an older format lacks these
 
 PARAGRAPHS = pa.schema(
     {
@@ -19,6 +21,8 @@ PARAGRAPHS = pa.schema(
         "page": pa.int32(),
     }
 )
+
+_WEIGHTED_SPAN = pa.struct({"start": pa.int32(), "end": pa.int32(), "probability": pa.float32()})
 
 
 def pairs(scores: Sequence[str]) -> pa.Schema:
@@ -35,6 +39,7 @@ def pairs(scores: Sequence[str]) -> pa.Schema:
             "url": pa.string(),
             "page": pa.int32(),
             "scores": pa.struct(dict.fromkeys(scores, pa.float64())),
+            teacher_spans.COLUMN: pa.list_(_WEIGHTED_SPAN),
         }
     )
 

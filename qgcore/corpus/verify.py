@@ -1,12 +1,14 @@
 """Checking a corpus against its manifest and the format's promises, a shard at a time."""
 
+import math
 from collections import Counter, defaultdict
 from typing import Any
 
-from qgcore.corpus import ids, schema
+from qgcore.corpus import ids, schema, teacher_spans
 from qgcore.corpus.manifest import MANIFEST, TABLES, Manifest, ShardEntry, read_manifest
 from qgcore.corpus.shard_files import DamagedShard, ShardFile, files_of
 from qgcore.errors import PivotQAError
+from qgcore.paragraph import Span
 from qgcore.storage import files
 
 _SCHEMAS = {"paragraphs": schema.PARAGRAPHS, "pairs": schema.pairs([]), "rejected": schema.rejected([])}
@@ -72,6 +74,7 @@ def _check_shard(folder: str, shard: ShardEntry, *, allow_unanswerable: bool) ->
     outcomes: dict[str, str] = {}
     seen: set[str] = set()
     reasons: Counter[str] = Counter()
+    copies: Counter[tuple[str, int, int, str]] = Counter()
     for table in TABLES:
         for file in files_of(folder, [shard], table):
             for row in _read_checked_rows(file, table):
@@ -81,7 +84,12 @@ def _check_shard(folder: str, shard: ShardEntry, *, allow_unanswerable: bool) ->
                     _require(row["id"] == ids.paragraph_id(row["text"]), file.url, f"has a wrong id, {row['id']}")
                     texts[row["id"]] = row["text"]
                 else:
-                    _check_pair(row, texts, file.url, allow_unanswerable=allow_unanswerable)
+                    span = _check_pair(row, texts, file.url, allow_unanswerable=allow_unanswerable)
+                    pair = (row["paragraph_id"], *span, row["question"])
+                    _require(
+                        row["id"] == ids.pair_id(*pair, copies[pair]), file.url, f"pair {row['id']} has a wrong id"
+                    )
+                    copies[pair] += 1
                     reasons[row.get("reason", "kept")] += 1
                     outcomes.setdefault(row["paragraph_id"], "with_pairs" if table == "pairs" else "all_rejected")
     outcomes |= dict.fromkeys(shard.get("failed", ()), "failed")
@@ -105,17 +113,24 @@ def _read_checked_rows(file: ShardFile, table_name: str) -> list[dict[str, Any]]
     return table.to_pylist()
 
 
-def _check_pair(row: dict[str, Any], texts: dict[str, str], url: str, *, allow_unanswerable: bool) -> None:
+def _check_pair(row: dict[str, Any], texts: dict[str, str], url: str, *, allow_unanswerable: bool) -> Span:
+    """Check a pair's context, answers and label, and return the span of its first answer."""
     name = f"pair {row['id']}"
     _require(texts.get(row["paragraph_id"]) == row["context"], url, f"{name} is not of its paragraph")
-    start = end = 0
-    if any(row["answers"].values()) or not allow_unanswerable:
-        _require(all(len(column) == 1 for column in row["answers"].values()), url, f"{name} has not one answer")
-        (text,) = row["answers"]["text"]
-        (start,) = row["answers"]["answer_start"]
-        end = start + len(text)
-        _require(0 <= start < end and row["context"][start:end] == text, url, f"{name} has a wrong offset")
-    _require(row["id"] == ids.pair_id(row["paragraph_id"], start, end, row["question"]), url, f"{name} has a wrong id")
+    answers = row["answers"]["text"]
+    starts = row["answers"]["answer_start"]
+    has_answers = len(answers) == len(starts) and (allow_unanswerable or bool(answers))
+    _require(has_answers, url, f"{name} has not one answer")
+    for text, start in zip(answers, starts, strict=True):
+        _require(
+            bool(text) and start >= 0 and row["context"].startswith(text, start), url, f"{name} has a wrong offset"
+        )
+    label = teacher_spans.from_row(row)
+    if label:
+        is_within = all(0 <= span.start < span.end <= len(row["context"]) for span in label)
+        is_distribution = math.isclose(sum(span.probability for span in label), 1, abs_tol=1e-3)
+        _require(is_within and is_distribution, url, f"{name} has wrong {teacher_spans.COLUMN}")
+    return (starts[0], starts[0] + len(answers[0])) if answers else (0, 0)
 
 
 def _require(condition: bool, url: str, fault: str) -> None:

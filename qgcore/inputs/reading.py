@@ -32,6 +32,7 @@ class ReadOptions(NamedTuple):
     max_words: float = math.inf
     choice: Choice | None = None
     exclusions: Exclusions | None = None
+    keep_all: bool = False  # whether existing pairs keep their paragraphs at any length, and their repeats
 
 
 @dataclass
@@ -63,7 +64,8 @@ class SplitReader:
     def paragraphs(self) -> Iterator[Paragraph]:
         """Yield the paragraphs to keep, in order."""
         paragraphs = self._read_dump() if self._split.dump else filter(self._is_chosen, self._read_files())
-        paragraphs = filter(self._has_wanted_length, paragraphs)
+        if not self._options.keep_all:
+            paragraphs = filter(self._has_wanted_length, paragraphs)
         if self._options.exclusions:
             paragraphs = self._without_excluded(paragraphs, self._options.exclusions)
         yield from paragraphs
@@ -86,7 +88,7 @@ class SplitReader:
         if split.kind == finding.PASSED_OVER:
             self._count_passed_over()
         elif split.kind == "gold":
-            yield from gold.read_paragraphs(split.urls, self._counters)
+            yield from gold.read_paragraphs(split.urls, self._counters, self._options.keep_all)
         elif split.shard:
             for row in split.shard.read_rows():
                 del row["id"]

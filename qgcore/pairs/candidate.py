@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Self
 
-from qgcore.corpus import ids
+from qgcore.corpus import ids, teacher_spans
+from qgcore.corpus.teacher_spans import SoftLabel
 from qgcore.paragraph import Paragraph, Span
 from qgcore.text import sentence_starts
 
@@ -36,6 +37,9 @@ class Candidate:
     scores: dict[str, float] = field(default_factory=dict)
     reason: str | None = None  # why a filter rejected it
     fault: str | None = None  # one of FAULTS
+    teacher_spans: SoftLabel = ()
+    other_answers: tuple[Span, ...] = ()  # the further answers that a gold file accepts
+    repeat: int = 0  # how many copies of this pair its paragraph has before it; set when it is judged
 
     @property
     def answer(self) -> str:
@@ -63,36 +67,40 @@ class Candidate:
     @classmethod
     def from_row(cls, row: dict[str, Any], paragraph: Paragraph) -> Self:
         """Restore a stored candidate, not yet judged. `paragraph` has the row's text, and its present title and URL."""
-        (answer,) = row["answers"]["text"] or [""]
-        (start,) = row["answers"]["answer_start"] or [0]
+        answers = zip(row["answers"]["text"], row["answers"]["answer_start"], strict=True)
+        (start, end), *other_answers = [(start, start + len(text)) for text, start in answers] or [(0, 0)]
         reason = row.get("reason")
         return cls(
             paragraph,
             start,
-            start + len(answer),
+            end,
             row["question"],
             finished=reason != CUT_OFF,
             scores={name: score for name, score in row["scores"].items() if score is not None},
             fault=reason if reason in FAULTS else None,
+            teacher_spans=teacher_spans.from_row(row),
+            other_answers=tuple(other_answers),
         )
 
     def to_row(self, score_names: Sequence[str]) -> dict[str, Any]:
         """Build its row of a corpus's `pairs` table, or of `rejected` if it has a reason."""
         paragraph_id = ids.paragraph_id(self.paragraph.text)
+        spans = [(self.start, self.end), *self.other_answers] if self.has_answer else []
         row = {
-            "id": ids.pair_id(paragraph_id, self.start, self.end, self.question),
+            "id": ids.pair_id(paragraph_id, self.start, self.end, self.question, self.repeat),
             "title": self.paragraph.title,
             "context": self.paragraph.text,
             "question": self.question,
             "answers": {
-                "text": [self.answer] if self.has_answer else [],
-                "answer_start": [self.start] if self.has_answer else [],
+                "text": [self.paragraph.text[start:end] for start, end in spans],
+                "answer_start": [start for start, _ in spans],
             },
             "paragraph_id": paragraph_id,
             "document_id": self.paragraph.document_id,
             "url": self.paragraph.url,
             "page": self.paragraph.page,
             "scores": {name: self.scores.get(name) for name in score_names},
+            teacher_spans.COLUMN: teacher_spans.to_cell(self.teacher_spans),
         }
         return row | {"reason": self.reason} if self.reason else row
 

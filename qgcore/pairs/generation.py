@@ -8,6 +8,7 @@ from qgcore.errors import InputError
 from qgcore.pairs.filters import table
 from qgcore.pairs.filters.filter import Recipe, ScorerSpec
 from qgcore.pairs.filters.selection import Selection
+from qgcore.pairs.filters.teacher import TEACHER
 from qgcore.pairs.settings import FilterSettings, GenerateSettings
 from qgcore.pairs.writer import StoredWriter, WriterSpec
 from qgcore.pairs.writers.pivot import pin_pivot
@@ -52,7 +53,9 @@ def pin_models(settings: GenerateSettings, revisions: Mapping[str, str] | None =
     """
     revisions = revisions or {}
     writer = pin_server(settings, revisions) if settings.writer_url else pin_pivot(settings, revisions)
-    return _with_scorers(writer, settings, revisions, None)
+    return _with_scorers(
+        writer, settings, revisions, Selection(table.default_names(), {}, purpose=settings.purpose), {}
+    )
 
 
 def pin_rescoring(
@@ -62,9 +65,14 @@ def pin_rescoring(
 
     A corpus's filters, thresholds, scorer models and unanswerable share hold, unless the settings give others. A model
     that it took from a folder is not looked for here, since it may not need to run; see `require_scorer_models`.
+    A gold file that a teacher is to label has no filters by default.
     """
-    writer = StoredWriter(writer_part(stored_recipe["generation"])) if stored_recipe else StoredWriter()
-    return _with_scorers(writer, settings, revisions, stored_recipe)
+    if stored_recipe:
+        stored = stored_recipe["generation"]
+        inherited = Selection.from_recipe(stored_recipe["selection"])
+        return _with_scorers(StoredWriter(writer_part(stored)), settings, revisions, inherited, stored)
+    inherited = Selection((), {}, keep_all=True) if settings.teacher else Selection(table.default_names(), {})
+    return _with_scorers(StoredWriter(), settings, revisions, inherited, {})
 
 
 def require_scorer_models(generation: Generation, corpus: str) -> Generation:
@@ -86,30 +94,33 @@ def require_scorer_models(generation: Generation, corpus: str) -> Generation:
 
 
 def _with_scorers(
-    writer: WriterSpec, settings: FilterSettings, revisions: Mapping[str, str], stored_recipe: Mapping[str, Any] | None
+    writer: WriterSpec, settings: FilterSettings, revisions: Mapping[str, str], inherited: Selection, stored: Recipe
 ) -> Generation:
-    stored = Selection.from_recipe(stored_recipe["selection"]) if stored_recipe else None
-    filters = settings.filter_names(stored.filters if stored else None)
+    """Add the filters and their scorers. `inherited` and the `stored` recipe's models hold unless they are overridden."""
+    filters = settings.filter_names(inherited.filters)
     unanswerable = settings.unanswerable
     if unanswerable and "quality" not in filters:
         raise InputError("unanswerable questions are checked by the quality filter's reader; add it to the filters")
     if unanswerable is None:
-        unanswerable = stored.unanswerable if stored and "quality" in filters else 0.0
+        unanswerable = inherited.unanswerable if "quality" in filters else 0.0
 
     scorers = {}
     needed = table.scorers(filters)
+    if settings.teacher or TEACHER.name in stored:
+        needed[TEACHER.name] = TEACHER
     for name, spec in needed.items():
         other_scores = [writer.scores, *(other.scores for other in needed.values() if other is not spec)]
         if not any(set(spec.scores) <= set(scores) for scores in other_scores):
-            scorers[name] = _pin_scorer(spec, settings, revisions, stored_recipe["generation"] if stored_recipe else {})
+            scorers[name] = _pin_scorer(spec, settings, revisions, stored)
 
     generation = Generation(writer, scorers, Selection(filters, {}), settings.device)
-    given = {**(stored.thresholds if stored else {}), **settings.thresholds}
+    given = {**inherited.thresholds, **settings.thresholds}
     thresholds = {
         setting: given[setting] if setting in given else threshold.default_for(generation.recipe())
         for setting, threshold in table.thresholds(filters).items()
     }
-    return replace(generation, selection=Selection(filters, thresholds, unanswerable))
+    keep_all = inherited.keep_all and not filters
+    return replace(generation, selection=Selection(filters, thresholds, unanswerable, inherited.purpose, keep_all))
 
 
 def _pin_scorer(
@@ -134,6 +145,11 @@ def writer_part(recipe: Recipe) -> dict[str, Any]:
     """Take the writer's own keys out of a recipe's `generation`."""
     other_keys = (*table.scorers(), "scores_malformed", "fingerprint")
     return {key: value for key, value in recipe.items() if key not in other_keys}
+
+
+def is_verified(recipe: Mapping[str, Any]) -> bool:
+    """Tell from a corpus's whole recipe whether a reader had to confirm each kept pair's answer."""
+    return not {"quality", "round_trip"}.isdisjoint(recipe.get("selection", {}).get("filters", ()))
 
 
 def fingerprints(recipe: Recipe) -> dict[str, str]:

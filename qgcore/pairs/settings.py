@@ -2,19 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
+from qgcore.corpus.manifest import FOR_TRAINING
 from qgcore.errors import InputError
 from qgcore.pairs.chat import KEY, checked_url
 from qgcore.pairs.filters import table
 from qgcore.pairs.filters.quality import MIN_QUALITY, MIN_QUALITY_OF_OTHERS
 from qgcore.pairs.filters.round_trip import MIN_ROUND_TRIP
+from qgcore.pairs.filters.teacher import MIN_TEACHER_MARGIN, TEACHER
 from qgcore.pairs.filters.unsure import MIN_QUESTION_SCORE
 from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
 from qgcore.settings import DeviceSettings, Setting
 from qgcore.storage.hub import SHIPPED_NAME
 
 MAX_UNANSWERABLE = 0.5  # as in SQuAD 2.0's test sets. A kept pair yields about one such question
+
+# The values of the settings that were not given, by the corpus's purpose.
+DEFAULT_RECIPE: dict[str, Any] = {
+    "model": SHIPPED_NAME,
+    "per_paragraph": Decoding.per_paragraph,
+    "temperature": Decoding.temperature,
+}
+TRAINING_RECIPE: dict[str, Any] = {
+    "model": SHIPPED_NAME,
+    "per_paragraph": 4,
+    "temperature": 0.8,
+    "filters": ("malformed", "given_away", "duplicate"),  # no verifier, which keeps what a reader knows already
+    "teacher": TEACHER.model,
+}
 
 _FILTER_NAMES = [filter_.name for filter_ in table.filters()]
 
@@ -23,6 +39,11 @@ def filters_named(text: str) -> tuple[str, ...]:
     """Parse a list of filters as people type it, or the word "none"."""
     names = tuple(text.lower().replace("-", "_").replace(",", " ").split())
     return () if names == ("none",) else names
+
+
+def _as_flags(recipe: dict[str, Any]) -> str:
+    values = {name: ",".join(value) if isinstance(value, tuple) else value for name, value in recipe.items()}
+    return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in values.items())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +75,12 @@ class Thresholds:
         float | None,
         Setting("The lowest score of the standalone filter's gate. By default the gate's own.", ge=0, le=1),
     ] = None
+    min_teacher_margin: Annotated[
+        float | None,
+        Setting(
+            f"The teacher's lowest lead of its answer over none, in logits. `abstained` defaults to {MIN_TEACHER_MARGIN}."
+        ),
+    ] = None
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -81,6 +108,15 @@ class FilterSettings(DeviceSettings, Thresholds):
         str | None,
         Setting(
             "The standalone filter's gate: `shipped`, `shipped-pairs`, or a folder of `gate train`.", "M", role="model"
+        ),
+    ] = None
+    teacher: Annotated[
+        str | None,
+        Setting(
+            f"Store this reader's likeliest answers to each question, for `reader train`. Try {TEACHER.model}. "
+            "A gold file then keeps all of its questions, unless a filter is named.",
+            "M",
+            role="model",
         ),
     ] = None
     unanswerable: Annotated[
@@ -116,14 +152,15 @@ class FilterSettings(DeviceSettings, Thresholds):
     def filter_names(self, inherited: Sequence[str] | None = None) -> tuple[str, ...]:
         """List the filters that are on: those that were named, or else the inherited or default ones.
 
-        A threshold turns its filter on too. So does a scorer's model that none of the other filters would use.
+        A threshold turns its filter on too. So does a scorer's model that none of the other filters would use,
+        but for the teacher, whose labels are of use without a filter.
         """
         fallback = table.default_names() if inherited is None else inherited
         names = set(fallback if self.filters is None else self.filters)
         for filter_ in table.filters():
             if filter_.threshold and filter_.threshold.setting in self.thresholds:
                 names.add(filter_.name)
-        for setting in self.scorer_models:
+        for setting in sorted(self.scorer_models.keys() - {TEACHER.setting}):
             users = [
                 filter_.name for filter_ in table.filters() if filter_.scorer and filter_.scorer.setting == setting
             ]
@@ -136,15 +173,32 @@ class FilterSettings(DeviceSettings, Thresholds):
 class GenerateSettings(FilterSettings, Decoding):
     """How questions are written."""
 
+    purpose: Annotated[
+        str | None,
+        Setting(
+            "Make a corpus to train a reader: sampled questions, unverified, with a teacher's labels. It stands for "
+            f"{_as_flags(TRAINING_RECIPE)}, each unless it is given.",
+            "PURPOSE",
+            choices=(FOR_TRAINING,),
+            flag="--for",
+        ),
+    ] = None
     model: Annotated[
         str,
         Setting(
-            "The generator: `shipped`; `base`, which is better and slower; or a folder of `model train`. "
+            "The generator: `shipped`, the default; `base`, which is better and slower; or a folder of `model train`. "
             "With `writer_url`, the server's name for its model.",
             "M",
             role="model",
         ),
-    ] = SHIPPED_NAME
+    ] = ""
+    per_paragraph: Annotated[
+        int | None,
+        Setting(f"How many questions to ask of each paragraph. By default {Decoding.per_paragraph}.", "K", ge=1),
+    ] = None  # type: ignore[assignment]
+    temperature: Annotated[
+        float | None, Setting("Above 0, sample each question instead of searching, which is the default.", "T", ge=0)
+    ] = None  # type: ignore[assignment]
     beams: Annotated[
         int | None,
         Setting(
@@ -164,10 +218,11 @@ class GenerateSettings(FilterSettings, Decoding):
     given_answers: bool = False  # set by a job whose paragraphs come with answers
 
     def __post_init__(self) -> None:
+        self._fill_from_recipe()
         super().__post_init__()
         if self.writer_url is not None:
             object.__setattr__(self, "writer_url", checked_url(self.writer_url))
-            if self.model.strip() in ("", SHIPPED_NAME):
+            if self.model.strip() in ("", self._recipe["model"], SHIPPED_NAME):
                 raise InputError("writer_url needs a model; give the name by which the server knows it")
             self._refuse("a server words the questions", "beams", "length_penalty")
         if self.temperature:
@@ -177,8 +232,19 @@ class GenerateSettings(FilterSettings, Decoding):
         if self.given_answers and self.writer_url:
             self._refuse("with a server and answers_column, no generator runs", "backbone")
 
+    @property
+    def _recipe(self) -> dict[str, Any]:
+        return TRAINING_RECIPE if self.purpose == FOR_TRAINING else DEFAULT_RECIPE
+
+    def _fill_from_recipe(self) -> None:
+        """Give each setting that was left out the recipe's value. Beams that were given ask for a search."""
+        recipe = self._recipe | {"temperature": 0.0} if self.beams else self._recipe
+        for name, value in recipe.items():
+            if getattr(self, name) in (None, ""):
+                object.__setattr__(self, name, value)
+
     def _refuse(self, cause: str, *names: str) -> None:
         """Refuse each of some settings that would have no effect, unless it has its default."""
         for name in names:
-            if getattr(self, name) != getattr(GenerateSettings, name):
+            if getattr(self, name) != self._recipe.get(name, getattr(GenerateSettings, name)):
                 raise InputError(f"{cause}; leave out {name}")

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from qgcore.corpus import teacher_spans
 from qgcore.corpus.manifest import DATA_CARD, FORMAT_VERSION, REPORT, WORK, Manifest, other_recipes, read_manifest
 from qgcore.corpus.shard_files import files_of, first_damage
 from qgcore.datasets.squad import Answer, question_from_row, read_questions, subset
@@ -29,6 +30,7 @@ _SHOWN_ROWS = {"pairs": 150, "rejected": 100}
 _SHOWN_DOCUMENTS = 200
 _SHOWN_HEADINGS = 20
 _SHOWN_PASSAGES = 3
+_SHOWN_TEACHER_SPANS = 3
 # The stages of the funnel, with the outcomes that go on to the next stage.
 _STAGES = {"pages": ("article", "document"), "paragraphs": ("kept",), "pairs": ("kept",)}
 _LOW_KEEP_RATE = 0.3  # about half of what the default models and filters keep on Wikipedia
@@ -203,10 +205,14 @@ def _describe_settings(settings: dict[str, Any]) -> dict[str, str]:
 
 
 def _describe_pair(row: dict[str, Any]) -> dict[str, Any]:
-    (answer,) = question_from_row(row).answers or [Answer("", 0)]
+    answer, *_ = question_from_row(row).answers or [Answer("", 0)]
     return row | {
         "reason": row.get("reason", "kept"),
         "parts": (row["context"][: answer.start], answer.text, row["context"][answer.end :]),
+        "teacher_answers": [
+            (row["context"][start:end], probability)
+            for start, end, probability in teacher_spans.from_row(row)[:_SHOWN_TEACHER_SPANS]
+        ],
         "link": row["url"] if (row["url"] or "").startswith(("https://", "http://")) else None,
         "page": row.get("page"),
         "scores": {name: value for name, value in row["scores"].items() if value is not None},

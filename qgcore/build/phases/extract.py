@@ -59,6 +59,7 @@ def open_split(job: Job, split: Split, counters: Counters, on_bytes: Callable[[i
         max_words=max_words,
         choice=load_choice(job.included, settings.category),
         exclusions=load_exclusions(job.excluded) if job.excluded else None,
+        keep_all=job.keeps_input_whole,
     )
     return SplitReader(split, options, counters, on_bytes)
 

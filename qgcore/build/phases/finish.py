@@ -30,7 +30,7 @@ from qgcore.corpus.public_names import public_name, public_recipe, without_locat
 from qgcore.corpus.verify import first_imbalance
 from qgcore.counters import Counters
 from qgcore.errors import InputError, PivotQAError
-from qgcore.pairs.generation import fingerprints
+from qgcore.pairs.generation import fingerprints, is_verified
 from qgcore.report import corpus as report
 from qgcore.storage import files, parallel
 
@@ -144,6 +144,8 @@ def _make_manifest(job: Job, planned: Commit, shards: list[Commit]) -> Manifest:
         **identity,
         "recipe": public_recipe(identity["recipe"]),
         "fingerprints": fingerprints(identity["recipe"]["generation"]) if job.generation else {},
+        "purpose": job.generation and job.generation.selection.purpose,
+        "verified": is_verified(identity["recipe"]),
         "previous": job.previous and job.previous.describe(),
         "salvaged": job.salvaged and job.salvaged.describe(),
         "from_wikipedia": from_wikipedia,

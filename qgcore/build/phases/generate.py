@@ -58,9 +58,13 @@ def read_shard(job: Job, shard: Shard) -> ShardContent:
         content = replace(content, answers=given_answers.read_answers(selected, content.paragraphs["id"]))
         require_balance(f"{job.output}: {shard.name}", planned=shard.rows, with_answers=len(content.answers))
     if job.has_given_pairs:
-        given = load_given_pairs(tuple((source.url, source.checksum or source.stamp) for source in job.inputs)).pairs
+        versioned_urls = tuple((source.url, source.checksum or source.stamp) for source in job.inputs)
+        given = load_given_pairs(versioned_urls, job.keeps_input_whole).pairs
         candidates = {
-            id_: [Candidate(paragraph, start, end, question) for start, end, question in given[paragraph.text]]
+            id_: [
+                Candidate(paragraph, pair.start, pair.end, pair.question, other_answers=pair.other_answers)
+                for pair in given[paragraph.text]
+            ]
             for id_, paragraph in paragraphs_by_id(content.paragraphs).items()
         }
         return replace(content, candidates=candidates)

@@ -19,6 +19,7 @@ from qgcore.counters import Counters
 from qgcore.pairs import stored
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters import table
+from qgcore.pairs.filters.teacher import TEACHER
 from qgcore.paragraph import Paragraph, Span
 
 PHASE = "previous"
@@ -124,7 +125,10 @@ def read_candidates(
 
 
 def _without_scores(candidate: Candidate, names: set[str]) -> Candidate:
-    return replace(candidate, scores={name: score for name, score in candidate.scores.items() if name not in names})
+    scores = {name: score for name, score in candidate.scores.items() if name not in names}
+    return replace(
+        candidate, scores=scores, teacher_spans=candidate.teacher_spans if names.isdisjoint(TEACHER.scores) else ()
+    )
 
 
 def _name(group: range) -> str:

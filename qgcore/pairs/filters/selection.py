@@ -1,5 +1,6 @@
 """Sorting scored candidates into kept and rejected. It needs no model, so stored candidates can be judged again."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -11,6 +12,8 @@ from qgcore.pairs.filters import table
 from qgcore.pairs.filters.wording import MALFORMED, malformed, unusable
 from qgcore.pairs.writer import StoredWriter
 
+_OPTIONS = ("unanswerable", "purpose", "keep_all")  # a recipe has these only where they are set
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -19,6 +22,8 @@ class Selection:
     filters: tuple[str, ...]
     thresholds: Mapping[str, float]
     unanswerable: float = 0.0  # the share of the kept rows that are to have no answer
+    purpose: str | None = None  # what the corpus is for, if not for people
+    keep_all: bool = False  # whether it only labels a gold file, which loses no question, answer or text
 
     @classmethod
     def from_recipe(cls, recipe: Mapping[str, Any]) -> Self:
@@ -27,12 +32,12 @@ class Selection:
         if unknown:
             raise InputError(f"the corpus was built with a filter that this release lacks, {min(unknown)}; upgrade it")
         thresholds = {name: recipe[name] for name in table.thresholds(recipe["filters"])}
-        return cls(tuple(recipe["filters"]), thresholds, recipe.get("unanswerable", 0.0))
+        return cls(tuple(recipe["filters"]), thresholds, **{name: recipe[name] for name in _OPTIONS if name in recipe})
 
     def recipe(self) -> dict[str, Any]:
         """Describe it as a corpus's manifest records it."""
         recipe = {"filters": [filter_.name for filter_ in table.filters(self.filters)], **self.thresholds}
-        return recipe | {"unanswerable": self.unanswerable} if self.unanswerable else recipe
+        return recipe | {name: getattr(self, name) for name in _OPTIONS if getattr(self, name)}
 
     @property
     def scores_malformed(self) -> bool:
@@ -41,7 +46,9 @@ class Selection:
 
     def is_worth_scoring(self, candidate: Candidate) -> bool:
         """Tell whether some thresholds would keep a candidate. Scoring all those lets thresholds change for free."""
-        return candidate.has_answer and not unusable(candidate) and (self.scores_malformed or not malformed(candidate))
+        if not candidate.has_answer or self._unusable(candidate):
+            return False
+        return self.scores_malformed or not malformed(candidate)
 
     def judge(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """Copy one paragraph's candidates, each with the first reason to reject it, in the order of their answers."""
@@ -53,14 +60,27 @@ class Selection:
             if candidate.is_made_unanswerable:
                 reason = ANSWERABLE if candidate.scores["reader_margin"] > 0 else None
             else:
-                reason = unusable(candidate)
+                reason = self._unusable(candidate)
             if candidate.has_answer and not reason:
                 reasons = (filter_.reason(candidate, self.thresholds, kept) for filter_ in filters)
                 reason = next(filter(None, reasons), None)
                 if not reason:
                     kept.append(candidate)
             judged.append(replace(candidate, reason=reason))
+        _number_repeats(judged)
         return sorted(judged, key=lambda pair: (not pair.has_answer, pair.start))
+
+    def _unusable(self, candidate: Candidate) -> str | None:
+        return None if self.keep_all else unusable(candidate)
+
+
+def _number_repeats(judged: Iterable[Candidate]) -> None:
+    """Number the copies of each pair in the order in which a corpus stores them, so that each has its own id."""
+    copies: Counter[tuple[int, int, str]] = Counter()
+    for candidate in sorted(judged, key=lambda pair: bool(pair.reason)):
+        key = (candidate.start, candidate.end, candidate.question)
+        candidate.repeat = copies[key]
+        copies[key] += 1
 
 
 def stored_selection(folder: str, manifest: Manifest, thresholds: Mapping[str, float]) -> Selection:

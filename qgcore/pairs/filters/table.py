@@ -7,11 +7,12 @@ from qgcore.pairs.filters.filter import Filter, ScorerSpec, Threshold
 from qgcore.pairs.filters.quality import QUALITY
 from qgcore.pairs.filters.round_trip import ROUND_TRIP
 from qgcore.pairs.filters.standalone import STANDALONE
+from qgcore.pairs.filters.teacher import ABSTAINED
 from qgcore.pairs.filters.unsure import GENERATOR, UNSURE
 from qgcore.pairs.filters.wording import DUPLICATE, EASY, GIVEN_AWAY, MALFORMED, UNUSABLE_REASONS
 
 # In the order in which they judge. DUPLICATE stays last, since it looks at what the others have kept.
-FILTERS: list[Filter] = [MALFORMED, GIVEN_AWAY, EASY, ROUND_TRIP, UNSURE, STANDALONE, QUALITY, DUPLICATE]
+FILTERS: list[Filter] = [MALFORMED, GIVEN_AWAY, EASY, ROUND_TRIP, UNSURE, STANDALONE, QUALITY, ABSTAINED, DUPLICATE]
 
 
 def filters(names: Collection[str] | None = None) -> list[Filter]:

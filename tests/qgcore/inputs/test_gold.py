@@ -11,7 +11,7 @@ def test_a_long_context_is_cut_around_its_answers(write_jsonl):
     answers = ["Gate 0", "Gate 599 was hung", PAPER[9000:11000]]
     rows = [{"context": PAPER, "question": answer[:9], "answers": [answer]} for answer in answers]
     given = load(write_jsonl(rows))
-    assert {text[start:end] for text, pairs in given.pairs.items() for start, end, _ in pairs} == {
+    assert {text[start:end] for text, pairs in given.pairs.items() for start, end, *_ in pairs} == {
         answer.strip() for answer in answers
     }
     assert [(p.position, p.text in PAPER, len(p.text) < 4000) for p in given.paragraphs] == [
@@ -22,4 +22,4 @@ def test_a_long_context_is_cut_around_its_answers(write_jsonl):
 
 def test_an_unanswerable_question_is_kept(write_jsonl):
     given = load(write_jsonl([{"context": "Ann built it.", "question": "When?", "is_impossible": True}]))
-    assert given.pairs == {"Ann built it.": [(0, 0, "When?")]}
+    assert given.pairs == {"Ann built it.": [(0, 0, "When?", ())]}

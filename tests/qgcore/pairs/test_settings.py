@@ -2,7 +2,7 @@ import pytest
 
 from qgcore.errors import InputError
 from qgcore.pairs.generation import pin_models
-from qgcore.pairs.settings import FilterSettings, GenerateSettings
+from qgcore.pairs.settings import TRAINING_RECIPE, FilterSettings, GenerateSettings
 
 DEFAULTS = {"malformed", "given_away", "quality", "duplicate"}
 SERVER = {"writer_url": "http://localhost:1/v1", "model": "any"}
@@ -50,3 +50,14 @@ def test_a_backbone_is_refused_for_a_generator_that_has_none(sample):
     model = str(sample.parents[1] / "tests/releases/b582bf1/paper-generator")
     with pytest.raises(InputError, match="leave out backbone"):
         pin_models(GenerateSettings(model=model, backbone="any", filters=()))
+
+
+def test_the_recipe_for_training_fills_in_only_what_was_not_given():
+    recipe = GenerateSettings(purpose="training")
+    assert {name: getattr(recipe, name) for name in TRAINING_RECIPE} == TRAINING_RECIPE
+    assert recipe.filter_names() == ("malformed", "given_away", "duplicate")
+
+    given = {"model": "base", "per_paragraph": 9, "temperature": 0, "filters": (), "teacher": "mine"}
+    overridden = GenerateSettings(purpose="training", **given)
+    assert {name: getattr(overridden, name) for name in given} == given
+    assert GenerateSettings(purpose="training", beams=3).temperature == 0
