@@ -36,9 +36,8 @@ class Generator(GenerateSettings):
 
     def __post_init__(self) -> None:
         parameters = parameters_of(GenerateSettings)
-        given = {
-            name: getattr(self, name) for name in parameters if getattr(self, name) is not parameters[name].default
-        }
+        values = {name: getattr(self, name) for name in parameters}
+        given = {name: value for name, value in values.items() if value is not parameters[name].default}
         for name, value in validate(given, parameters).items():
             object.__setattr__(self, name, value)
         super().__post_init__()

@@ -86,9 +86,8 @@ def _check_shard(folder: str, shard: ShardEntry, *, allow_unanswerable: bool) ->
                 else:
                     span = _check_pair(row, texts, file.url, allow_unanswerable=allow_unanswerable)
                     pair = (row["paragraph_id"], *span, row["question"])
-                    _require(
-                        row["id"] == ids.pair_id(*pair, copies[pair]), file.url, f"pair {row['id']} has a wrong id"
-                    )
+                    expected_id = ids.pair_id(*pair, copies[pair])
+                    _require(row["id"] == expected_id, file.url, f"pair {row['id']} has a wrong id")
                     copies[pair] += 1
                     reasons[row.get("reason", "kept")] += 1
                     outcomes.setdefault(row["paragraph_id"], "with_pairs" if table == "pairs" else "all_rejected")
@@ -122,9 +121,8 @@ def _check_pair(row: dict[str, Any], texts: dict[str, str], url: str, *, allow_u
     has_answers = len(answers) == len(starts) and (allow_unanswerable or bool(answers))
     _require(has_answers, url, f"{name} has not one answer")
     for text, start in zip(answers, starts, strict=True):
-        _require(
-            bool(text) and start >= 0 and row["context"].startswith(text, start), url, f"{name} has a wrong offset"
-        )
+        is_at_offset = bool(text) and start >= 0 and row["context"].startswith(text, start)
+        _require(is_at_offset, url, f"{name} has a wrong offset")
     label = teacher_spans.from_row(row)
     if label:
         is_within = all(0 <= span.start < span.end <= len(row["context"]) for span in label)

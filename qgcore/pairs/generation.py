@@ -53,9 +53,8 @@ def pin_models(settings: GenerateSettings, revisions: Mapping[str, str] | None =
     """
     revisions = revisions or {}
     writer = pin_server(settings, revisions) if settings.writer_url else pin_pivot(settings, revisions)
-    return _with_scorers(
-        writer, settings, revisions, Selection(table.default_names(), {}, purpose=settings.purpose), {}
-    )
+    defaults = Selection(table.default_names(), {}, purpose=settings.purpose)
+    return _with_scorers(writer, settings, revisions, defaults, {})
 
 
 def pin_rescoring(
@@ -96,7 +95,7 @@ def require_scorer_models(generation: Generation, corpus: str) -> Generation:
 def _with_scorers(
     writer: WriterSpec, settings: FilterSettings, revisions: Mapping[str, str], inherited: Selection, stored: Recipe
 ) -> Generation:
-    """Add the filters and their scorers. `inherited` and the `stored` recipe's models hold unless they are overridden."""
+    """Add the filters and their scorers. `inherited` and the `stored` recipe's models hold unless others are given."""
     filters = settings.filter_names(inherited.filters)
     unanswerable = settings.unanswerable
     if unanswerable and "quality" not in filters:

@@ -77,9 +77,7 @@ class Thresholds:
     ] = None
     min_teacher_margin: Annotated[
         float | None,
-        Setting(
-            f"The teacher's lowest lead of its answer over none, in logits. `abstained` defaults to {MIN_TEACHER_MARGIN}."
-        ),
+        Setting(f"The lowest lead of the teacher's answer over none. `abstained` defaults to {MIN_TEACHER_MARGIN}."),
     ] = None
 
     @property

@@ -126,9 +126,8 @@ def read_candidates(
 
 def _without_scores(candidate: Candidate, names: set[str]) -> Candidate:
     scores = {name: score for name, score in candidate.scores.items() if name not in names}
-    return replace(
-        candidate, scores=scores, teacher_spans=candidate.teacher_spans if names.isdisjoint(TEACHER.scores) else ()
-    )
+    label = candidate.teacher_spans if names.isdisjoint(TEACHER.scores) else ()
+    return replace(candidate, scores=scores, teacher_spans=label)
 
 
 def _name(group: range) -> str:
