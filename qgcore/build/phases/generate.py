@@ -1,6 +1,6 @@
 """Phase 4. Read a shard's paragraphs, and give them scored candidates: new ones, or those written before."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ from qgcore.errors import PivotQAError, is_out_of_memory, require_balance
 from qgcore.inputs.gold import load_given_pairs
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.stored import paragraphs_by_id
-from qgcore.paragraph import Span
+from qgcore.paragraph import Paragraph, Span
 from qgcore.storage import files, parquet
 
 if TYPE_CHECKING:
@@ -58,16 +58,7 @@ def read_shard(job: Job, shard: Shard) -> ShardContent:
         content = replace(content, answers=given_answers.read_answers(selected, content.paragraphs["id"]))
         require_balance(f"{job.output}: {shard.name}", planned=shard.rows, with_answers=len(content.answers))
     if job.has_given_pairs:
-        versioned_urls = tuple((source.url, source.checksum or source.stamp) for source in job.inputs)
-        given = load_given_pairs(versioned_urls, job.keeps_input_whole).pairs
-        candidates = {
-            id_: [
-                Candidate(paragraph, pair.start, pair.end, pair.question, other_answers=pair.other_answers)
-                for pair in given[paragraph.text]
-            ]
-            for id_, paragraph in paragraphs_by_id(content.paragraphs).items()
-        }
-        return replace(content, candidates=candidates)
+        return replace(content, candidates=given_candidates(job, paragraphs_by_id(content.paragraphs)))
     if not shard.sources:
         return content
 
@@ -80,6 +71,19 @@ def read_shard(job: Job, shard: Shard) -> ShardContent:
         failed={id_: "as in the input" for id_ in failed_before if id_ in candidates},
         precisions=frozenset(name for entry in entries for name in entry.get("precision", ["unknown"])),
     )
+
+
+def given_candidates(job: Job, paragraphs: Mapping[str, Paragraph]) -> dict[str, list[Candidate]]:
+    """Look up the pairs that the job's gold files have for these paragraphs, by the paragraph's id."""
+    versioned_urls = tuple((source.url, source.checksum or source.stamp) for source in job.inputs)
+    given = load_given_pairs(versioned_urls, job.keeps_input_whole).pairs
+    return {
+        id_: [
+            Candidate(paragraph, pair.start, pair.end, pair.question, other_answers=pair.other_answers)
+            for pair in given[paragraph.text]
+        ]
+        for id_, paragraph in paragraphs.items()
+    }
 
 
 def with_scored_candidates(
