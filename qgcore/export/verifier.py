@@ -35,8 +35,10 @@ class PassageVerifier:
         """Answer each (question, passage)."""
         if not questions:
             return []
+        from qgcore.pivot.model.casing import restore_case
         from qgcore.reader.prediction import predict
 
+        questions = [(question, restore_case(passage, self._reader.tokenizer)) for question, passage in questions]
         threshold = self._reader.no_answer_threshold
         return [Reading(answer.text, answer.margin - threshold) for answer in predict(self._reader, questions)]
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from qgcore.errors import InputError
 from qgcore.pairs.candidate import NO_WORD, Candidate
+from qgcore.pairs.filters.self_reference import name_the_author
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writer import GIVEN_ANSWERS, Written, write_by_kind
 from qgcore.paragraph import Paragraph
@@ -100,10 +101,15 @@ class PivotWriter:
         """Yield candidates that have an answer and no question yet, for another writer to word."""
         return self._generate(paragraphs, pivots_only=True)
 
+    def _readable_texts(self, paragraphs: Sequence[Paragraph]) -> list[str]:
+        from qgcore.pivot.model.casing import restore_case
+
+        return [restore_case(paragraph.text, self._model.tokenizer) for paragraph in paragraphs]
+
     def _generate(self, paragraphs: Sequence[Paragraph], *, pivots_only: bool = False) -> Iterator[Written]:
         from qgcore.pivot.decode import generation
 
-        texts = [paragraph.text for paragraph in paragraphs]
+        texts = self._readable_texts(paragraphs)
         entities = self._tagger.entities(texts) if self._tagger else None
         for batch in generation.generate(self._model, texts, self._spec.decoding, entities, pivots_only=pivots_only):
             yield Written(_to_candidates(batch.questions, paragraphs, pivots_only=pivots_only), batch.paragraphs)
@@ -112,7 +118,7 @@ class PivotWriter:
         """Yield exactly one candidate for each of the paragraphs' own answers."""
         from qgcore.pivot.decode.generation import ask_about
 
-        texts = [paragraph.text for paragraph in paragraphs]
+        texts = self._readable_texts(paragraphs)
         answers = [paragraph.answers for paragraph in paragraphs]
         unasked = dict.fromkeys((index, *span) for index, spans in enumerate(answers) for span in spans)
 
@@ -137,6 +143,7 @@ def _to_candidates(
         if not pivots_only:
             scores["question"] = result.question_score
         paragraph = paragraphs[result.paragraph]
-        candidate = Candidate(paragraph, result.start, result.end, result.question, result.finished, scores)
+        question = name_the_author(result.question, paragraph.text)
+        candidate = Candidate(paragraph, result.start, result.end, question, result.finished, scores)
         candidates.append((result.paragraph, candidate))
     return candidates

@@ -2,26 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from heapq import nlargest
 from typing import NamedTuple
 
-import regex
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor
 
 from qgcore.corpus.ids import paragraph_id
 from qgcore.pivot.decode.beam_search import beam_search, uniform_draws
 from qgcore.pivot.decode.proposals import AnswerSpan, Pivot, propose_runs, propose_spans, take_answers
+from qgcore.pivot.decode.spelling import detokenize
 from qgcore.pivot.model.batches import collate, collate_spans
 from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.pivot_model import PivotModel
-from qgcore.pivot.model.windows import UNKNOWN, Window, encode_texts, make_windows
+from qgcore.pivot.model.windows import Window, encode_texts, make_windows
 from qgcore.pivot.settings import Decoding
 from qgcore.runtime import batching, devices
 from qgcore.runtime.devices import Hardware
-from qgcore.text import UNSPELLABLE
 
 # A batch is bounded by the memory of its keys and values, in which a step of a beam takes as much as a window's token.
 # Each step also has a cost that does not depend on its rows, so a CPU's batch is far larger than its encoder's chunks.
@@ -30,7 +28,6 @@ _MIN_GPU_BATCH_TOKENS = 1024
 _MAX_GPU_BATCH_TOKENS = 524_288
 _TOKENS_PER_BEAM = {"cpu": 14, "cuda": 40}  # on a CPU, steps not taken take no memory
 _GIVEN_ANSWERS_PER_TASK = 8  # the odd window with dozens would pad its whole batch
-_WORD_WITH_GAP = regex.compile(rf"\w*(?:{UNSPELLABLE}\w*)+")
 
 cut = make_windows
 
@@ -219,39 +216,10 @@ def generate_batch(
             paragraph=index,
             start=pivot.start,
             end=pivot.end,
-            question=detokenize(model.tokenizer, hypothesis.tokens, texts[index]),
+            question=detokenize(model.tokenizer, hypothesis.tokens, texts[index], (pivot.start, pivot.end)),
             finished=hypothesis.finished,
             pivot_probability=pivot.probability,
             question_score=hypothesis.score * model.shape.score_scale,
         )
         for (index, pivot), hypothesis in zip(asked, hypotheses, strict=True)
     ]
-
-
-def detokenize(tokenizer: Tokenizer, tokens: list[int], paragraph: str) -> str:
-    """Turn a question's tokens into text. Characters that the vocabulary lacks are restored from the paragraph."""
-    text = tokenizer.decode(tokens, skip_special_tokens=False)
-    special_tokens = _special_tokens(tokenizer)
-    for token in special_tokens.keys() & tokens:
-        text = text.replace(special_tokens[token], UNSPELLABLE)
-    if UNSPELLABLE in text:
-        encoding = tokenizer.encode(paragraph, add_special_tokens=False)
-        pieces = zip(encoding.ids, encoding.offsets, strict=True)
-        unknown_texts = {paragraph[start:end] for token, (start, end) in pieces if token == UNKNOWN}
-        text = _WORD_WITH_GAP.sub(lambda word: _restore_word(word[0], unknown_texts, paragraph), text)
-    return " ".join(text.split())
-
-
-@lru_cache(maxsize=2)
-def _special_tokens(tokenizer: Tokenizer) -> dict[int, str]:
-    return {token: added.content for token, added in tokenizer.get_added_tokens_decoder().items() if added.special}
-
-
-def _restore_word(word: str, unknown_texts: set[str], paragraph: str) -> str:
-    """Replace a word that has gaps by the paragraph's word that fits it, if exactly one does."""
-    if not unknown_texts:
-        return word
-    gap = f"(?:{'|'.join(map(regex.escape, unknown_texts))})"
-    pattern = gap.join(map(regex.escape, word.split(UNSPELLABLE)))
-    matches = set(regex.findall(rf"(?<!\w){pattern}(?!\w)", paragraph))
-    return matches.pop() if len(matches) == 1 else word

@@ -13,6 +13,7 @@ from torch import Tensor
 from qgcore.pivot.decode.proposals import word_probabilities
 from qgcore.pivot.decode.shortlist import make_shortlist
 from qgcore.pivot.model.batches import QuestionBatch, WindowBatch, collate, collate_questions, collate_spans
+from qgcore.pivot.model.casing import restore_case
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import Span, Window, encode_question, make_windows
 from qgcore.runtime import batching
@@ -68,7 +69,8 @@ def _make_tasks(model: PivotModel, pairs: Sequence[tuple[str, int, int, str]]) -
             by_context[context].append((position, start, end, question))
     tasks = []
     for context, context_pairs in by_context.items():
-        context_tasks = [_Task(window, []) for window in make_windows(model.tokenizer, context, model.shape)]
+        windows = make_windows(model.tokenizer, restore_case(context, model.tokenizer), model.shape)
+        context_tasks = [_Task(window, []) for window in windows]
         for position, start, end, question in context_pairs:
             for task in context_tasks:
                 span = task.window.span_of(start, end)

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from qgcore.pivot.decode.beam_search import beam_search
-from qgcore.pivot.decode.generation import Task, detokenize, generate, generate_batch, make_batches
+from qgcore.pivot.decode.generation import Task, generate, generate_batch, make_batches
 from qgcore.pivot.decode.proposals import Pivot, propose_runs, propose_spans, word_probabilities
+from qgcore.pivot.decode.spelling import detokenize
 from qgcore.pivot.model.batches import collate
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.predictor import hard_pivot

@@ -8,14 +8,14 @@ import torch
 
 from qgcore.pivot import metadata
 from qgcore.pivot.checkpoints import load_model
-from qgcore.pivot.decode.generation import batch_tokens, detokenize, generate
+from qgcore.pivot.decode.generation import batch_tokens, generate
 from qgcore.pivot.decode.proposals import balance_brackets, propose_spans
 from qgcore.pivot.model.batches import collate
 from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.windows import make_windows
 from qgcore.pivot.settings import Decoding, ModelShape
 from qgcore.runtime import devices
-from qgcore.text import MAX_ANSWER_CHARACTERS, UNSPELLABLE, word_spans
+from qgcore.text import MAX_ANSWER_CHARACTERS, word_spans
 
 
 def candidates(model, texts, **decoding):
@@ -115,18 +115,6 @@ def test_an_answer_keeps_its_brackets_paired(span, expected):
     text = 'It is ten (10) so "they say" now.'
     actual = balance_brackets(text, text.index(span), text.index(span) + len(span))
     assert (actual and text[slice(*actual)]) == expected
-
-
-@pytest.mark.parametrize(
-    ("paragraph", "expected"),
-    [
-        ("Tōkyō is near 東京湾.", "Where is Tōkyō?"),
-        ("Tōkyō or Tūkyū.", f"Where is T{UNSPELLABLE}ky{UNSPELLABLE}?"),
-        ("Kyoto.", f"Where is T{UNSPELLABLE}ky{UNSPELLABLE}?"),
-    ],
-)
-def test_unknown_characters_are_restored_only_from_a_word_that_alone_fits(tokenizer, paragraph, expected):
-    assert detokenize(tokenizer, tokenizer.encode("Where is Tōkyō?").ids, paragraph) == expected
 
 
 @pytest.mark.hub

@@ -35,7 +35,7 @@ def test_the_models_own_questions_get_the_searchs_scores(request, folder, texts,
     """They pass as tokens: a tiny model's are not those that the tokenizer makes of their text, and may be cut off."""
     model = load_model(request.getfixturevalue(folder)).place(CPU, merge=True)
     limit = model.shape.max_question_tokens
-    monkeypatch.setattr(generation, "detokenize", lambda tokenizer, tokens, paragraph: tokens)
+    monkeypatch.setattr(generation, "detokenize", lambda tokenizer, tokens, *_: tokens)
     monkeypatch.setattr(scoring, "_question_tokens", lambda model, tokens: [*tokens, EOS][:limit])
     check_against_the_search(model, texts[:8], 1e-3)
 
