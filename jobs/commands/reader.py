@@ -23,8 +23,13 @@ AllowOverlap = Annotated[bool, Setting("Score a test set even if the reader trai
 @dataclass(frozen=True, kw_only=True)
 class TrainReaderArguments(RuntimeSettings, ReaderSettings):
     output: OutputFolder
-    gold: Annotated[str | None, Setting("People's questions, in any gold format.", role="input")] = None
+    gold: Annotated[
+        str | None, Setting("People's questions: any gold format, or what `rescore` made of it.", role="input")
+    ] = None
     synthetic: Annotated[str | None, Setting("Generated pairs: a corpus, or a gold file.", "DIR", role="input")] = None
+    no_labels: Annotated[
+        bool, Setting("Train on the questions' own answers, even where a corpus has a teacher's labels.")
+    ] = False
     held_out: HeldOut = None
     overwrite: Overwrite = False
 
@@ -54,6 +59,7 @@ def train_reader(arguments: TrainReaderArguments) -> TrainingResult:
         arguments.synthetic,
         arguments.device,
         arguments.held_out,
+        no_labels=arguments.no_labels,
         overwrite=arguments.overwrite,
     )
     return cast(TrainingResult, summary)

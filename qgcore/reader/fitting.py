@@ -19,8 +19,8 @@ from qgcore.reader.examples import Example, Examples, interleave
 from qgcore.reader.labels import LabelledWindow, cross_entropy, label_windows
 from qgcore.reader.leakage import TrainingText
 from qgcore.reader.model import Reader
-from qgcore.reader.prediction import load_reader
 from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, ReaderSettings, ReadingSettings, Windowing
+from qgcore.reader.teacher import load_teacher
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, devices
 from qgcore.runtime.checkpoint import random_states
@@ -103,7 +103,8 @@ def fit(
 ) -> dict[str, Any]:
     """Train one stage, on the given number of questions of each part, and return its summary.
 
-    The reader takes on the settings' limits, and records the parts' text and their longest answer.
+    A part that has a teacher's labels is trained on those. The reader takes on the settings' limits, and records the
+    parts' text and their longest answer.
     """
     settings = with_defaults(settings, reader)
     reader.configure(settings)
@@ -114,13 +115,15 @@ def fit(
         checkpoints.restore_finished(reader)
         return checkpoints.finished[name]
 
-    frozen_hardware = devices.choose(hardware.device.type, allow_int8=True)  # for weights that do not learn
     teacher = None
-    if settings.teacher and any(examples.generated for examples, _ in parts):
-        teacher = load_reader(hub.pin(settings.teacher), frozen_hardware)
+    source = hub.pin(settings.teacher) if settings.teacher else None
+    if source and any(needs_teacher(examples, source) for examples, _ in parts):
+        teacher = load_teacher(source, hardware.device.type)
+        parts = [(part.without_labels() if needs_teacher(part, source) else part, count) for part, count in parts]
     torch.manual_seed(settings.seed)
     if settings.rank:  # only the adapters and the span head learn, and without dropout
         reader.network.eval().base_model.requires_grad_(False)
+        frozen_hardware = devices.choose(hardware.device.type, allow_int8=True)
         add_lora(reader.network.base_model, settings.rank, hardware=frozen_hardware, transposed=True)
     state = _run_steps(reader, name, parts, teacher, settings, hardware, checkpoints)
     if settings.rank:
@@ -135,6 +138,11 @@ def fit(
     if checkpoints:
         checkpoints.finish_stage(reader, name, summary)
     return summary
+
+
+def needs_teacher(examples: Examples, teacher: hub.ModelRef) -> bool:
+    """Tell whether a teacher must run on some questions: they are generated, and do not have its labels stored."""
+    return examples.generated and examples.teacher != teacher.revision
 
 
 def _survey(reader: Reader, name: str, examples: Examples, settings: ReaderSettings) -> None:
@@ -234,7 +242,7 @@ def _shuffled_batches(
 
 def _with_windows(reader: Reader, examples: Sequence[Example]) -> list[tuple[Example, list[Window]]]:
     windows: list[list[Window]] = [[] for _ in examples]
-    for window in reader.make_windows([(question.text, question.context) for question, _ in examples]):
+    for window in reader.make_windows([(question.text, question.context) for question, _, _ in examples]):
         windows[window.pair_index].append(window)
     if not any(windows):
         first = examples[0].question.id

@@ -1,27 +1,20 @@
-"""What a reader is to find in each window: a question's own answer, or a teacher's spans with their probabilities.
+"""What a reader is to find in each window: a question's own answer, or a teacher's spans with their probabilities."""
 
-Spans are in characters, so the teacher's tokenizer may differ from the reader's.
-"""
-
-import math
 from collections.abc import Sequence
-from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qgcore.datasets.squad import Answer, Question
+from qgcore.corpus.teacher_spans import SoftLabel, WeightedSpan
+from qgcore.datasets.squad import Question
 from qgcore.reader.examples import Example
 from qgcore.reader.model import Reader
-from qgcore.reader.prediction import make_batches, span_logits
-from qgcore.reader.windows import Window
+from qgcore.reader.teacher import label_questions
+from qgcore.reader.windows import Window, stripped_span
 
-SoftLabel = list[tuple[Answer | None, float]]  # each span with its probability; None is "no answer"
-
-_TOP_SPANS = 20  # they hold nearly all of the probability
-_WORD_PENALTY = 0.2  # in logits: off Wikipedia, readers' answers run longer than people's
+NO_ANSWER = (WeightedSpan(0, 0, 1.0),)  # no window holds an empty span
 
 
 class LabelledWindow(NamedTuple):
@@ -31,60 +24,41 @@ class LabelledWindow(NamedTuple):
     label: SoftLabel
 
 
+def own_label(question: Question) -> SoftLabel:
+    """Give all of the probability to a question's first answer."""
+    return (WeightedSpan(*stripped_span(question.answers[0]), 1.0),) if question.answers else NO_ANSWER
+
+
 def label_windows(batch: Sequence[tuple[Example, list[Window]]], teacher: Reader | None) -> list[LabelledWindow]:
-    """Label a batch's windows. Gold and unanswerable questions keep their own labels even if there is a teacher."""
-    labels: list[SoftLabel] = []
-    to_teach = {}
-    for index, (example, _) in enumerate(batch):
-        answers = example.question.answers
-        labels.append([(answers[0] if answers else None, 1.0)])
-        if example.generated and answers:
-            to_teach[index] = example.question
+    """Label a batch's windows with their stored labels, or else with their own answers.
+
+    A `teacher` labels the generated questions that have an answer and no stored label.
+    """
+    labels = [example.label for example, _ in batch]
     if teacher:
-        for index, label in zip(to_teach, soft_labels(teacher, list(to_teach.values())), strict=True):
-            labels[index] = label
+        unlabelled = {
+            index: (question.text, question.context)
+            for index, ((question, generated, label), _) in enumerate(batch)
+            if generated and question.answers and not label
+        }
+        for index, answer in zip(unlabelled, label_questions(teacher, list(unlabelled.values())), strict=True):
+            labels[index] = answer.label
     return [
-        LabelledWindow(window, label) for (_, windows), label in zip(batch, labels, strict=True) for window in windows
+        LabelledWindow(window, label or own_label(example.question))
+        for (example, windows), label in zip(batch, labels, strict=True)
+        for window in windows
     ]
-
-
-@torch.inference_mode()
-def soft_labels(teacher: Reader, questions: Sequence[Question]) -> list[SoftLabel]:
-    """Find a teacher's likeliest spans. It may not abstain, since even its doubtful answers beat its student's."""
-    logits: list[dict[Answer, float]] = [{} for _ in questions]
-    max_tokens = teacher.windowing.answer_tokens
-    for batch in make_batches(teacher, [(question.text, question.context) for question in questions]):
-        spans = span_logits(batch, *teacher.logits(batch), max_tokens).flatten(1)
-        top = spans.topk(min(_TOP_SPANS, spans.shape[1]))
-        for window, values, positions in zip(batch, top.values.tolist(), top.indices.tolist(), strict=True):
-            candidates = logits[window.pair_index]
-            context = questions[window.pair_index].context
-            for logit, position in zip(values, positions, strict=True):
-                if logit > -math.inf:
-                    first, further_tokens = divmod(position, max_tokens)
-                    start, end = window.characters(first, first + further_tokens)
-                    answer = Answer(context[start:end], start)
-                    candidates[answer] = max(logit, candidates.get(answer, logit))  # windows overlap
-    return [_to_probabilities(candidates) for candidates in logits]
-
-
-def _to_probabilities(logits: dict[Answer, float]) -> SoftLabel:
-    if not logits:
-        return [(None, 1.0)]
-    answers = nlargest(_TOP_SPANS, logits, key=logits.__getitem__)
-    penalized = torch.tensor([logits[answer] - _WORD_PENALTY * len(answer.text.split()) for answer in answers])
-    return list(zip(answers, penalized.softmax(0).tolist(), strict=True))
 
 
 def cross_entropy(logits: Tensor, batch: Sequence[LabelledWindow]) -> Tensor:
     """Sum the windows' losses. `logits` is [windows, tokens, 2], and a span outside a window counts as no answer."""
-    spans = max(len(label) for _, label in batch)
-    tokens = np.zeros((len(batch), spans, 2), np.int64)
-    probabilities = np.zeros((len(batch), spans, 1), np.float32)
+    most_spans = max(len(label) for _, label in batch)
+    tokens = np.zeros((len(batch), most_spans, 2), np.int64)
+    probabilities = np.zeros((len(batch), most_spans, 1), np.float32)
     for row, (window, label) in enumerate(batch):
-        for column, (answer, probability) in enumerate(label):
-            tokens[row, column] = window.label(answer)
-            probabilities[row, column] = probability
+        spans = np.array(label)  # [spans, 3]: the start, the end and the probability
+        tokens[row, : len(label)] = window.find_tokens(spans[:, :2])
+        probabilities[row, : len(label)] = spans[:, 2:]
     targets = torch.from_numpy(tokens).to(logits.device, non_blocking=True)
     weights = torch.from_numpy(probabilities).to(logits.device, non_blocking=True)
     return -(logits.log_softmax(1).gather(1, targets) * weights).sum() / 2

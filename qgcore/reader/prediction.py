@@ -43,7 +43,7 @@ def load_reader(source: hub.ModelRef, hardware: devices.Hardware, reading: Readi
     """Load a trained reader for inference.
 
     A reader that is to be tested needs `reading`. Without it, one that stores no limits gets SQuAD's usual ones, with
-    which the verifier, the teacher and direct answers are calibrated.
+    which the verifier and direct answers are calibrated.
     """
     reader = Reader(source, trained=True, hardware=hardware)
     if reading:

@@ -68,7 +68,12 @@ class ReaderSettings(ReadingSettings):
     seed: Seed = 0
     teacher: Annotated[
         str | None,
-        Setting("A stronger reader, whose soft labels replace the generated pairs' answers.", "M", role="model"),
+        Setting(
+            "A stronger reader, which labels the generated pairs as the training goes. A corpus that holds a teacher's "
+            "labels needs none.",
+            "M",
+            role="model",
+        ),
     ] = None
     rank: Annotated[
         int | None, Setting("Train LoRA adapters of this rank, such as 16, instead of all weights.", "R", ge=1)

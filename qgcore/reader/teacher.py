@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from qgcore.corpus.teacher_spans import SoftLabel, WeightedSpan
+from qgcore.datasets.squad import Answer
 from qgcore.paragraph import Span
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import load_reader, make_batches, span_logits
 from qgcore.reader.settings import ReadingSettings
-from qgcore.reader.windows import Window
+from qgcore.reader.windows import Window, stripped_span
 from qgcore.runtime import devices
 from qgcore.storage import hub
 
@@ -51,24 +52,19 @@ def label_questions(teacher: Reader, pairs: Sequence[tuple[str, str]]) -> list[T
     for batch, results in list(devices.retry_on_oom(read, make_batches(teacher, pairs))):
         for window, values, positions, no_answer in zip(batch, *(result.tolist() for result in results), strict=True):
             index = window.pair_index
+            _, context = pairs[index]
             no_answer_logits[index] = min(no_answer_logits[index], no_answer)
             for logit, position in zip(values, positions, strict=True):
                 if logit > -math.inf:
                     first, further_tokens = divmod(position, max_tokens)
-                    span = _strip(pairs[index][1], *window.characters(first, first + further_tokens))
-                    if span:
+                    start, end = window.characters(first, first + further_tokens)
+                    span = stripped_span(Answer(context[start:end], start))  # a token may begin with its space
+                    if span[0] < span[1]:
                         logits[index][span] = max(logit, logits[index].get(span, logit))  # windows overlap
     return [
         TeacherAnswer(_to_label(spans, context), max(spans.values(), default=-math.inf) - no_answer)
         for (_, context), spans, no_answer in zip(pairs, logits, no_answer_logits, strict=True)
     ]
-
-
-def _strip(context: str, start: int, end: int) -> Span | None:
-    """Leave out the white space that some tokenizers count as part of a token. Return None if nothing else is left."""
-    text = context[start:end].lstrip()
-    start = end - len(text)
-    return (start, start + len(text.rstrip())) if text else None
 
 
 def _to_label(logits: dict[Span, float], context: str) -> SoftLabel:

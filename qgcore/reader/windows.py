@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from qgcore.datasets.squad import Answer
+from qgcore.paragraph import Span
 from qgcore.reader.settings import Windowing
 
 _ENCODED_AT_ONCE = 256
@@ -35,19 +36,30 @@ class Window(NamedTuple):
         """Find an answer's first and last token. (0, 0) says that the window does not hold all of it."""
         if answer is None:
             return 0, 0
-        start = answer.end - len(answer.text.lstrip())
-        end = answer.start + len(answer.text.rstrip())
+        first, last = self.find_tokens(np.array([stripped_span(answer)]))[0].tolist()
+        return first, last
+
+    def find_tokens(self, spans: np.ndarray) -> np.ndarray:
+        """Find the first and last token of each span of characters, as `label` does. Both arrays are [spans, 2]."""
+        starts, ends = spans.T
         token_starts, token_ends = self.offsets.T
-        (touched,) = ((token_ends > start) & (token_starts < end)).nonzero()
-        starts_earlier = not self.is_first and start < token_starts[0]
-        ends_later = not self.is_last and end > token_ends[-1]
-        if starts_earlier or ends_later or not len(touched):
-            return 0, 0
-        return self.context_start + int(touched[0]), self.context_start + int(touched[-1])
+        first = token_ends.searchsorted(starts, "right")
+        last = token_starts.searchsorted(ends, "left") - 1
+        is_held = first <= last
+        if not self.is_first:
+            is_held &= starts >= token_starts[0]
+        if not self.is_last:
+            is_held &= ends <= token_ends[-1]
+        return (np.array([first, last]) + self.context_start).T * is_held[:, None]
 
     def characters(self, first: int, last: int) -> tuple[int, int]:
         """Find the characters of the context that a span of tokens covers."""
         return self.offsets.item(first - self.context_start, 0), self.offsets.item(last - self.context_start, 1)
+
+
+def stripped_span(answer: Answer) -> Span:
+    """Find an answer's characters, without the white space around it."""
+    return answer.end - len(answer.text.lstrip()), answer.start + len(answer.text.rstrip())
 
 
 class _Template:

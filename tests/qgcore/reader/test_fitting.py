@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from qgcore.reader import fitting
+from qgcore.reader.labels import own_label
 from qgcore.reader.settings import ReaderSettings
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.lora import add_lora, merge_lora
@@ -55,7 +56,7 @@ def test_a_steps_gradient_depends_neither_on_its_parts_nor_on_sparseness(tiny_be
         reader.network.eval()  # no dropout
         reader.network.get_input_embeddings().sparse = sparse
         windows = reader.make_windows([(question.text, question.context) for question in batch])
-        loss = fitting._backward(reader, [(w, [(batch[w.pair_index].answers[0], 1.0)]) for w in windows], CPU)
+        loss = fitting._backward(reader, [(w, own_label(batch[w.pair_index])) for w in windows], CPU)
         return loss, [weight.grad for weight in reader.network.parameters()]
 
     torch.testing.assert_close(gradient(1, sparse=True), gradient(100_000, sparse=False), atol=1e-5, rtol=1e-4)
