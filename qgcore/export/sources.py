@@ -13,6 +13,7 @@ from qgcore.export.formats import Row, SourceTraits
 from qgcore.pairs import stored
 from qgcore.pairs.filters import table
 from qgcore.pairs.filters.selection import stored_selection
+from qgcore.progress import log
 from qgcore.storage import files
 from qgcore.storage.locations import base_name
 
@@ -47,6 +48,9 @@ class CorpusPairs(Passages):
             raise InputError(f"{folder}: holds only paragraphs; give a corpus written by `generate`")
         self._selection = stored_selection(folder, self.manifest, thresholds) if thresholds else None
         self.traits = SourceTraits(has_unanswerable="unanswerable" in self.manifest["counts"], is_gold=False)
+        self._takes_teacher_answers = stored.takes_teacher_answers(self.manifest)
+        if self._takes_teacher_answers:
+            log.info("%s: was made for training, so its pairs are unverified, and get the teacher's answers", folder)
 
     def document_passages(self) -> Iterator[Row]:
         """Yield each passage with the id of its document. A corpus holds no text twice."""
@@ -58,7 +62,12 @@ class CorpusPairs(Passages):
         return {row["document_id"] for file in pair_files for row in file.read_rows(["document_id"])}
 
     def pairs(self) -> Iterator[Row]:
-        """Yield the kept pairs. Under other thresholds, each shard's candidates are judged again."""
+        """Yield the kept pairs. Nothing has verified a training corpus's own answers, so the teacher's replace them."""
+        pairs = self._kept_pairs()
+        return map(stored.with_teacher_answer, pairs) if self._takes_teacher_answers else pairs
+
+    def _kept_pairs(self) -> Iterator[Row]:
+        """Yield the kept pairs as they are stored. Under other thresholds, each shard is judged again."""
         if not self._selection:
             yield from table_rows(self.url, "pairs")
             return

@@ -72,6 +72,26 @@ def test_a_threshold_that_cannot_apply_is_refused(export, flag, cause):
     assert cause in export("jsonl", "a.jsonl", flag, 0.5).error
 
 
+def test_only_a_training_corpus_gets_the_teachers_answers(cli, corpus, gold, tiny_reader, rows_of, tmp_path):
+    def export_labelled(source, purpose, *options):
+        folder = tmp_path / Path(source).stem
+        if not folder.exists():
+            cli("rescore", source, "--teacher", tiny_reader, "--workers", 1, "--output", folder)
+        manifest = json.loads((folder / "manifest.json").read_text())
+        (folder / "manifest.json").write_text(json.dumps(manifest | {"purpose": purpose}))
+        cli("export", folder, "--format", "squad", "--output", tmp_path / "a.json", "--overwrite", *options)
+        return rows_of(folder, "pairs"), read_questions(str(tmp_path / "a.json"))
+
+    for options in ([], ["--min-round-trip", 0]):
+        rows, exported = export_labelled(corpus, "training", *options)
+        best = [(row["id"], row["teacher_spans"][0]["start"], row["teacher_spans"][0]["end"]) for row in rows]
+        assert [(pair.id, pair.answers[0].start, pair.answers[0].end) for pair in exported] == best
+        assert exported != list(map(question_from_row, rows))
+    for source, purpose in ((corpus, None), (gold, "training")):
+        rows, exported = export_labelled(source, purpose)
+        assert exported == list(map(question_from_row, rows))
+
+
 def test_held_out_pairs_share_no_document_with_the_rest(export, corpus, rows_of, tmp_path):
     export("squad", "a.json.xz", "--hold-out", 0.5)
     rest, held = (read_questions(str(tmp_path / name)) for name in ("a.json.xz", "a-held-out.json.xz"))
