@@ -29,9 +29,8 @@ HOLE = "\ufffc"  # stands for words that cannot be read, such as a variable's va
 MIN_PROSE_CELL_WORDS = 15  # a table with no header and a cell this long only lays out prose
 
 # Such a word labels the next paragraph, and the section goes on after it.
-ADMONITION = re.compile(
-    r"\W*(?:note|notice|hint|tips?|important|attention|caution|warning|danger|example|copyright|related topics?)\W*",
-    re.IGNORECASE,
+_ADMONITION = re.compile(
+    r"note|notice|hint|tips?|important|attention|caution|warning|danger|example|copyright|relatedtopics?"
 )
 BIBLIOGRAPHY_HEADING = re.compile(
     r"(?:selected? |list of |notes and )?(?:references?|bibliograph(?:y|ie)|(?:works|literature|references) cited)"
@@ -39,6 +38,10 @@ BIBLIOGRAPHY_HEADING = re.compile(
     re.IGNORECASE,
 )
 
+_CITING_NOTE = re.compile(
+    r"^[*∗†‡]|https?:|www\.|@|©|\d{4}\)|\b(?:[Ss]ee|[Ii]d\.|[Ii]bid|[Cc]f\.|supra|pp?\. ?\d|v\. |[Cc]opyright"
+    r"|[Ll]icen[cs]e|Universit|Proceedings|author|grant|supported|et al\.)"
+)
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
 _FOOTNOTE_MARK = re.compile(r"\s*(?:\[[^]]*\]\s*)+|[*†‡]")
 _SENTENCE_ENDS = tuple(".!?…。！？")
@@ -68,6 +71,16 @@ def render_superscript(text: str, before: str) -> str:
         return ""
     is_power = re.search(r"[\d−+]", text) or (before[-1:].isdigit() and text not in ("st", "nd", "rd", "th"))
     return f"^{text}" if is_power and text.strip() else text
+
+
+def is_admonition(text: str) -> bool:
+    """Tell whether a text is only a word such as "Note", however its letters are spaced."""
+    return len(text) < 30 and bool(_ADMONITION.fullmatch(re.sub(r"\W", "", text.lower())))
+
+
+def is_citing_note(text: str) -> bool:
+    """Tell whether a footnote cites a source or credits someone, and so explains nothing."""
+    return bool(_CITING_NOTE.search(text))
 
 
 def is_finished(text: str) -> bool:

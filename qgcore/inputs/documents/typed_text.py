@@ -28,6 +28,15 @@ def without_marker(text: str) -> str | None:
     return text[marker.end() :] if marker else None
 
 
+def with_captions(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Make a caption of a phrase that stands right under a picture or its number."""
+    last_kind = ""
+    for block in blocks:
+        is_phrase = block.kind == "prose" and count_words(block.text) < _MIN_BROKEN_WORDS and block.text[-1].isalnum()
+        yield Block("caption") if is_phrase and last_kind in ("figure", "caption") else block
+        last_kind = block.kind
+
+
 def without_bibliography(blocks: Iterable[Block]) -> Iterator[Block]:
     """Leave out the entries under a heading such as "References". Prose that cites nothing is kept."""
     is_in_list = False

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from lxml.etree import _Element as Element
@@ -17,13 +17,15 @@ from lxml.etree import _Element as Element
 from qgcore.errors import InputError
 from qgcore.inputs.documents import typed_text
 from qgcore.inputs.documents.blocks import (
-    ADMONITION,
     ASIDES,
     HOLE,
     MIN_PROSE_CELL_WORDS,
     TEXTS,
     UNTITLED,
     Block,
+    ends_paragraph,
+    is_admonition,
+    is_citing_note,
     normalise_spaces,
     render_superscript,
 )
@@ -43,11 +45,12 @@ _CHARACTERS = {W + "tab": "\t", W + "ptab": " ", W + "br": "\n", W + "cr": "\n",
 _GALLERY_KINDS = {"Table of Contents": "contents", "Bibliographies": "bibliography"}
 
 _TYPED_CAPTION = re.compile(
-    r"(?:Figure|Fig\.|Table) ?\d[\d.-]*+(?<![.])(?: ?[:–—-]| [A-Z])|(?:Figure|Fig\.|Table) ?\d[\d.]* ?\. "
+    r"(?:Figure|Fig\.|Table) ?\d[\d.-]*+(?<![.])(?: ?[:–—-]| [A-Z]|$)|(?:Figure|Fig\.|Table) ?\d[\d.]* ?\. "
 )
 _TYPED_CONTENTS = re.compile(r"(?:\.{5}|…{2}) ?[\d-]{1,7}\s*\Z")  # dots that lead to a page's number
 _DIVISION = re.compile(r"(?:chapter|part|section) \w+", re.IGNORECASE)
 
+_MIN_COVER_LINES = 3
 _MAX_BANNER_ROWS = 2
 _MAX_UNREADABLE_HALF_POINTS = 4
 _MIN_HEADING_SIZE = 1.15  # as a share of the body's
@@ -93,23 +96,53 @@ class _Content:
 
 def read_blocks(data: bytes) -> Iterator[Block]:
     entries = _DocumentReader(Archive(data)).read_body()
+    title, entries = _split_cover(entries)
     headings = _find_headings_by_look(entries)
-    yield from typed_text.join_broken(typed_text.without_bibliography(_arrange(entries, headings)))
+    if title:
+        yield Block("title", title)
+    elif _opens_with_section(entries, headings):
+        yield UNTITLED
+    blocks = typed_text.with_captions(_arrange(entries, headings))
+    yield from typed_text.join_broken(typed_text.without_bibliography(blocks))
+
+
+def _split_cover(entries: list[_Entry]) -> tuple[str, list[_Entry]]:
+    """Take the title from a cover, where it is the largest of several short lines, and make labels of the others."""
+    cover = list(takewhile(_may_be_on_cover, entries))
+    sizes = [entry.look.half_points if entry.look else 0 for entry in cover]
+    later_size = max((entry.look.half_points for entry in entries[len(cover) :] if entry.look), default=0)
+    if sum(map(bool, sizes)) < _MIN_COVER_LINES or max(sizes) <= later_size:
+        return "", entries
+    start = sizes.index(max(sizes))
+    title = takewhile(lambda entry: entry.look == cover[start].look, cover[start:])
+    last = len(cover) - 1  # it may be the first section's heading
+    labels = [_Entry(Block("label")) if entry.block.kind == "prose" else entry for entry in cover[:last]]
+    return " ".join(entry.block.text for entry in title), labels + entries[last:]
+
+
+def _may_be_on_cover(entry: _Entry) -> bool:
+    text = entry.block.text
+    is_sentence = ends_paragraph(text) and len(text.split()) > _MAX_PUNCTUATED_HEADING_WORDS
+    is_short = len(text.split()) <= 2 * _MAX_HEADING_WORDS
+    return entry.block.kind not in ("heading", "item", "contents") and is_short and not is_sentence
+
+
+def _opens_with_section(entries: list[_Entry], headings: set[int]) -> bool:
+    """Tell whether a heading that opens the document is only that of its first section."""
+    first = next((index for index, entry in enumerate(entries) if entry.block.kind in ("heading", *TEXTS)), None)
+    if first is None or first not in headings:
+        return False
+    is_one_of_several = sum(entries[index].look == entries[first].look for index in headings) > 1
+    return is_one_of_several or bool(_DIVISION.fullmatch(entries[first].block.text))
 
 
 def _arrange(entries: list[_Entry], headings: set[int]) -> Iterator[Block]:
     """Yield the blocks, with the headings that their look gave and with each section's notes at its end."""
-    first = next((index for index, entry in enumerate(entries) if entry.block.kind in ("heading", *TEXTS)), None)
-    if first is not None and first in headings:
-        is_one_of_several = sum(entries[index].look == entries[first].look for index in headings) > 1
-        if is_one_of_several or _DIVISION.fullmatch(entries[first].block.text):
-            yield UNTITLED
-
     notes: list[Block] = []
     for index, entry in enumerate(entries):
         block = Block("heading", entry.block.text) if index in headings else entry.block
         if entry.is_note:
-            notes.append(block)
+            notes.append(Block("footnote") if is_citing_note(block.text) else block)
             continue
         if block.kind == "heading":
             yield from notes
@@ -157,7 +190,7 @@ def _looks_like_heading(entry: _Entry, body_look: _Look) -> bool:
         or (look.is_underlined and not body_look.is_underlined)
         or (look.is_capitalised and not body_look.is_capitalised)
     )
-    if not stands_out or ADMONITION.fullmatch(text):
+    if not stands_out or is_admonition(text):
         return False
     if HOLE in text or text[0].islower() or not any(map(str.isalpha, text)):
         return False

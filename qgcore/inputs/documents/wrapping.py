@@ -8,7 +8,7 @@ SOFT_HYPHEN = "\xad"
 _WORD = re.compile(r"[^\W\d_]++(?:-[^\W\d_]++)*+")
 _BROKEN_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]++)-\n([^\W\d_]++)")
 _ADJECTIVE = re.compile(r"\w+(?:ed|ic|ing|ble|ent)|born|free|friendly|like|only|style|wide")
-_NO_SPACE = re.compile(r"(\w[-/–]|://|(?:@|://|www\.)[\w./-]{1,200}\.(?=\n[a-z]))\n")  # also within an address
+_NO_SPACE = re.compile(r"(\w\.?[-/–]|://|(?:@|://|www\.)[\w./-]{1,200}\.(?=\n[a-z]))\n")  # also within an address
 _BULLET = re.compile(r"(?:[-*+–—]|\(?(?:\d{1,2}|[a-z])[.)]) |[•◦▪■●○‣·\uf0a7\uf0b7] ?")
 
 
@@ -39,6 +39,8 @@ class Unwrapper:
         from simplemma import is_known
 
         if f"{first}-{second}".casefold() in self._words or (second[0].isupper() and not first.isupper()):
+            return True
+        if first.lower() in ("well", "self") and second not in ("ness", "ish", "less", "ie"):
             return True
         if (first + second).casefold() in self._words or is_known(first + second, lang="en"):
             return False

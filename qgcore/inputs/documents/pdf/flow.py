@@ -3,11 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
-from qgcore.inputs.documents.blocks import ADMONITION, HOLE, UNTITLED, Block, ends_paragraph, is_finished
+from qgcore.inputs.documents.blocks import (
+    HOLE,
+    UNTITLED,
+    Block,
+    ends_paragraph,
+    is_admonition,
+    is_citing_note,
+    is_finished,
+)
 from qgcore.inputs.documents.pdf.characters import BULLET
-from qgcore.inputs.documents.pdf.headings import is_generic, without_number
-from qgcore.inputs.documents.pdf.layout import DANGLING, ITEM_MARKER, Box, is_same_size, starts_lower
+from qgcore.inputs.documents.pdf.headings import without_number
+from qgcore.inputs.documents.pdf.layout import ABBREVIATIONS, DANGLING, ITEM_MARKER, Box, is_same_size, starts_lower
 from qgcore.inputs.documents.pdf.page import Font
 from qgcore.inputs.documents.wrapping import Unwrapper
 from qgcore.text import count_words
@@ -17,15 +26,10 @@ _MAX_PAGES_BETWEEN = 4  # of figures and tables, within one sentence
 _MAX_WAITING = 2000  # boxes
 _MIN_NOTE_WORDS = 6
 
-_ABBREVIATIONS = (" al.", "e.g.", "i.e.", " vs.", " Fig.", " Dr.", " Mr.", " Mrs.", " No.", " U.S.")
 _CITATION_AFTER_STOP = re.compile(r"[.!?][”’\"]? ?(?:\[[\d, –-]+\]|\([^()]*\d[^()]*\))$")
 _MID_SENTENCE = re.compile(r"[a-z]+\b(?![-_.]\w)|[,;_^=+×√]|[^(]{3,40}\)")
 _NUMBERED_LABEL = re.compile(r"^((?:Claim|Corollary|Definition|Example|Lemma|Proposition|Remark|Theorem) [\d.]*\d)\. ")
 _STRAY_SPACE = re.compile(r"(?<=[\w)”]) (?=[,;.](?: (?!\.)|$))")  # as where the font changes
-_CITING_NOTE = re.compile(
-    r"^[*∗†‡]|https?:|www\.|@|©|\d{4}\)|\b(?:[Ss]ee|[Ii]d\.|[Ii]bid|[Cc]f\.|supra|pp?\. ?\d|v\. |[Cc]opyright"
-    r"|[Ll]icen[cs]e|Universit|Proceedings|author|grant|supported)"
-)
 
 
 class Flow:
@@ -105,7 +109,7 @@ class Flow:
                 self._title = self._join([box])
                 yield Block("title", self._title, box.page)
             elif box.kind == "heading":
-                if not (self._title or self._heading) and is_generic(box.text):
+                if not (self._title or self._heading):
                     yield UNTITLED
                 self._open_section(box, after)
                 yield Block("heading", self._heading, box.page)
@@ -134,7 +138,7 @@ class Flow:
             return False
         if between and between[0].kind in ("formula", "code") and last.is_just_above(between[0], 3):
             return False  # it is part of the sentence
-        may_go_on = last.text.endswith(_ABBREVIATIONS) or (last.text.endswith(":") and starts_lower(box.text))
+        may_go_on = last.text.endswith(ABBREVIATIONS) or (last.text.endswith(":") and starts_lower(box.text))
         if _is_closed(last.text) and not (last.ends_full and may_go_on and box.kind == "prose"):
             return False
         if between and not (box.shares_font(last) or (is_finished(box.text) and len(box.lines) == 1)):
@@ -169,7 +173,7 @@ class Flow:
 
     def _is_heading(self, box: Box, following: list[Box]) -> bool:
         """Accept a possible heading that stands right above its text, or is in the type of an earlier heading."""
-        if not following or ADMONITION.fullmatch(box.text):
+        if not following or is_admonition(box.text):
             return False
         after = following[0]
         font = box.main_line.font
@@ -181,6 +185,8 @@ class Flow:
             return is_near or is_known_style or box.size > 1.3 * after.size
         if is_known_style and (box.size > 1.1 * after.size or after.kind in ("code", "heading")):
             return True
+        if self._heads_table(box, following):
+            return True
         # A few labels, such as a date and a place, may stand between a heading and its text.
         text = next((other for other in following if other.kind not in ("label", "code")), after)
         is_aligned = abs(after.left - box.left) < box.size
@@ -189,6 +195,19 @@ class Flow:
         is_prominent = (font.is_bold and not after.main_line.font.is_bold) or box.size > 1.1 * after.size
         is_aligned = is_aligned and abs(text.left - box.left) < box.size
         return text.kind in _TEXTS and is_aligned and is_prominent and box.is_just_above(after, 3)
+
+    def _heads_table(self, box: Box, following: list[Box]) -> bool:
+        """Tell whether a bold line is the heading of a section that opens with a table, and no header of its own."""
+        rows = list(takewhile(lambda other: other.kind in ("table", "label"), following))
+        font = box.main_line.font
+        if not (rows and font.is_bold) or abs(min(row.left for row in rows) - box.left) > box.size:
+            return False
+        if (box.size, font) in self._heading_styles:
+            return True
+        text = following[len(rows)] if len(rows) < len(following) else None
+        if text is None or text.kind != "prose" or not is_same_size(text.size, box.size):
+            return False
+        return font.name[:5] == text.main_line.font.name[:5] and not box.is_just_above(rows[0], 0.8)
 
     def _text_block(self, boxes: list[Box], next_kind: str) -> Block:
         """Make a paragraph or an item. A first or last sentence that is cut gets a hole, so that it is left out."""
@@ -210,13 +229,14 @@ class Flow:
         """Keep a footnote as prose if it explains something in whole sentences, and its section is certain."""
         text = re.sub(r"^\d{1,3}\.? ?(?=[A-Z])", "", self._join([note]))
         is_prose = text[:1].isupper() and is_finished(text) and count_words(text) >= _MIN_NOTE_WORDS
-        if is_prose and note.page > self._last_section_page and not _CITING_NOTE.search(text):
+        if is_prose and note.page > self._last_section_page and not is_citing_note(text):
             return Block("prose", text, note.page)
         return Block("footnote", page=note.page)
 
     def _join(self, boxes: list[Box]) -> str:
         """Unwrap the lines, without the full stops that end no sentence: those of "Lemma 2." and of "1, . . . , n"."""
         text = self._unwrapper.join([line.text for box in boxes for line in box.lines])
+        text = text.replace("‘‘", "“").replace("’’", "”")
         return _STRAY_SPACE.sub("", _NUMBERED_LABEL.sub(r"\1: ", text).replace(". . . ,", "…,"))
 
 

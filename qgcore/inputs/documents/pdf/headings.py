@@ -1,8 +1,9 @@
 """Find the title and the headings of a PDF, by its outline, its tags and the type that they are set in."""
 
 import re
+from itertools import pairwise
 
-from qgcore.inputs.documents.blocks import ADMONITION, BIBLIOGRAPHY_HEADING, ends_paragraph
+from qgcore.inputs.documents.blocks import BIBLIOGRAPHY_HEADING, ends_paragraph, is_admonition
 from qgcore.inputs.documents.pdf.characters import BULLET
 from qgcore.inputs.documents.pdf.layout import (
     ITEM_MARKER,
@@ -74,9 +75,9 @@ def heading_kind(box: Box, body: BodyStyle) -> str:
     word_count = count_words(name)
     if word_count > _MAX_HEADING_WORDS or len(box.lines) > 4 or sum(map(str.isalpha, name)) < 2:
         return ""
-    if _is_sentence(name) or name.startswith(("_", "^")):
+    if _is_sentence(name) or name.startswith(("_", "^", "/s/")):
         return ""
-    if ADMONITION.fullmatch(name):
+    if is_admonition(name):
         return ""
     if line.role == "heading":
         return "heading"
@@ -148,7 +149,10 @@ def with_title(boxes: list[Box], body: BodyStyle, metadata_title: str) -> list[B
         return boxes
     has_text = any(box.kind in ("prose", "item") for box in boxes)
     for box in front:
-        if box.kind == "possible_heading" and (is_authors(box.text) or box.top < parts[0].top or not has_text):
+        is_name = count_words(box.text) <= _MAX_PLAIN_HEADING_WORDS and box.text.endswith((" Ltd.", " Inc.", " Co."))
+        if is_name or (
+            box.kind == "possible_heading" and (is_authors(box.text) or box.top < parts[0].top or not has_text)
+        ):
             box.kind = "label"
     title = Box([line for part in parts for line in part.lines], parts[0].page, kind="title")
     return [title, *(box for box in boxes if box not in parts)]
@@ -156,12 +160,16 @@ def with_title(boxes: list[Box], body: BodyStyle, metadata_title: str) -> list[B
 
 def _find_title(boxes: list[Box], front: list[Box], body: BodyStyle, metadata_title: str) -> list[Box]:
     """Return the boxes of the largest heading. The metadata is often stale, so it only chooses among printed ones."""
+    for name, explanation in pairwise(boxes):
+        if explanation.text.lower().startswith("(exact name of registrant") and name.kind != "contents":
+            return [name]  # a company's filing, whose largest heading is the name of the form
     candidates = [
         box
         for box in boxes
         if (box.size >= _TITLE_SIZE * body.size or (box in front and box.kind in ("heading", "possible_heading")))
         and box.kind not in ("table", "caption", "contents")
         and sum(map(str.isalpha, box.text)) >= 3
+        and not (box.text.endswith(":") and box.size < _TITLE_SIZE * body.size)
         and count_words(box.text) <= _MAX_TITLE_WORDS
     ]
     if not candidates:

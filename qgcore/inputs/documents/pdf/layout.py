@@ -23,6 +23,7 @@ CAPTION = re.compile(
     r" ?(?:[A-Z]{0,2}[-–.]?\d+(?:[-–.]\d+)*[a-z]?|[IVX]+|[A-Z])(?:[:.|]? ?$| ?[:|–—]|\. | - | [A-Z]| \(\W*cont)"
 )
 LEADER = re.compile(r"(?:[.·…_] ?){5}\s*[\w–-]+$")
+ABBREVIATIONS = (" al.", "e.g.", "i.e.", " vs.", " Fig.", " Dr.", " Mr.", " Mrs.", " No.", " U.S.")
 # No sentence ends so.
 DANGLING = re.compile(r"(?:[,(-]|\b(?:an?|the|and|or|of|to|in|on|by|for|with|from|as|at|that|is|are|was|were|than))$")
 
@@ -149,6 +150,10 @@ def find_boxes(page: Page, body: BodyStyle) -> list[Box]:
 
 def _lays_out_prose(grid: Rectangle, lines: list[Line], body: BodyStyle) -> bool:
     """Tell whether a grid frames the body of the text, with lines as long as those of the rest of the document."""
+    _, top, _, bottom = grid
+    near = [line for line in lines if min(abs(line.baseline - top), abs(line.baseline - bottom)) < 4 * line.size]
+    if any(CAPTION.match(line.text) for line in near):
+        return False
     inside = [line for line in lines if _is_within(line, grid)]
     full = [line for line in inside if line.right - line.left > 0.85 * body.width and not line.cell_gaps]
     return sum(len(line.text) for line in full) > 0.4 * sum(len(line.text) for line in inside)
@@ -205,7 +210,7 @@ def _split_stack(stack: Box, body: BodyStyle) -> Iterator[Box]:
 def _continues(box: Box, line: Line, body: BodyStyle) -> bool:
     """Tell whether a line belongs to the box above it."""
     last = box.lines[-1]
-    is_open = not ends_paragraph(last.text)
+    is_open = not ends_paragraph(last.text) or (last.text.endswith(ABBREVIATIONS) and starts_lower(line.text))
     is_prominent = (last.font.is_bold and not body.font.is_bold) or last.size > LARGE * body.size
     leading = max(body.leadings.get(last.size, body.leadings.get(body.size, 1.3)), 1.15)
     slack = 0.2 if is_open and (box.ends_full or is_prominent) else 0
@@ -229,7 +234,7 @@ def _continues(box: Box, line: Line, body: BodyStyle) -> bool:
         is_alike = line.font.is_bold == last.font.is_bold and (line.font.name == last.font.name or box.ends_full)
         has_room = not runs_on and line.right - line.left > 1.5 * (last.right - last.left) and len(line.text) > 60
         number = SECTION_NUMBER.match(line.text)
-        is_numbered = number and not starts_lower(line.text[number.end() :])
+        is_numbered = number and not (starts_lower(line.text[number.end() :]) or DANGLING.search(last.text))
         return (is_alike or (box.ends_full and bool(line.lead))) and not (is_numbered or has_room)
     if box.text.isupper() and SECTION_NUMBER.match(box.text) and not line.text.isupper():
         return False

@@ -4,9 +4,8 @@ import math
 import re
 from itertools import pairwise
 
-from qgcore.inputs.documents.blocks import ADMONITION, HOLE, ends_paragraph, is_finished
+from qgcore.inputs.documents.blocks import HOLE, ends_paragraph, is_admonition, is_finished
 from qgcore.inputs.documents.pdf import headings
-from qgcore.inputs.documents.pdf.characters import BULLET
 from qgcore.inputs.documents.pdf.layout import (
     CAPTION,
     DANGLING,
@@ -23,6 +22,7 @@ from qgcore.inputs.documents.pdf.page import Page, Rule
 from qgcore.text import count_words
 
 _SMALL = 0.94  # as a share of the body's size
+_MAX_PHRASE_WORDS = 7
 _PLAIN_KINDS = ("prose", "item", "label")
 # Some steps compare each box of a page with all the others.
 _MAX_COMPARED_BOXES = 400
@@ -35,7 +35,7 @@ _NOTICE = re.compile(
     r"|this is an open.access|doi:|e-?mail:)",
     re.IGNORECASE,
 )
-_FIGURE_NOTE = re.compile(r"(?:Sources?|Notes?|Abbreviations)[:.]|[*†‡]")
+_FIGURE_NOTE = re.compile(r"(?:Sources?|Notes?|Abbreviations)[:.]|[*†‡@#+]")
 _NOTE_MARK = re.compile(r"\d{1,3}[ .]?(?=\D)|[*∗†‡§¶]")
 _SENTENCE_BREAK = re.compile(r"[a-z]{2}[.?!][”’\")]? [A-Z(\[]|[。！？]")
 _DATE_OR_ADDRESS = re.compile(r"\b(?:1[89]|20)\d\d[a-z]?\b|https?:|www\.|doi|\bpp?\. ?\d")
@@ -69,6 +69,7 @@ class Classifier:
             self._extend_exhibit(above, below)
             _mark_pair(above, below)
         self._mark_table_rows(boxes)
+        _mark_lettered_headings(boxes)
         if len(boxes) <= _MAX_COMPARED_BOXES:
             self._mark_footnotes(boxes, page)
             for caption in [box for box in boxes if CAPTION.match(box.text)][:_MAX_CAPTIONS]:
@@ -147,7 +148,8 @@ class Classifier:
             if is_only_number or (is_small and below.size <= above.size):
                 below.kind = "caption"
         elif above.kind == "table" and above.is_just_above(below, 0.6):
-            is_cell = below.left > above.left + 3 * below.size and not headings.is_paragraph(below)
+            is_wrapped = not ends_paragraph(above.text) and below.right < above.right - 3 * below.size
+            is_cell = below.left > above.left + 3 * below.size and (is_wrapped or not headings.is_paragraph(below))
             if is_cell or below.kind == "label" or (is_small and is_same_size(below.size, above.size)):
                 below.kind = "table"
 
@@ -196,7 +198,7 @@ class Classifier:
         at_foot = [box for box in texts if (box.size < small or box in marked) and not any(map(box.is_above, body))]
         for box in at_foot:
             above = max((other for other in boxes if other.is_above(box)), key=lambda other: other.bottom, default=None)
-            if above is None or ADMONITION.fullmatch(above.text):
+            if above is None or is_admonition(above.text):
                 continue
             if box.lines[0].has_note_mark or (above.kind == "footnote" and box.size <= 1.05 * above.size):
                 box.kind = "footnote"
@@ -230,7 +232,7 @@ class Classifier:
             return False
         is_wide = box.right - box.left > 0.8 * self._body.width
         has_body_font = any(line.font.name == self._body.font.name for line in box.lines)
-        is_listed = box.text.startswith(BULLET) or (box.kind == "item" and len(box.lines) > 1)
+        is_listed = box.kind == "item" and not (box.text.startswith("(") and len(box.lines) == 1)  # as is "(a) Map"
         if has_body_font and (is_wide or is_listed or ends_paragraph(box.text)):
             return True
         return is_wide and headings.is_paragraph(box) and is_same_size(box.size, self._body.size)
@@ -271,6 +273,17 @@ def _is_mostly_numbered(boxes: list[Box]) -> bool:
     texts = [line.text for box in boxes for line in box.lines]
     numbered = sum(text[0].isdigit() or text[-1].isdigit() for text in texts)
     return numbered > max(4, len(texts) / 2) and not any(box.kind == "prose" and len(box.lines) > 2 for box in boxes)
+
+
+def _mark_lettered_headings(boxes: list[Box]) -> None:
+    """Leave out a phrase such as "(e) Duplication" that is in no list, but heads a text in its own type."""
+    for position, box in enumerate(boxes[:-1]):
+        if box.kind != "item" or not re.match(r"\(?[a-z]+[.)] [A-Z]", box.text) or not box.text[-1].isalpha():
+            continue
+        neighbours = boxes[max(position - 1, 0) : position + 2]
+        list_size = sum(other.kind == "item" and abs(other.left - box.left) < box.size for other in neighbours)
+        if list_size == 1 and count_words(box.text) <= _MAX_PHRASE_WORDS:
+            box.kind = "label"
 
 
 def _mark_pair(first: Box, second: Box) -> None:

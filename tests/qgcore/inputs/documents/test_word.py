@@ -200,3 +200,14 @@ def test_a_table_typed_with_tabs_is_no_heading(read_word):
 def test_one_long_cell_does_not_make_prose_of_a_table(read_word):
     short = paragraph(run("Oak"))
     assert read_word(BODY, table([short] * 3, [short] * 3, [short, short, BODY])) == [SAID]
+
+
+def test_the_largest_line_of_a_cover_is_the_title(read_word, counters):
+    lines = {"University of Tessen": 28, "The Upper Lock": 40, "Ivo Harrow": 28}
+    cover = [paragraph(run(text, f'<w:sz w:val="{size}"/>')) for text, size in lines.items()]
+    assert read_word(*cover, paragraph(run("Hours", "<w:b/>")), BODY) == [("Hours", SAID)]
+    assert counters.counts["left_out"] == {"label": 3}
+
+
+def test_a_phrase_under_a_picture_is_its_caption(read_word):
+    assert read_word(BODY, paragraph("<w:r><w:drawing/></w:r>"), paragraph(run("The lock from the bridge"))) == [SAID]

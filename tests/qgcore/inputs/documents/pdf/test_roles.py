@@ -157,3 +157,18 @@ def test_a_table_of_contents_gives_no_title_and_no_headings(paragraphs_of):
         line(740, "Contents", "bold", 18) + entries, line(715, "Tolls", "bold", 12) + paragraph(700, LOCK)
     )
     assert (only.title, only.section) == ("a", "Tolls")
+
+
+def test_a_section_may_open_with_a_table(sections_of):
+    table = line(650, "Tolls", "bold") + row(625, "Barges", "140", "12") + row(613, "Punts", "90", "9")
+    assert sections_of(OPENING + table + paragraph(580, WEIR)) == ["History", "Tolls"]
+
+
+def test_a_lettered_phrase_outside_a_list_joins_no_sentence(prose_of):
+    assert prose_of(OPENING + line(655, "(e) The weir") + paragraph(635, WEIR)) == [LOCK, WEIR]
+
+
+def test_a_filing_is_titled_by_its_company(paragraphs_of):
+    cover = line(740, "FORM 10-K", "bold", 18) + line(700, "Orvale Canal Company", "bold", 14)
+    cover += line(685, "(Exact name of registrant as specified in its charter)", size=8)
+    assert paragraphs_of(cover + paragraph(600, LOCK))[0].title == "Orvale Canal Company"
