@@ -70,7 +70,7 @@ class BuildCorpus(beam.PTransform):
 
         job = self._job
         assert job.generation
-        inference = run_models(job.generation, partial(steps.generate_shard, job.log), self._threads, job.log)
+        inference = run_models(job.generation, partial(steps.generate_shard, job), self._threads, job.log)
         return (
             shards
             | "New" >> beam.Reshuffle()  # keeps the steps before it off the workers that have a GPU

@@ -8,7 +8,6 @@ from apache_beam.metrics import Metrics
 from qgcore.build import promotion
 from qgcore.build.activity import Heartbeat, mark_alive, recording_failure
 from qgcore.build.buckets import BUCKETS
-from qgcore.build.commit_log import CommitLog
 from qgcore.build.job import Job
 from qgcore.build.phases import commit, extract, finish, generate, plan, reuse
 from qgcore.build.phases.generate import ShardContent
@@ -100,8 +99,9 @@ def read_shard(job: Job, shard: plan.Shard) -> list[ShardContent]:
     return [generate.read_shard(job, shard)]
 
 
-def generate_shard(log: CommitLog, maker: "PairMaker", content: ShardContent) -> ShardContent:
-    return generate.with_scored_candidates(content, maker, Heartbeat(log, commit.PHASE, content.shard.name).advance)
+def generate_shard(job: Job, maker: "PairMaker", content: ShardContent) -> ShardContent:
+    heartbeat = Heartbeat(job.log, commit.PHASE, content.shard.name)
+    return generate.with_scored_candidates(content, job, maker, heartbeat.advance)
 
 
 def commit_shard(job: Job, content: ShardContent) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
+from qgcore.counters import Counters
 from qgcore.datasets.queries import query_of
 from qgcore.errors import InputError
 from qgcore.gate.settings import AnswerSettings
@@ -14,6 +15,7 @@ from qgcore.pairs.filters import table
 from qgcore.pairs.generation import Generation, pin_models
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.paragraph import MAX_PARAGRAPH_CHARACTERS, Paragraph
+from qgcore.progress import log
 from qgcore.settings import parameters_of, select, validate
 
 if TYPE_CHECKING:
@@ -141,7 +143,10 @@ def checked_paragraphs(paragraphs: Iterable[tuple[str, GivenParagraph]]) -> list
 def judged_rows(maker: "PairMaker", paragraphs: Sequence[Paragraph]) -> list[dict[str, Any]]:
     """Generate the paragraphs' rows. The rejected ones have a `reason`."""
     selection = maker.generation.selection
-    candidates = maker.candidates(paragraphs)
+    spent = Counters()
+    candidates = maker.candidates(paragraphs, counters=spent)
+    for outcome, examples in spent.examples.items():
+        log.warning("the writer's server gave no pair (%s), such as for: %s", outcome, examples[0])
     if selection.unanswerable:
         candidates = maker.with_unanswerable(candidates)
     score_names = list(table.score_meanings())

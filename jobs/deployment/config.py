@@ -7,8 +7,10 @@ from jobs.run.config import RunConfig, read_config
 from jobs.run.dataflow import Dataflow
 from qgcore.errors import InputError
 from qgcore.gate import metadata as gates
+from qgcore.pairs.server.settings import KEY_VARIABLE, key_from_environment
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pivot import metadata as generators
+from qgcore.progress import log
 from qgcore.storage import hub
 
 
@@ -23,8 +25,9 @@ def read_cloud_config(url: str) -> tuple[RunConfig, Dataflow]:
 
 
 def require_reachable(config: RunConfig, url: str) -> None:
-    """Refuse a path, a model folder or a server that is on this machine."""
+    """Refuse a path, a model folder or a server that is on this machine, and warn of a key that is."""
     paths = [config.output, *config.inputs, *config.extraction.include, *config.extraction.exclude]
+    paths += filter(None, [config.generation.prompt, config.generation.examples])
     paths += filter(None, [config.checks.previous, config.checks.latest, *_model_folders(config.generation)])
     for path in paths:
         if "://" not in path or path.startswith(("file://", "local://")):
@@ -32,6 +35,9 @@ def require_reachable(config: RunConfig, url: str) -> None:
     server = config.generation.writer_url
     if server and _is_this_machine(urlsplit(server).hostname or ""):
         raise InputError(f"{url}: {server} is on this machine; give an address that the workers can reach")
+    if server and key_from_environment() and not config.generation.writer_key_secret:
+        remedy = "if the server needs it, put it in Secret Manager, and name it in corpus.writer_key_secret"
+        log.warning("%s: is set on this machine, and does not reach the workers; %s", KEY_VARIABLE, remedy)
 
 
 def _is_this_machine(host: str) -> bool:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from qgcore.pairs.filters import table
+from qgcore.pairs.filters.teacher import ABSTAINED
 from qgcore.pairs.generation import Generation, pin_models
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pivot import metadata
@@ -12,7 +13,8 @@ from qgcore.storage import hub
 
 def image_models(names: Sequence[str]) -> list[hub.ModelRef]:
     """List the default models and the named ones. The name of a shipped generator stands for its backbone."""
-    every_filter = GenerateSettings(filters=tuple(entry.name for entry in table.filters()))
+    # The teacher is left out, since it is large and few jobs use it.
+    every_filter = GenerateSettings(filters=[entry.name for entry in table.filters() if entry is not ABSTAINED])
     models = pin_models(every_filter).downloads()
     for name in names:
         is_shipped = metadata.folder_of(name) != name

@@ -22,6 +22,7 @@ from qgcore.corpus import shard_files
 from qgcore.corpus.manifest import DATA_CARD, FORMAT_VERSION, MANIFEST, REPORT, TABLES, WORK, is_finished, read_manifest
 from qgcore.counters import Counters
 from qgcore.errors import InputError
+from qgcore.pairs.server import session, tokens
 from qgcore.progress import log
 from qgcore.storage import files, formats, parallel
 
@@ -219,6 +220,8 @@ def _take_over(job: Job, splits: int, action: _Action, old_run: Run | None) -> R
     salvaged = bool(old_run and action is _Action.SALVAGE and job.can_write and _salvage(job, old_run))
     if action is not _Action.RETRY:  # a retry keeps what was read from the files that have not changed
         kept = {RUN, SALVAGED} if salvaged else {RUN}
+        if action is _Action.SALVAGE:  # it is the same job, and has paid for these
+            kept |= {session.FOLDER, tokens.FOLDER}
         for name in set(files.list_names(f"{job.output}/{WORK}")) - kept:
             job.log.clear(name)
     replaces = is_finished(job.output) or any(files.list_names(f"{job.output}/{table}") for table in TABLES)

@@ -39,8 +39,12 @@ class CommitLog:
     folder: str
     token: str | None = None
 
+    @property
+    def work_folder(self) -> str:
+        return f"{self.folder}/{WORK}"
+
     def url(self, path: str) -> str:
-        return f"{self.folder}/{WORK}/{path}"
+        return f"{self.work_folder}/{path}"
 
     def read_run(self) -> Run | None:
         """Read the record of the run that holds the folder, converted if an earlier release wrote it."""

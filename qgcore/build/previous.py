@@ -84,7 +84,7 @@ def shards_of(previous: Previous) -> list[ShardEntry]:
 
 def _check_other_writer(url: str, folder: str, old: Recipe, new: Recipe, *, force: bool) -> None:
     if differ_by_release(old, new):
-        log.warning("%s: another release's generator wrote its questions, which are kept", folder)
+        log.warning("%s: another release wrote its questions, which are kept", folder)
         return
     remedy = f"delete {url}" if files.suffix(url) == ".json" else "leave out --previous"
     if has_given_answers(old) and not has_given_answers(new):  # the verifier would take them for its own, and move them

@@ -141,6 +141,15 @@ class RunChecks(ReuseSettings):
     max_new_paragraphs: Annotated[
         int | None, Setting("Fail before any inference if more paragraphs are new.", ge=0)
     ] = None
+    max_failed_share: Annotated[
+        float,
+        Setting(
+            "Fail if a model or a server fails on a larger share of a shard's paragraphs. A small one may lose a few.",
+            "SHARE",
+            ge=0,
+            le=1,
+        ),
+    ] = 0.01
     least_pairs: Annotated[int | None, Setting("Fail if fewer pairs are kept. With `latest`, by default 1.", ge=0)] = (
         None
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 from qgcore.build.job import Job
 from qgcore.corpus.manifest import Manifest
-from qgcore.metrics.language import foreign_warning
+from qgcore.pairs.filters.foreign import language_note
 from qgcore.progress import log
 
 _SHOWN_EXAMPLES = 5
@@ -14,6 +14,9 @@ _LOSSES = {
     ("unmatched", "categories"): "categories matched no article",
     ("requests", "refused"): "requests were refused by the writer's server",
     ("requests", "bad_reply"): "replies of the writer's server had no text",
+    ("requests", "server_error"): "requests made the writer's server fail, and their candidates were rejected",
+    ("server_pairs", "no_pair_in_reply"): "replies of the writer's server had no pair",
+    ("server_pairs", "not_in_text"): "answers of the writer's server are not in their paragraph",
     ("coverage", "failed"): "paragraphs made a model fail",
     ("reuse", "damaged_shards"): "shards of the previous corpus are damaged, and were generated anew",
     ("answers", "not_in_text"): "answers that are not in their row's text were left out",
@@ -46,7 +49,7 @@ def summarise_corpus(job: Job, manifest: Manifest) -> dict[str, Any]:
             log.warning(
                 "%s", f"{share:.0%} of the kept rows are unanswerable, and not {wanted_share:.0%}; no more were found"
             )
-    language_warning = foreign_warning(counts.get("language", {}).get("not_english", 0), paragraphs["kept"])
+    language_warning = language_note(manifest)
     if language_warning:
         log.warning("%s", language_warning)
     if not paragraphs["kept"]:

@@ -118,7 +118,7 @@ def _check_pair(row: dict[str, Any], texts: dict[str, str], url: str, *, allow_u
     _require(texts.get(row["paragraph_id"]) == row["context"], url, f"{name} is not of its paragraph")
     answers = row["answers"]["text"]
     starts = row["answers"]["answer_start"]
-    has_answers = len(answers) == len(starts) and (allow_unanswerable or bool(answers))
+    has_answers = len(answers) == len(starts) and (bool(answers) or allow_unanswerable or "reason" in row)
     _require(has_answers, url, f"{name} has not one answer")
     for text, start in zip(answers, starts, strict=True):
         is_at_offset = bool(text) and start >= 0 and row["context"].startswith(text, start)

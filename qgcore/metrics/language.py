@@ -7,7 +7,7 @@ import regex
 
 from qgcore.text import words
 
-QUESTION_MARKS = "?？؟՞፧\u037e"  # with the Chinese, Arabic, Armenian, Ethiopic and Greek ones
+QUESTION_MARKS = "?？؟፧\u037e"  # with those that end a question in Chinese, Arabic, Ethiopic and Greek
 
 # These are common in English, and are no words of other languages.
 _ENGLISH_WORDS = frozenset({"the", "and", "that", "with", "which", "this", "from", "were", "they", "it", "you", "his"})

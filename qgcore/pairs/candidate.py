@@ -1,5 +1,6 @@
 """The one record that passes through writing, scoring and filtering."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,20 +10,28 @@ from typing import Any, Self
 from qgcore.corpus import ids, teacher_spans
 from qgcore.corpus.teacher_spans import SoftLabel
 from qgcore.paragraph import Paragraph, Span
-from qgcore.text import sentence_starts
+from qgcore.text import MAX_ANSWER_CHARACTERS, sentence_starts
 
 CUT_OFF = "cut_off"
 ANSWERABLE = "answerable"
 REFUSED = "refused"
 BAD_REPLY = "bad_reply"
+SERVER_ERROR = "server_error"
+NOT_IN_TEXT = "not_in_text"
+LONG_ANSWER = "long_answer"
 NO_WORD = "no_word"
 
-# Why a writer gave an answer no question.
+# Why a writer gave no whole pair. A candidate with one of these lacks its question, its answer or both.
 FAULTS = {
     REFUSED: "The writer's server refused the request, as for a paragraph that is too long for its model",
-    BAD_REPLY: "The writer's server sent no text",
+    BAD_REPLY: "The writer's server sent no text, or no pair",
+    SERVER_ERROR: "The writer's server failed on this request each time, while it answered another",
+    NOT_IN_TEXT: "The answer that the writer's server chose is not in the paragraph",
+    LONG_ANSWER: f"The answer that the writer's server chose has over {MAX_ANSWER_CHARACTERS} characters",
     NO_WORD: "The given answer has no word that the generator can point to",
 }
+
+_UNSPACED_SENTENCE_END = re.compile("[。！？]+[”」』）]*")  # `sentence_starts` splits only at white space
 
 
 @dataclass(slots=True)
@@ -107,4 +116,5 @@ class Candidate:
 
 @lru_cache(maxsize=2048)  # a GPU's batch of paragraphs, each of which is split for several candidates
 def _sentence_bounds(text: str) -> tuple[int, ...]:
-    return *sentence_starts(text), len(text)
+    unspaced_ends = (end.end() for end in _UNSPACED_SENTENCE_END.finditer(text))
+    return tuple(sorted({*sentence_starts(text), *unspaced_ends, len(text)}))

@@ -158,15 +158,20 @@ def fingerprints(recipe: Recipe) -> dict[str, str]:
 
 
 def differ_by_release(old: Recipe, new: Recipe) -> bool:
-    """Tell whether two recipes' writers differ only in that another release shipped the generator, with its beams."""
+    """Tell whether two recipes' writers differ, and only in what a release chooses.
+
+    That is a shipped generator's weights and beams, or the default prompt for a server.
+    """
+    upgraded = dict(old)
+    if old.get("writer") == new.get("writer") == "server":
+        upgraded["version"] = new["version"]
     key = "pivots" if "pivots" in new else "model"  # where a server words the questions, the generator only picks
     old_model = old.get(key)
     new_model = new.get(key)
-    if not (old_model and new_model) or old_model == new_model:
-        return False
-    if old_model["name"] != new_model["name"] or new_model["name"] not in metadata.SHIPPED_FOLDERS:
-        return False
-    upgraded = {**old, key: new_model}
-    if old.get("beams") == Decoding.beams and new.get("beams") == SHIPPED_BEAMS:
-        upgraded["beams"] = SHIPPED_BEAMS
-    return fingerprints(upgraded)[WRITER] == fingerprints(new)[WRITER]
+    if old_model and new_model and old_model != new_model:
+        if old_model["name"] != new_model["name"] or new_model["name"] not in metadata.SHIPPED_FOLDERS:
+            return False
+        upgraded[key] = new_model
+        if old.get("beams") == Decoding.beams and new.get("beams") == SHIPPED_BEAMS:
+            upgraded["beams"] = SHIPPED_BEAMS
+    return upgraded != old and fingerprints(upgraded)[WRITER] == fingerprints(new)[WRITER]

@@ -1,15 +1,21 @@
 """The one inference path, from paragraphs to scored candidates."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from typing import cast
 
 from qgcore.counters import Counters
+from qgcore.metrics.language import is_foreign
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters import table
+from qgcore.pairs.filters.foreign import FOREIGN, checked_by, knows_only_english
 from qgcore.pairs.filters.quality import Verifier
 from qgcore.pairs.generation import Generation
+from qgcore.pairs.server.session import Session
 from qgcore.pairs.unanswerable import add_unanswerable
-from qgcore.pairs.writer import Writer
+from qgcore.pairs.writer import Writer, Written, has_pivot_questions
+from qgcore.pairs.writers.server import ServerSpec, ServerWriter
 from qgcore.paragraph import Paragraph
 from qgcore.runtime import devices
 
@@ -25,6 +31,10 @@ class PairMaker:
             name: specs[name].load(model, generation.device, generation.recipe())
             for name, model in generation.scorers.items()
         }
+        self._marks_foreign = not has_pivot_questions(generation.recipe())
+        thresholds = table.thresholds(generation.selection.filters).values()
+        needs_check = any(threshold.foreign_score for threshold in thresholds)
+        self._checks_on_server = needs_check and isinstance(generation.writer, ServerSpec)
         self._writer: Writer | None = None
         self._loading = threading.Lock()
 
@@ -39,28 +49,50 @@ class PairMaker:
         paragraphs: Sequence[Paragraph],
         on_progress: Callable[[float], None] = lambda _: None,
         counters: Counters | None = None,
+        session: Session | None = None,
     ) -> list[list[Candidate]]:
-        """Write and score each paragraph's candidates, without judging them. `counters` gets what the writer spends."""
-        by_paragraph: list[list[Candidate]] = [[] for _ in paragraphs]
-        for batch in self.writer().write(paragraphs):
-            if counters and batch.counters:
-                counters.merge(batch.counters.to_json())
-            scored = self.score([candidate for _, candidate in batch.candidates])
+        """Write and score each paragraph's candidates, without judging them.
+
+        `counters` gets a server's requests and tokens. A `session` takes its place where the replies are to be stored.
+        """
+        session = session or Session(counters)
+        writer = self.writer()
+        if not isinstance(writer, ServerWriter):
+            return self._score_batches(writer.write(paragraphs), len(paragraphs), on_progress, session)
+        with closing(writer.write(paragraphs, session)) as batches:  # so that no request outlives a scorer's failure
+            return self._score_batches(batches, len(paragraphs), on_progress, session)
+
+    def _score_batches(
+        self, batches: Iterable[Written], paragraph_count: int, on_progress: Callable[[float], None], session: Session
+    ) -> list[list[Candidate]]:
+        by_paragraph: list[list[Candidate]] = [[] for _ in range(paragraph_count)]
+        for batch in batches:
+            scored = self.score([candidate for _, candidate in batch.candidates], session)
             for (index, _), candidate in zip(batch.candidates, scored, strict=True):
                 by_paragraph[index].append(candidate)
             on_progress(batch.paragraphs)
         return by_paragraph
 
-    def score(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+    def score(self, candidates: Sequence[Candidate], session: Session | None = None) -> list[Candidate]:
         """Return the candidates with the scores that they lacked. Those passed in are not changed."""
         scored = list(candidates)
         wanted = [index for index, pair in enumerate(scored) if self.generation.selection.is_worth_scoring(pair)]
+
+        def update(indexes: Sequence[int], score: Callable[[list[Candidate]], list[Candidate]]) -> None:
+            if indexes:
+                for index, candidate in zip(indexes, score([scored[index] for index in indexes]), strict=True):
+                    scored[index] = candidate
+
+        foreign = [index for index in wanted if self._marks_foreign and is_foreign(scored[index].paragraph.text)]
+        update(foreign, lambda pairs: [pair.with_scores(foreign=1.0) for pair in pairs])
+        english = [index for index in wanted if FOREIGN not in scored[index].scores]
         for name, scorer in self._scorers.items():
             score_names = table.scorers()[name].scores.keys()
-            lacking = [index for index in wanted if not score_names <= scored[index].scores.keys()]
-            if lacking:
-                for index, candidate in zip(lacking, scorer.score([scored[index] for index in lacking]), strict=True):
-                    scored[index] = candidate
+            eligible = english if knows_only_english(self.generation.scorers[name]) else wanted
+            update([index for index in eligible if not score_names <= scored[index].scores.keys()], scorer.score)
+        if self._checks_on_server:
+            unchecked = [index for index in foreign if checked_by(scored[index]) == "nothing"]
+            update(unchecked, lambda pairs: cast(ServerWriter, self.writer()).check(pairs, session))
         return scored
 
     def with_unanswerable(self, candidates: Sequence[list[Candidate]]) -> list[list[Candidate]]:

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from qgcore.corpus.manifest import FOR_TRAINING
 from qgcore.errors import InputError
-from qgcore.pairs.chat import KEY, checked_url
 from qgcore.pairs.filters import table
 from qgcore.pairs.filters.quality import MIN_QUALITY, MIN_QUALITY_OF_OTHERS
 from qgcore.pairs.filters.round_trip import MIN_ROUND_TRIP
 from qgcore.pairs.filters.teacher import MIN_TEACHER_MARGIN, TEACHER
 from qgcore.pairs.filters.unsure import MIN_QUESTION_SCORE
+from qgcore.pairs.server.settings import ServerSettings, parse_options
 from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
 from qgcore.settings import DeviceSettings, Setting
 from qgcore.storage.hub import SHIPPED_NAME
@@ -168,7 +168,7 @@ class FilterSettings(DeviceSettings, Thresholds):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GenerateSettings(FilterSettings, Decoding):
+class GenerateSettings(ServerSettings, FilterSettings, Decoding):
     """How questions are written."""
 
     purpose: Annotated[
@@ -209,24 +209,24 @@ class GenerateSettings(FilterSettings, Decoding):
         str | None, Setting("A copy of the generator's T5, for use without the hub.", "M", role="model")
     ] = None
     tagger: Annotated[str | None, Setting("Take the answers from this named-entity model.", "M", role="model")] = None
-    writer_url: Annotated[
-        str | None,
-        Setting(f"Have this OpenAI-compatible server word the questions. Its key is read from {KEY}.", "URL"),
-    ] = None
     given_answers: bool = False  # set by a job whose paragraphs come with answers
 
     def __post_init__(self) -> None:
         self._fill_from_recipe()
         super().__post_init__()
+        self.check_server_settings()
         if self.writer_url is not None:
-            object.__setattr__(self, "writer_url", checked_url(self.writer_url))
             if self.model.strip() in ("", self._recipe["model"], SHIPPED_NAME):
                 raise InputError("writer_url needs a model; give the name by which the server knows it")
             self._refuse("a server words the questions", "beams", "length_penalty")
+        if "temperature" in parse_options(self.writer_option):
+            self._refuse("writer_option sets the temperature", "temperature")
+        if self.answers_by == "server":
+            self._refuse("the server chooses the answers", "tagger", "backbone")
         if self.temperature:
             self._refuse("with a temperature, questions are sampled and not searched for", "beams")
         if self.given_answers:
-            self._refuse("every answer of answers_column gets one question", "tagger", "per_paragraph")
+            self._refuse("every answer of answers_column gets one question", "tagger", "per_paragraph", "answers_by")
         if self.given_answers and self.writer_url:
             self._refuse("with a server and answers_column, no generator runs", "backbone")
 
@@ -241,8 +241,12 @@ class GenerateSettings(FilterSettings, Decoding):
             if getattr(self, name) in (None, ""):
                 object.__setattr__(self, name, value)
 
+    def is_given(self, name: str) -> bool:
+        """Tell whether a setting differs from its default, which may be the recipe's."""
+        return getattr(self, name) != self._recipe.get(name, getattr(GenerateSettings, name))
+
     def _refuse(self, cause: str, *names: str) -> None:
         """Refuse each of some settings that would have no effect, unless it has its default."""
         for name in names:
-            if getattr(self, name) != self._recipe.get(name, getattr(GenerateSettings, name)):
+            if self.is_given(name):
                 raise InputError(f"{cause}; leave out {name}")

@@ -13,6 +13,7 @@ import regex
 
 from qgcore.metrics.copying import overlap
 from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.filters.foreign import FOREIGN
 from qgcore.pairs.filters.selection import Selection
 from qgcore.text import words
 
@@ -53,6 +54,7 @@ def add_unanswerable(
     Those that the reader turns out to answer are added too, and are rejected when they are judged.
     """
     kept = [[pair for pair in selection.judge(pairs) if not pair.reason] for pairs in candidates]
+    kept = [[pair for pair in pairs if FOREIGN not in pair.scores] for pairs in kept]  # the rules are English
     answerable = [[pair for pair in pairs if pair.has_answer] for pairs in kept]
     answerable_count = sum(map(len, answerable))
     given_count = sum(map(len, kept)) - answerable_count  # a gold file's own unanswerable questions

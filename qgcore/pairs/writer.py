@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn, Protocol
 
-from qgcore.counters import Counters
 from qgcore.errors import PivotQAError
 from qgcore.pairs.candidate import Candidate
 from qgcore.paragraph import Paragraph
@@ -19,7 +18,6 @@ class Written(NamedTuple):
 
     candidates: list[tuple[int, Candidate]]  # each with the index of its paragraph
     paragraphs: float  # how many it completes, for showing progress
-    counters: Counters | None = None  # what it cost, such as a server's tokens
 
 
 class Writer(Protocol):

@@ -15,7 +15,7 @@ from qgcore.corpus.manifest import DATA_CARD, FORMAT_VERSION, REPORT, WORK, Mani
 from qgcore.corpus.shard_files import files_of, first_damage
 from qgcore.datasets.squad import Answer, question_from_row, read_questions, subset
 from qgcore.errors import InputError
-from qgcore.metrics.language import foreign_warning
+from qgcore.pairs.filters.foreign import language_note
 from qgcore.pairs.filters.quality import is_calibrated
 from qgcore.pairs.filters.table import reason_meanings, score_meanings
 from qgcore.progress import log
@@ -168,7 +168,7 @@ def _pair_details(folder: str, manifest: Manifest, gold: str | None) -> dict[str
         },
         "trade_off": statistics.quality_trade_off(folder, manifest) if is_verified else [],
         "calibrated": is_verified and is_calibrated(generation),
-        "foreign": foreign_warning(counts.get("language", {}).get("not_english", 0), counts["paragraphs"]["kept"]),
+        "foreign": language_note(manifest),
         "low_keep_rate": _low_keep_rate(counts.get("pairs", {})),
     }
 

@@ -18,7 +18,9 @@ from qgcore.corpus.manifest import ShardEntry
 from qgcore.counters import Counters
 from qgcore.errors import require_balance
 from qgcore.metrics.language import is_foreign
+from qgcore.pairs.filters.foreign import FOREIGN, checked_by
 from qgcore.pairs.filters.selection import Selection
+from qgcore.pairs.server import session
 from qgcore.pairs.stored import pair_tables
 from qgcore.storage import files, parquet
 
@@ -55,6 +57,8 @@ def commit_shard(job: Job, content: ShardContent) -> Commit:
     commit = job.log.commit(PHASE, shard.name, record | counters.to_json())
     if not job.replaces:
         publish(job.log, commit)
+    if "requests" in counters.counts:
+        job.log.clear(f"{session.FOLDER}/{shard.name}")
     return commit
 
 
@@ -73,7 +77,9 @@ def judged_tables(content: ShardContent, selection: Selection, counters: Counter
     for pair in judged:
         outcome = pair.reason or "kept"
         counters.add("pairs", outcome)
-        if not pair.has_answer:
+        if FOREIGN in pair.scores:
+            counters.add("foreign_checked_by", checked_by(pair))
+        if not (pair.has_answer or pair.fault):
             counters.add("unanswerable", outcome if pair.is_made_unanswerable else "given")
     return pair_tables(judged)
 

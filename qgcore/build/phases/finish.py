@@ -31,6 +31,7 @@ from qgcore.corpus.verify import first_imbalance
 from qgcore.counters import Counters
 from qgcore.errors import InputError, PivotQAError
 from qgcore.pairs.generation import fingerprints, is_verified
+from qgcore.pairs.server import session, tokens
 from qgcore.report import corpus as report
 from qgcore.storage import files, parallel
 
@@ -77,7 +78,8 @@ def write_manifest(job: Job, manifest: Manifest | None) -> None:
     if manifest:
         files.write_once(f"{job.output}/{MANIFEST}", files.json_bytes(manifest))
         job.log.require_claim()
-    job.log.clear(STAGED)
+    for folder in (STAGED, session.FOLDER, tokens.FOLDER):
+        job.log.clear(folder)
     if job.salvaged:
         job.log.clear(SALVAGED)
 
@@ -145,7 +147,7 @@ def _make_manifest(job: Job, planned: Commit, shards: list[Commit]) -> Manifest:
         "recipe": public_recipe(identity["recipe"]),
         "fingerprints": fingerprints(identity["recipe"]["generation"]) if job.generation else {},
         "purpose": job.generation and job.generation.selection.purpose,
-        "verified": is_verified(identity["recipe"]),
+        "verified": is_verified(identity["recipe"]) and "nothing" not in totals["counts"].get("foreign_checked_by", ()),
         "previous": job.previous and job.previous.describe(),
         "salvaged": job.salvaged and job.salvaged.describe(),
         "from_wikipedia": from_wikipedia,

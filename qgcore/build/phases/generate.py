@@ -12,19 +12,19 @@ from qgcore.build import given_answers
 from qgcore.build.commit_log import CommitLog
 from qgcore.build.job import Job
 from qgcore.build.phases import reuse, select
+from qgcore.build.phases.input_checks import ALLOWED_FAILURES
 from qgcore.build.phases.plan import Shard
 from qgcore.counters import Counters
 from qgcore.errors import PivotQAError, is_out_of_memory, require_balance
 from qgcore.inputs.gold import load_given_pairs
 from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.server.session import Session
 from qgcore.pairs.stored import paragraphs_by_id
 from qgcore.paragraph import Paragraph, Span
 from qgcore.storage import files, parquet
 
 if TYPE_CHECKING:
     from qgcore.pairs.maker import PairMaker
-
-MAX_FAILED_SHARE = 0.01  # of a shard's paragraphs; one is always allowed
 
 _PARAGRAPHS_SCORED_AT_ONCE = {"cpu": 32, "cuda": 1024}
 _MAX_EXAMPLE_CHARACTERS = 300
@@ -87,7 +87,7 @@ def given_candidates(job: Job, paragraphs: Mapping[str, Paragraph]) -> dict[str,
 
 
 def with_scored_candidates(
-    content: ShardContent, maker: "PairMaker", on_progress: Callable[[float], None]
+    content: ShardContent, job: Job, maker: "PairMaker", on_progress: Callable[[float], None]
 ) -> ShardContent:
     """Write and score the candidates that a shard lacks. A paragraph on which a model raises costs only itself."""
     paragraphs = paragraphs_by_id(content.paragraphs)
@@ -95,14 +95,16 @@ def with_scored_candidates(
         paragraphs[id_] = paragraphs[id_]._replace(answers=answers)
     ids = list(paragraphs)
     candidates = dict(content.candidates or {id_: [] for id_ in ids})
-    spent = Counters()
+    max_failed = max(1, job.checks.max_failed_share * len(ids))
+    max_on_server = max(max_failed, min(ALLOWED_FAILURES, len(ids) / 2))  # its errors are commoner than a model's
+    session = Session(work_folder=job.log.work_folder, shard=content.shard.name, max_failed=max_on_server)
 
     def write(batch: Sequence[str]) -> None:
-        written = maker.candidates([paragraphs[id_] for id_ in batch], on_progress, spent)
+        written = maker.candidates([paragraphs[id_] for id_ in batch], on_progress, session=session)
         candidates.update(zip(batch, written, strict=True))
 
     def score(batch: Sequence[str]) -> None:
-        scored = iter(maker.score([candidate for id_ in batch for candidate in candidates[id_]]))
+        scored = iter(maker.score([candidate for id_ in batch for candidate in candidates[id_]], session))
         for id_ in batch:
             candidates[id_] = list(islice(scored, len(candidates[id_])))
         on_progress(len(batch))
@@ -119,8 +121,8 @@ def with_scored_candidates(
     for id_, error in errors:
         name = paragraphs[id_].title or paragraphs[id_].document_id
         failed[id_] = f"{name}: {type(error).__name__}: {error}"[:_MAX_EXAMPLE_CHARACTERS]
-        if len(failed) > max(1, MAX_FAILED_SHARE * len(ids)):
-            share = f"over {MAX_FAILED_SHARE:.0%} of its paragraphs"
+        if len(failed) > max_failed:
+            share = f"over {100 * job.checks.max_failed_share:g}% of its paragraphs"
             raise PivotQAError(f"{content.shard.name}: the model failed on {share}, such as {failed[id_]}") from error
 
     has_unanswerable = any(pair.is_made_unanswerable for pairs in candidates.values() for pair in pairs)
@@ -128,7 +130,8 @@ def with_scored_candidates(
         sound_ids = [id_ for id_ in ids if id_ not in failed]
         candidates.update(zip(sound_ids, maker.with_unanswerable([candidates[id_] for id_ in sound_ids]), strict=True))
     precisions = content.precisions | {str(maker.hardware)}
-    return replace(content, candidates=candidates, failed=content.failed | failed, precisions=precisions, spent=spent)
+    failed = content.failed | failed
+    return replace(content, candidates=candidates, failed=failed, precisions=precisions, spent=session.counters)
 
 
 def _read_paragraphs(log: CommitLog, shard: Shard) -> pa.Table:

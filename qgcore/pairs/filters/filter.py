@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from qgcore.pairs.candidate import Candidate
+from qgcore.pairs.filters.foreign import FOREIGN
 from qgcore.storage import hub
 
 Recipe = Mapping[str, Any]  # the `generation` part of a corpus's recipe
@@ -38,6 +39,14 @@ class Threshold:
     setting: str  # its field in `qgcore.pairs.settings.Thresholds`
     score: str
     default: float | Callable[[Recipe], float]
+    foreign_score: str | None = None  # it stands in for a pair that the scorer left out for its language
+
+    def admits(self, candidate: Candidate, minimum: float) -> bool:
+        """Tell whether a candidate passes. One without the score fails, unless it was left out for its language."""
+        score = candidate.scores.get(self.score)
+        if score is None and self.foreign_score:
+            score = candidate.scores.get(self.foreign_score)
+        return FOREIGN in candidate.scores if score is None else score >= minimum
 
     def default_for(self, recipe: Recipe) -> float:
         return self.default(recipe) if callable(self.default) else self.default
@@ -57,8 +66,6 @@ class Filter:
 
     def reason(self, candidate: Candidate, thresholds: Mapping[str, float], kept: Sequence[Candidate]) -> str | None:
         """Return the reason to reject a candidate, or None if it passes."""
-        if self.threshold:
-            score = candidate.scores.get(self.threshold.score)
-            if score is None or score < thresholds[self.threshold.setting]:
-                return self.name
+        if self.threshold and not self.threshold.admits(candidate, thresholds[self.threshold.setting]):
+            return self.name
         return self.check(candidate, kept) if self.check else None

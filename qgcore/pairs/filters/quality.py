@@ -15,6 +15,7 @@ from qgcore.metrics.answers import agreement
 from qgcore.metrics.copying import content_words, overlap, splices
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters.filter import Filter, Recipe, ScorerSpec, Threshold
+from qgcore.pairs.filters.foreign import SERVER_ROUND_TRIP
 from qgcore.pairs.filters.round_trip import READER
 from qgcore.pairs.writer import has_given_answers, has_pivot_questions
 from qgcore.paragraph import Span
@@ -119,6 +120,7 @@ class Verifier:
 
     def _predict(self, candidates: Sequence[Candidate]) -> list["Prediction"]:
         """Answer each question from its answer's sentence or its whole paragraph, with offsets into the paragraph."""
+        from qgcore.pivot.model.casing import restore_case
         from qgcore.reader.prediction import predict
 
         questions = []
@@ -126,7 +128,8 @@ class Verifier:
         offsets = []
         for candidate in candidates:
             start, end = candidate.sentence_span if self._reads_sentence else (0, None)
-            questions.append((candidate.question, candidate.paragraph.text[start:end].rstrip()))
+            text = restore_case(candidate.paragraph.text, self._reader.tokenizer)
+            questions.append((candidate.question, text[start:end].rstrip()))
             spans.append((candidate.start - start, candidate.end - start))
             offsets.append(start)
         predictions = predict(self._reader, questions, spans=spans)
@@ -191,6 +194,6 @@ QUALITY = Filter(
         setting=READER.setting,
         version=4,
     ),
-    Threshold("min_quality", "quality", _default_threshold),
+    Threshold("min_quality", "quality", _default_threshold, foreign_score=SERVER_ROUND_TRIP),
     by_default=True,
 )

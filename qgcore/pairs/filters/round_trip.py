@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from qgcore.metrics.answers import agreement
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters.filter import Filter, Recipe, ScorerSpec, Threshold
+from qgcore.pairs.filters.foreign import SERVER_ROUND_TRIP
 from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage.hub import ModelRef
 
@@ -46,5 +47,5 @@ ROUND_TRIP = Filter(
     "round_trip",
     {"round_trip": "A reader, given the question, found another answer"},
     READER,
-    Threshold("min_round_trip", "round_trip", MIN_ROUND_TRIP),
+    Threshold("min_round_trip", "round_trip", MIN_ROUND_TRIP, foreign_score=SERVER_ROUND_TRIP),
 )

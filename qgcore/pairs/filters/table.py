@@ -3,16 +3,29 @@
 from collections.abc import Collection
 
 from qgcore.pairs.candidate import ANSWERABLE
+from qgcore.pairs.filters import foreign
 from qgcore.pairs.filters.filter import Filter, ScorerSpec, Threshold
 from qgcore.pairs.filters.quality import QUALITY
 from qgcore.pairs.filters.round_trip import ROUND_TRIP
+from qgcore.pairs.filters.self_reference import SELF_REFERENCE
 from qgcore.pairs.filters.standalone import STANDALONE
 from qgcore.pairs.filters.teacher import ABSTAINED
 from qgcore.pairs.filters.unsure import GENERATOR, UNSURE
 from qgcore.pairs.filters.wording import DUPLICATE, EASY, GIVEN_AWAY, MALFORMED, UNUSABLE_REASONS
 
 # In the order in which they judge. DUPLICATE stays last, since it looks at what the others have kept.
-FILTERS: list[Filter] = [MALFORMED, GIVEN_AWAY, EASY, ROUND_TRIP, UNSURE, STANDALONE, QUALITY, ABSTAINED, DUPLICATE]
+FILTERS: list[Filter] = [
+    MALFORMED,
+    GIVEN_AWAY,
+    SELF_REFERENCE,
+    EASY,
+    ROUND_TRIP,
+    UNSURE,
+    STANDALONE,
+    QUALITY,
+    ABSTAINED,
+    DUPLICATE,
+]
 
 
 def filters(names: Collection[str] | None = None) -> list[Filter]:
@@ -36,7 +49,8 @@ def thresholds(names: Collection[str] | None = None) -> dict[str, Threshold]:
 
 def score_meanings() -> dict[str, str]:
     """Explain every score, in the order in which a corpus stores them. The writer's own come first."""
-    return {name: meaning for scorer in (GENERATOR, *scorers().values()) for name, meaning in scorer.scores.items()}
+    all_scorers = (GENERATOR, *scorers().values())
+    return {name: meaning for scorer in all_scorers for name, meaning in scorer.scores.items()} | foreign.SCORES
 
 
 def reason_meanings() -> dict[str, str]:

@@ -11,7 +11,7 @@ from qgcore.storage import files, hub
 
 @pytest.fixture
 def in_a_bucket(gcs_bucket, monthly, tiny_generator):
-    for name in (metadata.METADATA, metadata.WEIGHTS):
+    for name in (metadata.METADATA, metadata.WEIGHTS, metadata.BACKBONE_PATH):
         files.write_bytes(f"{gcs_bucket}/model/{name}", files.read_bytes(f"{tiny_generator}/{name}"))
     return monthly.replace('"out"', f'"{gcs_bucket}/out"').replace(tiny_generator, f"{gcs_bucket}/model")
 
@@ -64,7 +64,7 @@ def any_hub_model(monkeypatch):
 
 
 def test_the_image_is_given_each_hub_model_as_the_launcher_will_ask_for_it(any_hub_model):
-    settings = GenerateSettings(tagger="a/tagger", scorer_models={"reader": "a/reader@v2"})
+    settings = GenerateSettings(tagger="a/tagger", reader="a/reader@v2")
     backbone = metadata.read_metadata(metadata.SHIPPED).backbone
     names = models.names_for(settings, pin_models(settings))
     assert names == [f"{backbone.name}@{backbone.revision}", "a/tagger", "a/reader@v2"]

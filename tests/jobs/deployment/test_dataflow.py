@@ -70,6 +70,18 @@ def test_a_writers_server_must_be_one_that_workers_can_see(cli, config, host, st
     assert cli("dataflow", "submit", url, "--dry-run").status == status
 
 
+def test_a_key_reaches_the_workers_only_as_the_name_of_a_secret(cli, config, monkeypatch):
+    monkeypatch.setenv("PIVOTQA_WRITER_KEY", "dummy-key")
+    top = f'{IN_A_BUCKET}writer_url = "http://writer.example/v1"\nmodel = "large"\n'
+    assert "does not reach the workers" in cli("dataflow", "submit", config(top), "--dry-run").log
+    top += 'writer_key_secret = "projects/test/secrets/writer"\n'
+    run = cli("dataflow", "submit", config(top), "--dry-run")
+    assert (run.status, run.log, "dummy-key" in str(run.result)) == (0, "", False)
+    assert (
+        "prompt.txt is on this" in cli("dataflow", "submit", config(f'{top}prompt = "prompt.txt"'), "--dry-run").error
+    )
+
+
 def test_a_servers_model_is_no_path_though_a_folder_has_its_name(config, tmp_path):
     (tmp_path / "large").mkdir()
     url = config(f'{IN_A_BUCKET}writer_url = "http://127.0.0.1/v1"\nmodel = "large"')

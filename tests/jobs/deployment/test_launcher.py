@@ -23,7 +23,7 @@ SERVICE_FLAGS = [
     "--staging_location=gs://bucket/staging",
 ]
 ACCELERATOR = common_urns.resource_hints.ACCELERATOR.urn
-STEPS = {"TryGPU", "Copy", "Extract", "Select", "Reuse", "Read", "Generate", "Commit", "Finish"}
+STEPS = {"TryGPU", "Copy", "Extract", "Select", "Reuse", "Read", "Generate", "Commit", "Assemble", "Manifest"}
 
 
 def translated(config):

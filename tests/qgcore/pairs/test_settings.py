@@ -4,7 +4,7 @@ from qgcore.errors import InputError
 from qgcore.pairs.generation import pin_models
 from qgcore.pairs.settings import TRAINING_RECIPE, FilterSettings, GenerateSettings
 
-DEFAULTS = {"malformed", "given_away", "quality", "duplicate"}
+DEFAULTS = {"malformed", "given_away", "self_reference", "quality", "duplicate"}
 SERVER = {"writer_url": "http://localhost:1/v1", "model": "any"}
 
 

@@ -2,6 +2,7 @@ import json
 import math
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -69,7 +70,7 @@ def test_only_the_default_verifier_reads_a_sentence_alone_and_only_for_our_own_q
         assert (asked, context[slice(*spans[0])]) == ([("Who wrote a guide?", context)], "Lee wrote")
         return [Prediction("Ann Lee", context.index("Ann Lee"), 9, 0.9, no_answer_logit=0, given_logit=1)]
 
-    monkeypatch.setattr("qgcore.reader.prediction.load_reader", lambda *_: None)
+    monkeypatch.setattr("qgcore.reader.prediction.load_reader", lambda *_: SimpleNamespace(tokenizer=None))
     monkeypatch.setattr("qgcore.reader.prediction.predict", predict)
     monkeypatch.setattr("qgcore.pairs.filters.quality.is_calibrated", lambda _: calibrated)
     candidate = pair("Who wrote a guide?", "Lee wrote")
@@ -92,7 +93,7 @@ def test_only_a_span_that_pivotqa_chose_is_repaired(monkeypatch, recipe, given, 
     def predict(_, asked, spans):
         return [Prediction("Ann Lee", asked[0][1].index("Ann Lee"), 9, 0.9, no_answer_logit=0, given_logit=1)]
 
-    monkeypatch.setattr("qgcore.reader.prediction.load_reader", lambda *_: None)
+    monkeypatch.setattr("qgcore.reader.prediction.load_reader", lambda *_: SimpleNamespace(tokenizer=None))
     monkeypatch.setattr("qgcore.reader.prediction.predict", predict)
     monkeypatch.setattr("qgcore.pairs.filters.quality.is_calibrated", lambda _: True)
     candidate = pair("Who wrote a guide?", "Lee wrote")

@@ -23,6 +23,7 @@ def test_every_candidate_is_stored_and_judging_it_again_changes_nothing(seed):
 
     candidates, names = list(map(candidate, range(20))), [one.name for one in table.filters()]
     thresholds = {"min_round_trip": 0.8, "min_question_score": -0.6, "min_standalone": 0.5, "min_quality": 0.5}
+    thresholds["min_teacher_margin"] = 0.0
     selection = Selection(tuple(rng.sample(names, rng.randrange(len(names) + 1))), thresholds)
     tables = pair_tables(selection.judge(candidates))
     stored = [Candidate.from_row(row, paragraph) for rows in tables.values() for row in rows.to_pylist()]

@@ -1,84 +1,68 @@
+"""Whole jobs with the user's own model."""
+
 import json
 import pickle
-import re
-import threading
-import traceback
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
+import subprocess
+import sys
 
 import pytest
 
-from qgcore.errors import InputError, StoreError
-from qgcore.pairs import chat
+from qgcore.api import Generator
+from qgcore.pairs.filters import foreign
 from qgcore.pairs.generation import differ_by_release, pin_models
+from qgcore.pairs.server.tokens import read_spent
 from qgcore.pairs.settings import GenerateSettings
-from qgcore.pairs.writers.server import REQUESTS_AT_ONCE, question_in
+from qgcore.pairs.writers.server import locate_answer
 from qgcore.paragraph import Paragraph
 from qgcore.pivot import metadata
+from qgcore.storage import hub
 
-KEY = "dummy-0123456789/key"
-
-
-def completion(text, finish="stop"):
-    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish}
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7}}
-
-
-def echo(prompt):
-    return completion(f"Which is {re.search('^Answer: (.*)', prompt, re.MULTILINE)[1]} here?")
+GERMAN = "Die Mühle wurde 1902 von Anna Weber am Ufer des Flusses gebaut und war bis zum Ende des Krieges in Betrieb."
+CHINESE = "中国的首都是北京。上海是中国最大的城市。"
+PAIRS = {
+    GERMAN: {"Wer baute die Mühle?": "Anna Weber", "Wann brannte die Mühle ab?": "1902", "Wo steht die Mühle?": "Köln"},
+    CHINESE: {"中国的首都是哪座城市？": "北京", "上海是哪个国家最大的城市？": "中国"},
+}
 
 
-@pytest.fixture
-def server(monkeypatch, tiny_generator):
-    """`respond` maps a prompt to a status, a body and maybe headers. `asked` lists the requests."""
-    mock = SimpleNamespace(asked=[], respond=echo)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            mock.asked.append(asked | {"path": self.path, "key": self.headers["Authorization"]})
-            status, body, *headers = mock.respond(asked["messages"][0]["content"])
-            body = body if isinstance(body, bytes) else json.dumps(body).encode()
-            self.send_response(status)
-            for name, value in ({"Content-Length": len(body)} | dict(headers)).items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    monkeypatch.setenv(chat.KEY, KEY)
+@pytest.fixture(autouse=True)
+def tiny_shipped_generator(monkeypatch, tiny_generator):
     monkeypatch.setitem(metadata.SHIPPED_FOLDERS, "shipped", tiny_generator)
-    monkeypatch.setattr(ThreadingHTTPServer, "request_queue_size", 64)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
-        mock.url = f"http://127.0.0.1:{httpd.server_port}/v1"
-        yield mock
-        httpd.shutdown()
 
 
 @pytest.fixture
 def write(generate, server, cli, tmp_path):
-    common = "--writer-url", server.url, "--model", "large", "--filters", "none", "--workers", 1
+    defaults = {"--writer-url": server.url, "--model": "large", "--filters": "none", "--workers": 1, "--shard-size": 4}
 
     def run(output, *options, source=tmp_path / "input.jsonl"):
-        defaults = dict(zip(common[::2], common[1::2], strict=True)) | {"--shard-size": 4, "--device": "cpu"}
         words = [word for flag, value in defaults.items() if flag not in options for word in (flag, value)]
-        return cli("generate", source, "--output", tmp_path / output, *words, *options)
+        return cli("generate", source, "--output", tmp_path / output, "--device", "cpu", *words, *options)
 
     return run
 
 
 @pytest.fixture
-def ask(server, texts):
-    """The candidates of some paragraphs, without a job."""
+def polyglot(server):
+    """Has the server write PAIRS, and answer their questions, but for the one that the paragraph does not answer."""
 
-    def run(count):
-        writer = pin_models(GenerateSettings(model="large", writer_url=server.url, filters=())).writer.load("cpu")
-        return list(writer.write([Paragraph("", text, "", 0, "") for text in texts[:count]]))
+    def respond(request):
+        prompt = request["prompt"]
+        pairs = next((pairs for text, pairs in PAIRS.items() if text in prompt), None)
+        if '"pairs"' in prompt:
+            return server.completion({"pairs": [{"question": q, "answer": a} for q, a in pairs.items()]})
+        if '{"answer"' in prompt:
+            answer = next(answer for question, answer in pairs.items() if question in prompt)
+            return server.completion({"answer": "" if "brannte" in prompt else answer})
+        return server.echo(request)
 
-    return run
+    server.respond = respond
+
+
+@pytest.fixture
+def english_reader(monkeypatch, tiny_reader):
+    """A tiny reader that passes for one of the defaults."""
+    monkeypatch.setitem(hub.DEFAULT_REVISIONS, "a/default", hub.pin(tiny_reader).revision)
+    return tiny_reader
 
 
 def stored_bytes(folder):
@@ -86,176 +70,157 @@ def stored_bytes(folder):
 
 
 def test_the_server_words_questions_for_the_generators_pivots(write, generate, server, cli, tmp_path, rows_of):
-    run = write("out", "--verbose")
+    run = write("out", "--verbose", "--writer-option", "top_p=0.5")
     generate("own", "--filters", "none", "--workers", 1)
     theirs, own = (rows_of(tmp_path / name, "pairs") + rows_of(tmp_path / name, "rejected") for name in ("out", "own"))
     assert sorted(str(row["answers"]) for row in theirs) == sorted(str(row["answers"]) for row in own)
     assert all(row["question"] == f"Which is {row['answers']['text'][0]} here?" for row in theirs)
     assert (run.result["requests"], run.result["tokens"]) == ({"answered": 48}, {"prompt": 4800, "completion": 336})
-    sent = {(asked["path"], asked["model"], asked["key"], asked["temperature"]) for asked in server.asked}
-    assert sent == {("/v1/chat/completions", "large", f"Bearer {KEY}", 0)}
+    sent = {
+        (asked["path"], asked["model"], asked["headers"]["Authorization"], asked["top_p"]) for asked in server.asked
+    }
+    assert sent == {("/v1/chat/completions", "large", f"Bearer {server.key}", 0.5)}
     assert cli("verify", tmp_path / "out").status == 0
-    assert KEY.encode() not in stored_bytes(tmp_path / "out") + run.log.encode()
+    assert "4,800" in (tmp_path / "out/report.html").read_text()
+    assert server.key.encode() not in stored_bytes(tmp_path / "out") + run.log.encode()
+    assert not list((tmp_path / "out/.pivotqa").glob("replies/*"))
 
 
 def test_a_pickled_job_has_no_key_and_others_questions_have_their_own_threshold(server, tiny_bert):
-    settings = GenerateSettings(model="large", writer_url=server.url, reader=tiny_bert)
-    generation = pin_models(settings)
-    assert KEY.encode() not in pickle.dumps(generation)
+    generation = pin_models(GenerateSettings(model="large", writer_url=server.url, reader=tiny_bert))
+    assert server.key.encode() not in pickle.dumps(generation)
     assert "127.0.0.1" not in json.dumps(generation.recipe())
     assert generation.selection.thresholds["min_quality"] == 0.5
 
 
-def test_an_outage_costs_no_finished_shard_and_reuse_asks_nothing(write, server, tmp_path):
-    server.respond = lambda prompt: echo(prompt) if len(server.asked) <= 16 else (503, b"")
+def test_after_an_outage_no_reply_is_paid_for_twice_and_reuse_asks_nothing(write, server, tmp_path):
+    server.respond = lambda request: server.echo(request) if server.asked.index(request) < 21 else (503, b"")
     failed = write("out")
     assert (failed.status, "HTTP 503" in failed.error) == (1, True)
-    committed = len(list((tmp_path / "out/paragraphs").iterdir()))
-    server.respond, server.asked = echo, []
-    assert write("out").result["requests"] == {"answered": 48}
+    assert read_spent(str(tmp_path / "out/.pivotqa")) == {"prompt": 2100, "completion": 147}
+    server.respond = server.echo
+    server.asked = []
+    assert write("out").result["tokens"] == {"prompt": 4800, "completion": 336}
     assert write("again", "--previous", tmp_path / "out").result["pairs"] == {"kept": 48}
-    assert (committed, len(server.asked)) == (1, 32)
+    assert len(server.asked) == 48 - 21
     assert "server_model was 'large'" in write("other", "--previous", tmp_path / "out", "--model", "larger").error
 
 
-def test_bad_replies_are_counted_named_and_stay_so_when_reused(write, server, texts, tmp_path):
-    bad = {texts[0]: (400, {"error": f"too long for {KEY}"}), texts[1]: (200, b"<html>"), texts[5]: completion(None)}
-    server.respond = lambda prompt: next((bad[text] for text in bad if text in prompt), None) or echo(prompt)
+def test_a_budget_stops_the_job_and_a_higher_one_resumes_it(write, server, cli, tmp_path):
+    stopped = write("out", "--token-budget", 2000, "--writer-concurrency", 1)
+    assert (stopped.status, "has used 2,033 tokens" in stopped.error) == (2, True)
+    assert read_spent(str(tmp_path / "out/.pivotqa")) == {"prompt": 1900, "completion": 133}
+    assert (write("out", "--token-budget", 6000).result["pairs"], len(server.asked)) == ({"kept": 48}, 48)
+
+
+def test_failed_requests_are_rejected_with_the_servers_message_and_stay_so(write, server, texts, tmp_path):
+    bad = {
+        texts[0]: server.error(400, f"too long for {server.key}"),
+        texts[1]: (200, b"<html>"),
+        texts[5]: server.completion(None),
+        texts[6]: server.error(500, "invalid UTF-8"),
+    }
+    server.respond = lambda request: next(
+        (bad[text] for text in bad if text in request["prompt"]), server.echo(request)
+    )
     run = write("out")
-    assert run.result["pairs"] == {"kept": 36, "bad_reply": 8, "refused": 4}
-    assert run.result["requests"] == {"answered": 36, "bad_reply": 8, "refused": 4, "trial": 2}
-    assert run.result["tokens"]["prompt"] == 4200
-    assert "too long for" in run.log
-    assert KEY.encode() not in stored_bytes(tmp_path / "out") + run.log.encode()
+    assert run.result["pairs"] == {"kept": 32, "bad_reply": 8, "refused": 4, "server_error": 4}
+    assert ("too long for" in run.log, "HTTP 500: invalid UTF-8" in run.log) == (True, True)
+    assert server.key.encode() not in stored_bytes(tmp_path / "out") + run.log.encode()
     assert write("again", "--previous", tmp_path / "out").result["pairs"] == run.result["pairs"]
 
 
-@pytest.mark.parametrize(
-    ("response", "cause"),
-    [
-        ((401, {"error": f"wrong key {KEY[:8]}"}), chat.KEY),
-        ((404, json.dumps({"error": f"no such model for {KEY}"}).replace("/", r"\/").encode()), "no such model"),
-        ((400, {"error": "no credit"}), "no credit"),
-        ((307, b"", ("Location", "/elsewhere")), "HTTP 307"),
-        (completion("<think>Hmm", "length"), "thinks first"),
-    ],
-)
-def test_a_server_that_writes_nothing_is_named_without_the_key(ask, server, response, cause):
-    server.respond = lambda _: response
-    with pytest.raises(InputError, match=cause) as failure:
-        ask(1)
-    assert KEY[:8] not in "".join(traceback.format_exception(failure.value))
-    assert {asked["path"] for asked in server.asked} == {"/v1/chat/completions"}
+def test_too_many_server_errors_stop_the_job_unless_the_user_allows_them(write, server):
+    server.respond = lambda request: server.echo(request) if "Tay" in request["prompt"] else server.error(500, "oops")
+    assert "HTTP 500: oops; repair the server, or raise max_failed_share" in write("out", "--sample", 4).error
+    assert write("out", "--sample", 4, "--max-failed-share", 1).result["pairs"] == {"server_error": 16, "kept": 0}
 
 
-def test_requests_run_side_by_side_up_to_the_bound(ask, server):
-    together, lock, running = threading.Barrier(REQUESTS_AT_ONCE), threading.Lock(), [0]
-
-    def respond(prompt):
-        with lock:
-            running.append(running[-1] + 1)
-        together.wait(60)
-        with lock:
-            running.append(running[-1] - 1)
-        return echo(prompt)
-
-    server.respond = respond
-    ask(4)
-    assert max(running) == REQUESTS_AT_ONCE
-
-
-def test_a_dry_run_scales_the_tokens_of_a_few_requests(write, server, write_jsonl, texts):
+def test_a_dry_run_scales_the_tokens_of_a_few_requests(write, server, write_jsonl, texts, tmp_path):
     source = write_jsonl([{"text": f"{texts[0]} It is number {number}."} for number in range(30)], "more.jsonl")
     found = write("out", "--dry-run", source=source).result
     assert (found["requests"], found["tokens"]) == ({"answered": 120}, {"prompt": 12_000, "completion": 840})
-    assert len(server.asked) == 48
-
-
-def test_a_request_is_tried_again_after_the_wait_that_the_server_asks_for(server, monkeypatch):
-    waits = []
-    responses = [(429, b"", ("Retry-After", 7)), (200, b"{", ("Content-Length", 9)), completion("Who?")]
-    monkeypatch.setattr(chat.time, "sleep", waits.append)
-    server.respond = lambda _: responses.pop(0)
-    assert chat.Chat(server.url, "large").reply("Ask").text == "Who?"
-    assert max(waits) == 7
-    server.respond = lambda _: (500, KEY.encode())
-    with pytest.raises(StoreError, match="HTTP 500; 4 tries"):
-        chat.Chat(server.url, "large").reply("Ask")
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "http://me:secret@127.0.0.1/v1",
-        "http://secret@127.0.0.1/v1",
-        "http://me:secret/x@127.0.0.1/v1",
-        "http://127.0.0.1/v1?api_key=secret",
-        "http://127.0.0.1/v1#secret",
-        "http://127.0.0.1/sk-secret/v1",
-        "http://127.0.0.1/secret0123456789abcdef/v1",
-        "http://127.0.0.1/my-secret/v1",
-        "http://127.0.0.1/v1 secret",
-        "secret",
-    ],
-)
-def test_a_url_that_may_hold_a_key_is_refused_unseen(cli, url, monkeypatch, tmp_path):
-    monkeypatch.setenv(chat.KEY, "my-secret")
-    run = cli("generate", "in.txt", "--output", tmp_path, "--writer-url", url, "--model", "large", "--verbose")
-    assert (run.status, "writer_url" in run.error, "secret" in run.log) == (2, True, False)
-
-
-def test_a_key_that_no_header_can_hold_is_refused_unseen(monkeypatch):
-    monkeypatch.setenv(chat.KEY, "my\nsecret")
-    with pytest.raises(InputError, match=f"^{chat.KEY} has a space or a character outside ASCII; [a-z ]+$"):
-        chat.Chat("http://127.0.0.1/v1", "large")
-
-
-@pytest.mark.parametrize("path", ["", "/", "/v1/", "/v1/chat/completions"])
-def test_the_url_may_be_typed_as_servers_print_it(path):
-    assert chat.checked_url(f"http://127.0.0.1:8000{path}") == "http://127.0.0.1:8000/v1"
-
-
-def test_a_server_needs_a_models_name():
-    with pytest.raises(InputError, match="needs a model"):
-        GenerateSettings(writer_url="http://127.0.0.1/v1")
-
-
-@pytest.mark.parametrize(
-    ("text", "question"),
-    [
-        ('"Who built it?"', "Who built it?"),
-        ("**Question:** Who built it?\n\nAnswer: Ann", "Who built it?"),
-        ("Here is one:\n\n1. **Who built it?**", "Who built it?"),
-        ("Q: Who built it? A: Ann", "Who built it?"),
-        ("<think>Is it Ann?</think>\nWho built it?", "Who built it?"),
-        ('Who sang "Why?"', 'Who sang "Why?"'),
-        ('"Why?" was whose song?', '"Why?" was whose song?'),
-        ("-5 is the root of what?", "-5 is the root of what?"),
-        ("Ann built\nit.", "Ann built it."),
-        ("Who built \ud83d?", "Who built \ufffd?"),
-    ],
-)
-def test_the_question_is_taken_from_what_surrounds_it(server, text, question):
-    server.respond = lambda _: completion(text)
-    assert question_in(chat.Chat(server.url, "large").reply("Ask")) == (question, True)
-
-
-def test_only_a_reply_that_ends_before_its_question_mark_is_cut_off():
-    assert question_in(chat.Reply(chat.ANSWERED, "Who built", finished=False)) == ("Who built", False)
-    assert question_in(chat.Reply(chat.ANSWERED, "Who built it? It was", finished=False)) == ("Who built it?", True)
+    assert (len(server.asked), (tmp_path / "out").exists()) == (48, False)
 
 
 def test_the_server_asks_about_given_answers_in_their_own_sentences(write, server, write_jsonl, monkeypatch):
     monkeypatch.setitem(metadata.SHIPPED_FOLDERS, "shipped", "is not needed")
-    row = {"text": "Ann built it. Bob paid Ann.", "answers": {"text": ["Ann"], "answer_start": [23]}}
-    run = write("out", "--answers-column", "answers", source=write_jsonl([row], "answers.jsonl"))
-    (asked,) = server.asked
-    assert "Sentence: Bob paid Ann.\nAnswer: Ann\n" in asked["messages"][0]["content"]
-    assert (run.result["answers"], run.result["pairs"]) == ({"asked": 1}, {"kept": 1})
+    english = {"text": "Ann built it. Bob paid Ann.", "answers": {"text": ["Ann"], "answer_start": [23]}}
+    source = write_jsonl([english, {"text": CHINESE, "answers": "北京"}], "answers.jsonl")
+    run = write("out", "--answers-column", "answers", source=source)
+    sent = "".join(server.prompts())
+    assert "Sentence: Bob paid Ann.\nAnswer: Ann\n" in sent
+    assert "Sentence: 中国的首都是北京。\nAnswer: 北京\n" in sent
+    assert (run.result["answers"], run.result["pairs"]) == ({"asked": 2}, {"kept": 2})
 
 
-def test_paid_questions_are_kept_when_a_release_ships_other_weights(server):
-    generation = pin_models(GenerateSettings(model="large", writer_url=server.url, filters=()))
-    begun = generation.recipe() | {"pivots": {"name": "shipped", "revision": "earlier"}}
-    assert differ_by_release(begun, generation.recipe())
-    assert not differ_by_release(begun | {"server_model": "small"}, generation.recipe())
+def test_in_other_languages_the_server_chooses_and_checks_the_answers(
+    write, polyglot, english_reader, write_jsonl, texts, cli, tmp_path, rows_of
+):
+    source = write_jsonl([{"text": text} for text in (GERMAN, CHINESE, texts[0])], "mixed.jsonl")
+    filters = "--filters", "malformed,quality", "--reader", english_reader
+    run = write("out", *filters, source=source)
+    rows = rows_of(tmp_path / "out", "pairs") + rows_of(tmp_path / "out", "rejected")
+    others = {row["question"]: row for row in rows if row["context"] in PAIRS}
+    assert {question: (row.get("reason"), row["answers"]["answer_start"]) for question, row in others.items()} == {
+        "Wer baute die Mühle?": (None, [25]),
+        "Wann brannte die Mühle ab?": ("quality", [16]),
+        "Wo steht die Mühle?": ("not_in_text", []),
+        "中国的首都是哪座城市？": (None, [6]),
+        "上海是哪个国家最大的城市？": (None, [12]),
+    }
+    assert all((row["scores"]["quality"] is None) == (row["context"] in PAIRS) for row in rows)
+    assert (run.result["foreign_checked_by"], "unanswerable" in run.result) == ({"server": 4}, False)
+    assert ("checked by server: 4" in run.log, "half English" in run.log) == (True, False)
+    assert cli("verify", tmp_path / "out").status == 0
+    rescored = cli("rescore", tmp_path / "out", "--output", tmp_path / "again", "--workers", 1)
+    assert rescored.result["pairs"] == run.result["pairs"]
+
+
+def test_a_reader_that_the_user_names_checks_other_languages_in_the_servers_place(server, polyglot, tiny_reader):
+    generator = Generator(writer_url=server.url, model="large", reader=tiny_reader, answers_by="server")
+    rows = generator.pairs([CHINESE], include_rejected=True)
+    assert [row["scores"]["quality"] is not None for row in rows] == [True, True]
+    assert len(server.asked) == 1
+
+
+def test_without_a_server_foreign_pairs_are_kept_and_said_to_be_unchecked(cli, english_reader, write_jsonl, tmp_path):
+    pair = {"context": GERMAN, "question": "Wer baute die Mühle?", "answers": {"text": ["Anna"], "answer_start": [25]}}
+    options = "--output", tmp_path / "out", "--reader", english_reader, "--min-quality", 1, "--workers", 1
+    run = cli("rescore", write_jsonl([pair]), *options)
+    assert (run.result["pairs"], run.result["foreign_checked_by"]) == ({"kept": 1}, {"nothing": 1})
+    assert "give a --reader that knows their language" in run.log
+    assert json.loads((tmp_path / "out/manifest.json").read_text())["verified"] is False
+
+
+def test_the_default_models_know_only_english():
+    models = (hub.ModelRef(name, "any") for name in ("deepset/tinyroberta-squad2", "shipped-pairs", "a/multilingual"))
+    assert list(map(foreign.knows_only_english, models)) == [True, True, False]
+
+
+def test_a_prompt_about_one_answer_words_the_answers_that_the_server_chose(server, polyglot, tmp_path):
+    (tmp_path / "prompt.txt").write_text("{passage}\nAnswer: {answer}\nAsk.")
+    generator = Generator(writer_url=server.url, model="large", prompt=tmp_path / "prompt.txt", filters=["none"])
+    assert [row["question"] for row in generator.pairs([CHINESE])] == ["Which is 北京 here?", "Which is 中国 here?"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "found"),
+    [("the old mill.", "The Old  Mill"), ('"1950"', "1950"), ("U.S.", "U.S."), ("195", ""), ("", ""), ("x" * 401, "")],
+)
+def test_an_answer_is_taken_as_the_paragraph_spells_it(answer, found):
+    candidate = locate_answer(Paragraph("", "The Old  Mill left the U.S. in 1950.", "", 0, ""), "Why?", answer)
+    assert (candidate.answer, bool(candidate.fault)) == (found, not found)
+
+
+def test_paid_questions_are_kept_when_a_release_ships_other_weights_or_another_prompt(server):
+    recipe = pin_models(GenerateSettings(model="large", writer_url=server.url, filters=())).recipe()
+    begun = recipe | {"pivots": {"name": "shipped", "revision": "earlier"}}
+    assert differ_by_release(begun, recipe)
+    assert differ_by_release(recipe | {"version": 1}, recipe)
+    assert not differ_by_release(begun | {"server_model": "small"}, recipe)
+
+
+def test_the_openai_package_loads_only_with_a_server():
+    script = "import sys, jobs.parser, qgcore.build.job, qgcore.pairs.writers.server; sys.exit('openai' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
