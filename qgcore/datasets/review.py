@@ -227,7 +227,7 @@ def _question(row: ReviewRow, id_prefix: str) -> dict[str, Any]:
         "url": row.link,
         "page": tables.page_number(row.cells.get("page")),
         "context": row.cells["context"],
-        "question": row.cells["question"],
+        "question": row.cells["question"].strip(),
         "answers": _answers(row),
     }
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from qgcore.export.formats import Row
 from qgcore.metrics.language import is_foreign
+from qgcore.pairs.filters.foreign import knows_only_english
 from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage import hub
 
@@ -28,8 +29,9 @@ class PassageVerifier:
         self._device = device
 
     def can_judge(self, pair: Row) -> bool:
-        """Tell whether the reader knows a pair's language. One that the user chose is taken to know it."""
-        return self._model is not None or not is_foreign(pair["context"])
+        """Tell whether the reader knows a pair's language."""
+        is_english_only = self._model is None or knows_only_english(self._model)
+        return not (is_english_only and is_foreign(pair["context"]))
 
     def read(self, questions: Sequence[tuple[str, str]]) -> list[Reading]:
         """Answer each (question, passage)."""

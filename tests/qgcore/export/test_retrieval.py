@@ -112,7 +112,8 @@ def mill(write_jsonl, cli, tmp_path):
 def test_only_a_passage_that_surely_gives_the_same_answer_is_also_relevant(mill, readings):
     readings |= {
         "Ann Quill built the mill.": Reading("Ann Quill", 9),
-        "Ann Quill sold the mill.": Reading("Ann Quill", 2),
+        "Ann Quill sold the Orvale mill.": Reading("Ann Quill", 2),
+        "Ann Quill is a name. The Orvale mill was built.": Reading("Ann Quill", 9),  # not worth reading
         "Bo built a mill for Ann Quill.": Reading("Bo", 9),
     }
     done, relevant = mill(readings)
