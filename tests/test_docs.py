@@ -2,8 +2,10 @@
 
 import re
 import shlex
+import sys
 import textwrap
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -11,6 +13,9 @@ from jobs.parser import parse
 from jobs.reference import reference_page
 from jobs.run.config import read_config
 from jobs.transfer import config as transfer_config
+from qgcore.export import formats as export_formats
+from qgcore.inputs.documents import formats as document_formats
+from qgcore.pairs.filters import table
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "labels/README.md"]
@@ -44,8 +49,10 @@ def test_every_command_is_accepted(page, tmp_path, monkeypatch):
     for words in command_lines(text):
         invocation = parse(words)
         if invocation:
-            local = {name: value for name, value in invocation.values.items() if "://" not in str(value)}
-            invocation.command.arguments({name: "x" + name for name in invocation.values.keys() - local.keys()} | local)
+            paths = {name for name, parameter in invocation.command.parameters.items() if parameter.setting.role}
+            invocation.command.arguments(
+                invocation.values | {name: f"x{name}" for name in paths & set(invocation.values)}
+            )
             assert all("runner" in word or "dask" in word for word in invocation.values.get("beam_args", ())[:1]), words
 
 
@@ -83,3 +90,24 @@ def test_the_python_snippets_run(name, tmp_path, monkeypatch, capsys):
         exec(snippet, {})
         written = "".join(path.read_text() for path in tmp_path.glob("pairs-*"))
         assert re.search(r"\?|1889", capsys.readouterr().out + written), snippet
+
+
+def test_the_extensions_work_as_they_are_shown(generate, cli, rows_of, tmp_path, monkeypatch):
+    filter_code, document_code, export_code = blocks(ROOT / "docs/extending.md", "python")
+    extension = ModuleType("org")
+    vars(extension).update(vars(export_formats))
+    exec("\n".join([filter_code, document_code, export_code]), vars(extension))
+    monkeypatch.setattr(table, "FILTERS", [*table.FILTERS, extension.LONG_ANSWER])
+    monkeypatch.setitem(sys.modules, "qgcore.inputs.documents.org", extension)
+    monkeypatch.setitem(document_formats.FORMATS, ".org", document_formats.Format("org"))
+    monkeypatch.setitem(export_formats.FORMATS, "jsonl", export_formats.Format(extension.flash_cards))
+
+    text = "The harbour company of Tessen built the mill in 1871, and it ground barley for the farms of the valley."
+    (tmp_path / "mill.org").write_text(f"* Mill\n\n{text}\n\n#+BEGIN_SRC\nrun()")
+    done = generate("out", "--filters", "long_answer", "--per-paragraph", 8, source=tmp_path / "mill.org")
+    assert done.result["left_out"] == {"code": 1}
+    pairs = rows_of(tmp_path / "out", "pairs")
+    assert {pair["context"] for pair in pairs} == {f"Mill\n{text}"}
+    assert max(len(pair["answers"]["text"][0].split()) for pair in pairs) <= 3
+    cli("export", tmp_path / "out", "--format", "jsonl", "--output", tmp_path / "cards.txt")
+    assert (tmp_path / "cards.txt").read_text().count("\nA: ") == len(pairs)

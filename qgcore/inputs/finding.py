@@ -47,6 +47,8 @@ _DRAFTS = "/_drafts/"  # the folder that Jekyll does not publish
 _SHARD = rf"(?:{'|'.join(TABLES)})/shard-\d{{6,}}\.parquet"
 _TOP_FILES = "|".join(map(re.escape, (MANIFEST, REPORT, DATA_CARD, WORK)))
 _CORPUS_FILE = re.compile(rf"(?P<corpus>.*?)/(?:(?P<shard>{_SHARD})|{_TOP_FILES})")  # a path that a job writes
+_README = "/README.md"
+_DATA_CARD_LINE = re.compile(rb"^Built on \S+ by pivotqa ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -124,8 +126,15 @@ def _inputs_of_pattern(pattern: str, output: str) -> list[Input]:
 
 
 def _is_output_file(url: str, output: str) -> bool:
+    if url.endswith(_README):
+        return outputs.is_same_file(url.removesuffix(_README), output) and _is_data_card(url)
     match = _CORPUS_FILE.fullmatch(url)
     return bool(match and outputs.is_same_file(match["corpus"], output))
+
+
+def _is_data_card(readme: str) -> bool:
+    """Tell whether a README in a corpus's folder is pivotqa's. The user's own is a document like any other."""
+    return bool(_DATA_CARD_LINE.search(files.read_bytes(readme)))
 
 
 def _inputs_in_folder(folder: str, output: str) -> list[Input]:
@@ -139,6 +148,8 @@ def _inputs_in_folder(folder: str, output: str) -> list[Input]:
     corpora.discard(folder)
     output_names = {match["corpus"] for match in job_files.values() if outputs.is_same_file(match["corpus"], output)}
     left_out = {url for url, match in job_files.items() if match["corpus"] in corpora | output_names}
+    readmes = {corpus + _README for corpus in corpora | output_names}.intersection(matches.urls)
+    left_out.update(filter(_is_data_card, readmes))
 
     inputs = [_classify(url, folder) for url in matches.urls if url not in left_out]
     inputs += [_passed_over(url, folder, OTHER_CORPUS) for url in sorted(corpora - output_names)]

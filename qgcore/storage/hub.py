@@ -76,6 +76,8 @@ def fetch(model: ModelRef) -> Path:
                 files.write_bytes(str(copy), files.read_bytes(url))
     elif is_folder(model.name):
         folder = Path(model.name)
+        if not folder.is_dir():
+            raise InputError(f"{model.name}: no such model folder; check the path")
     else:
         folder = _ask_hub(model.name, lambda: _snapshot(model))
     if not any(folder.glob("*.safetensors")):

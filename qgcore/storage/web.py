@@ -68,10 +68,12 @@ def checked_contact(address: str, setting: str) -> str:
 def user_agent(url: str) -> str:
     """Return the User-Agent for a URL. It holds the contact only for Wikimedia's hosts and the named mirror."""
     agent = f"pivotqa/{version('pivotqa')}"
+    return f"{agent} ({contact()})" if _wants_contact(url) and contact() else agent
+
+
+def _wants_contact(url: str) -> bool:
     is_wikimedia = _WIKIMEDIA_HOST.fullmatch(urlsplit(url).hostname or "")
-    if (is_wikimedia or _host_and_port(url) == os.environ.get(_CONTACT_HOST)) and contact():
-        return f"{agent} ({contact()})"
-    return agent
+    return bool(is_wikimedia) or _host_and_port(url) == os.environ.get(_CONTACT_HOST)
 
 
 def _host_and_port(url: str) -> str:
@@ -307,7 +309,7 @@ def _get(url: str, start: int | None = None, end: int | None = None) -> _Reply:
         raise FileNotFoundError(redact(url))
     if response.status_code == 416 and start == 0:  # an empty file has no first byte
         return _get(url)
-    if response.status_code == 403 and not contact():
+    if response.status_code == 403 and _wants_contact(url) and not contact():
         remedy = f"Wikimedia's sites want a contact: set {CONTACT}, or schedule.contact, to your email address"
         raise StoreError(f"{redact(url)}: the request was refused (HTTP 403); check the access to it. {remedy}")
     raise httpx.HTTPStatusError(f"HTTP {response.status_code}", request=response.request, response=response)

@@ -46,7 +46,7 @@ def test_an_article_is_taken_by_its_title_or_its_category_and_no_other_is_cleane
     assert (kept(), len(cleaned)) == ({"Article 2", *MILLS}, 3)
     assert done.result["pages"] == {"article": 3, "not_chosen": 37}
     assert done.result["unmatched"] == {"titles": 1, "categories": 1}
-    assert ("  nowhere\n" in done.log, "  Weirs\n" in done.log) == (True, True)
+    assert ("such as: nowhere\n" in done.log, "such as: Weirs\n" in done.log) == (True, True)
     assert not [group for group in done.result if group.startswith("matched")]
     card = (tmp_path / "out/DATACARD.md").read_text()
     for row in ("| category | Old mills, Weirs |", "| include | titles.txt at", "| not_chosen | 37 |"):

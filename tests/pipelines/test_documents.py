@@ -44,7 +44,9 @@ def test_every_file_of_a_folder_is_read_or_counted_and_named(extract, folder, tm
     found = {row["document_id"]: row["text"] for row in rows_of(tmp_path / "out", "paragraphs")}
     assert found == {"a.rst": f"Locks\n{LOCK}", "b.csv:2": "A row.", "c.txt": CAFE, "linked/d.mdx": f"Weirs\n{LOCK}"}
     manifest = json.loads((tmp_path / "out/manifest.json").read_text())
-    assert all(f"{docs}/{name}" in str(manifest["examples"]) for name in [*pictures, *bad, "gone"])
+    assert all(
+        f"'{docs.name}/{name}" in str(manifest["examples"]).replace('"', "'") for name in [*pictures, *bad, "gone"]
+    )
     assert len(manifest["inputs"]) == 6
     assert extract(folder({"img/new.png": ""})).result == result
     assert "passage_words was 120 and is now 0" in extract(docs, "--passage-words", 0).error
@@ -53,7 +55,7 @@ def test_every_file_of_a_folder_is_read_or_counted_and_named(extract, folder, tm
 def test_a_file_that_fails_in_reading_is_named_on_the_console(extract, folder):
     docs = folder({"a.md": LOCK, "b.md": CAFE, "cut.pdf": "%PDF"})
     done = extract(docs)
-    assert (done.status, f"{docs}/cut.pdf" in done.log.partition("1 files could not be read")[2]) == (0, True)
+    assert (done.status, f"{docs.name}/cut.pdf" in done.log.partition("1 files could not be read")[2]) == (0, True)
 
 
 def test_a_mostly_unread_folder_is_an_error_unless_partial_is_allowed(extract, folder):

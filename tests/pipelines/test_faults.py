@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -106,7 +107,10 @@ def test_two_launches_of_one_run_at_once_double_nothing(arguments, unbroken, cli
 def under_way(arguments, folder, connected=True):
     """A launcher with a worker that has started, or whose workers have `connected` and begun to extract."""
     command = [sys.executable, "-m", "jobs", *arguments(folder.name, "--workers", 2)]
-    launcher = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+    launcher = subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heed_ctrl_c
+    )
     ready = (folder / ".pivotqa/extract").exists if connected else psutil.Process(launcher.pid).children
     while not ready() and launcher.poll() is None:
         time.sleep(0.02)

@@ -21,7 +21,7 @@ def test_a_corpus_is_built_reused_and_exported_in_a_bucket(
 ):
     fs, path = files.locate(bucket)
     fs.put(str(sample / "dump.xml"), f"{path}/dump.xml")
-    for name in ("pivot.json", "weights.safetensors"):
+    for name in ("pivot.json", "weights.safetensors", "backbone.path"):
         fs.put(f"{tiny_generator}/{name}", f"{path}/model/{name}")
     options = *UNFILTERED, "--sample", 6, "--shard-size", 4, "--beams", 2
     command = "generate", f"{bucket}/dump.xml", *options, "--model", f"{bucket}/model", "--output"

@@ -12,6 +12,7 @@ import qgcore
 from jobs.cli import main
 from jobs.run.config import read_config
 from jobs.transfer.config import read_transfer_config
+from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS
 from tests.jobs.conftest import dump_site  # noqa: F401
 from tests.releases.conftest import as_far_as, contents, copy_release, relocate
 
@@ -181,11 +182,12 @@ def test_its_configs_give_the_same_values(recorded, name):
         now["learning_rates"] = now.pop("learning_rate")
         then["reader"]["learning_rate"] = None  # a cell takes it from `learning_rates`
     else:
-        path = Path(f"configs/{name}.toml")  # a most_change over 1 is now taken for a percentage, and refused
-        path.write_text(path.read_text().replace("most_change = 2", "most_change = 0.5"))
-        now = asdict(read_config(str(path)))
-    if name == "run":
-        then["guards"]["most_change"] = 0.5
+        now = asdict(read_config(f"configs/{name}.toml"))
+    if name == "run":  # the reader's defaults are now filled in when it trains
+        experiment = now["experiment"]
+        experiment["learning_rates"] = experiment.pop("learning_rate")
+        experiment["reader"] |= {"epochs": DEFAULT_EPOCHS, "synthetic_epochs": DEFAULT_SYNTHETIC_EPOCHS}
+        then["experiment"]["reader"]["learning_rate"] = None  # a cell takes it from `learning_rates`
     if name == "dataflow":  # it leaves these to their defaults, which are no part of the config
         then = then | {"extraction": None, "generation": {"filters": []}}
     assert settings_in(then) - settings_in(now) == set()

@@ -18,7 +18,8 @@ with ThreadPoolExecutor(4) as pool:
 
 
 @pytest.fixture
-def folder(dump_site, articles):
+def folder(dump_site, articles, monkeypatch):
+    monkeypatch.setenv("PIVOTQA_CONTACT_HOST", dump_site.url.partition("://")[2])  # it stands in for Wikimedia's host
     dump_site.export("2026-01-01", articles)
     dump_site.strict = True
     return f"{dump_site.url}/other/mediawiki_content_current/testwiki/2026-01-01/xml/bzip2"

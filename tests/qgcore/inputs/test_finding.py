@@ -140,3 +140,14 @@ def test_a_search_index_dump_is_a_dump_and_no_table(write_jsonl):
     page = {"title": "Mill", "namespace": 0, "text": "It ground barley.", "source_text": "It ground barley."}
     path = write_jsonl([{"index": {"_type": "page", "_id": "1"}}, page], "enwiki-content.json")
     assert [source.kind for source in find_inputs([str(path)], "/out")] == ["dump"]
+
+
+@pytest.mark.parametrize("pattern", ["", "/**/*.md"])
+@pytest.mark.parametrize(("readme", "is_read"), [("Built on 2027-01-01 by pivotqa 0.3.0.", False), ("Mine.", True)])
+def test_the_outputs_readme_is_a_document_only_if_the_user_wrote_it(tmp_path, pattern, readme, is_read):
+    (tmp_path / "out").mkdir()
+    for name, text in {"a.md": "A page.", "out/DATACARD.md": "A card.", "out/README.md": readme}.items():
+        (tmp_path / name).write_text(text)
+    inputs = find_inputs([f"{tmp_path}{pattern}"], str(tmp_path / "out"))
+    names = {source.url.removeprefix(f"{tmp_path}/") for source in inputs if source.kind == "document"}
+    assert names == ({"a.md", "out/README.md"} if is_read else {"a.md"})
