@@ -104,7 +104,7 @@ def test_the_extensions_work_as_they_are_shown(generate, cli, rows_of, tmp_path,
 
     text = "The harbour company of Tessen built the mill in 1871, and it ground barley for the farms of the valley."
     (tmp_path / "mill.org").write_text(f"* Mill\n\n{text}\n\n#+BEGIN_SRC\nrun()")
-    done = generate("out", "--filters", "long_answer", "--per-paragraph", 8, source=tmp_path / "mill.org")
+    done = generate("out", "--filters", "long_answer", "--workers", 1, source=tmp_path / "mill.org")
     assert done.result["left_out"] == {"code": 1}
     pairs = rows_of(tmp_path / "out", "pairs")
     assert {pair["context"] for pair in pairs} == {f"Mill\n{text}"}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Beam imports each of these if it is installed, for sources, runners and schedulers that a local job never uses.
-_OPTIONAL = ("boto3", "google.api_core", "google.auth", "google.cloud", "pandas", "pymongo", "scipy")
+_OPTIONAL = ("boto3", "google.api_core", "google.auth", "google.cloud", "pandas", "scipy")
 
 
 class _HidingFinder:
