@@ -268,6 +268,8 @@ def _require_outside(output: str, urls: Iterable[str]) -> None:
 
 def _resolve_checks(checks: RunChecks, output: str) -> RunChecks:
     """Make the checks' paths absolute, and refuse those that could not take effect."""
+    if checks.most_change is not None and checks.most_change > 1:  # refused here, so that a stored config still opens
+        raise InputError(f"most_change is {checks.most_change:g}; give a share between 0 and 1, such as 0.1 for 10%")
     if not checks.previous:
         for name, is_given in (
             ("force_previous", checks.force_previous),

@@ -165,11 +165,10 @@ class RunChecks(ReuseSettings):
     most_change: Annotated[
         float | None,
         Setting(
-            "Fail if the number of pairs differs from the previous corpus's by a larger share. "
+            "Fail if the number of pairs differs from the previous corpus's by a larger share, from 0 to 1. "
             "With `latest`, a run that loses half of them fails by default.",
             "SHARE",
             ge=0,
-            le=1,
         ),
     ] = None
     latest: Annotated[

@@ -6,14 +6,7 @@ from typing import Any
 
 import jinja2
 
-from qgcore.storage import files
-
 _TEMPLATES = Path(__file__).with_name("templates")
-
-
-def write_page(url: str, template: str, **values: Any) -> None:
-    """Fill a template, and write the page to `url`."""
-    files.write_bytes(url, render(template, **values))
 
 
 def render(template: str, **values: Any) -> bytes:

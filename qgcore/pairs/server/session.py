@@ -60,8 +60,8 @@ class Session:
             return None
 
     def store(self, key: str, reply: Reply) -> None:
-        """Store a reply. A failure is not stored, so that a resumed job asks a repaired server again."""
-        if self.work_folder and reply.outcome == ANSWERED:
+        """Store a reply. A server's error is not stored: it cost nothing, and a resumed job should ask again."""
+        if self.work_folder and reply.outcome != SERVER_ERROR:
             files.write_json(f"{self._folder}/{key}.json", reply._asdict())
             self._stored_keys.add(key)
 
