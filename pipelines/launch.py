@@ -14,6 +14,8 @@ from pipelines.watch import showing_progress
 from qgcore.build import activity
 from qgcore.build.claim import claim
 from qgcore.build.commit_log import ClaimLost, CommitLog
+from qgcore.build.counted_tables import CountedTables
+from qgcore.build.identity import with_checksums
 from qgcore.build.job import Job
 from qgcore.build.phases import finish
 from qgcore.build.promotion import promote
@@ -29,7 +31,9 @@ from qgcore.storage.retries import best_effort
 
 def build_corpus(job: Job, launch: LaunchSettings) -> dict[str, Any]:
     """Build the job's corpus, resume it or find it finished, and return its counts."""
-    splits = _list_splits(job)
+    job = with_checksums(job)
+    tables = CountedTables(job)
+    splits = tables.splits()
     execution = choose_execution(job, len(splits), launch)
     if job.generation and job.runs_models and execution.is_local:
         for model in job.generation.downloads():
@@ -44,6 +48,7 @@ def build_corpus(job: Job, launch: LaunchSettings) -> dict[str, Any]:
         if not job.replaces:  # or the records are those of a run that is replacing it
             activity.forget_last_launch(job.log)
     else:
+        tables.save(job)
         _run(job, splits, execution)
     manifest = read_manifest(job.output)
     if not finished:
@@ -53,12 +58,15 @@ def build_corpus(job: Job, launch: LaunchSettings) -> dict[str, Any]:
 
 def submit(job: Job, execution: Execution) -> Any:
     """Start exactly one graph and do not wait, as a template's launcher must, even if there is nothing left to do."""
-    splits = _list_splits(job)
+    job = with_checksums(job)
+    tables = CountedTables(job)
+    splits = tables.splits()
     job, finished = claim(job, len(splits), overwrite=False, read_shards=False)
     pipeline = _ServicePipeline(options=execution.options)
     if finished:
         pipeline | CheckCorpus(job)
     else:
+        tables.save(job)
         _announce_rescoring(job)
         pipeline | BuildCorpus(job, splits, execution)
     activity.mark_alive(job.log)
@@ -68,7 +76,7 @@ def submit(job: Job, execution: Execution) -> Any:
 def translate(job: Job, execution: Execution) -> Any:
     """Hand the graph of `submit` to a runner's dry run, with no claim on the folder."""
     pipeline = _ServicePipeline(options=execution.options)
-    pipeline | BuildCorpus(job, _list_splits(job), execution)
+    pipeline | BuildCorpus(job, CountedTables(with_checksums(job)).splits(), execution)
     return pipeline.run()
 
 
@@ -89,11 +97,6 @@ class _ServicePipeline(beam.Pipeline):
 
     def run(self) -> Any:
         return super().run(test_runner_api=False)  # that self-test would go on with a copy of Beam's own class
-
-
-def _list_splits(job: Job) -> list[Split]:
-    """List the job's splits, or none if the graph has yet to copy its dump."""
-    return [] if job.downloads else job.splits()
 
 
 def _announce_rescoring(job: Job) -> None:

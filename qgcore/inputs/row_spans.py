@@ -19,21 +19,23 @@ SPAN_BYTES = 32 << 20
 _MAX_EARLIER_CHARACTERS = 20_000  # of the ids that a span carries; spans travel inside the job's graph
 _BLOCK_BYTES = 1 << 16
 
+SizedSpan = tuple[RowSpan, int]  # with its stored bytes
+
 
 class _Edge(NamedTuple):
     position: int  # a byte or a row group
     bytes_before: int  # as stored; an estimate for Parquet
 
 
-def plan_spans(url: str, text_column: str | None) -> list[tuple[RowSpan, int]]:
-    """Return each span of a table with its stored bytes, or none if the file is small or must be read whole."""
+def plan_spans(url: str, text_column: str | None) -> list[SizedSpan]:
+    """Return the spans of a table, or none if the file is small or must be read whole."""
     try:
         return _count_spans(url, TableOptions(text_column))
     except InputError:  # it may be in another encoding; if not, the worker that reads it whole names the fault
         return []
 
 
-def _count_spans(url: str, options: TableOptions) -> list[tuple[RowSpan, int]]:
+def _count_spans(url: str, options: TableOptions) -> list[SizedSpan]:
     edges = _edges(url)
     if len(edges) < 3:
         return []

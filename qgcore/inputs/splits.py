@@ -1,13 +1,13 @@
 """Cutting the inputs of a corpus into splits, which workers read apart."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 from qgcore.corpus.shard_files import ShardFile, table_files
 from qgcore.inputs.finding import PASSED_OVER, Input, require_text_name
-from qgcore.inputs.row_spans import plan_spans
+from qgcore.inputs.row_spans import SizedSpan, plan_spans
 from qgcore.inputs.rows import RowSpan
 from qgcore.redaction import redact
 from qgcore.storage import files
@@ -34,19 +34,26 @@ class Split:
     passed_over: tuple[Input, ...] = ()  # the files that it only counts
 
 
-def split_inputs(inputs: Sequence[Input], text_column: str | None) -> list[Split]:
+SpanPlanner = Callable[[Input, str | None], list[SizedSpan]]  # it takes a table and the name of its text's column
+
+
+def _count_rows(table: Input, text_column: str | None) -> list[SizedSpan]:
+    return plan_spans(table.url, text_column)
+
+
+def split_inputs(inputs: Sequence[Input], text_column: str | None, planner: SpanPlanner = _count_rows) -> list[Split]:
     """Plan the splits, in the order of the inputs. This reads a little of a dump, and all of a large table."""
     root = _common_folder([redact(source.url) for source in inputs if source.kind in ("rows", "document")])
     folder_of = {source.url: source.folder for source in inputs}
     splits: list[Split] = []
     for kind, sources in groupby(inputs, lambda source: source.kind):
-        for split in _splits_of_kind(kind, list(sources), text_column):
+        for split in _splits_of_kind(kind, list(sources), text_column, planner):
             folders = tuple(dict.fromkeys(filter(None, map(folder_of.get, split.urls))))
             splits.append(replace(split, name=f"{len(splits):06}", root=root, folders=folders))
     return splits
 
 
-def _splits_of_kind(kind: str, sources: list[Input], text_column: str | None) -> Iterator[Split]:
+def _splits_of_kind(kind: str, sources: list[Input], text_column: str | None, planner: SpanPlanner) -> Iterator[Split]:
     """Yield the splits of consecutive inputs of one kind, as yet without names."""
     urls = tuple(source.url for source in sources)
     if kind == PASSED_OVER:
@@ -56,8 +63,8 @@ def _splits_of_kind(kind: str, sources: list[Input], text_column: str | None) ->
     elif kind == "document":
         yield from _document_splits(urls)
     else:
-        for url in urls:
-            yield from _file_splits(kind, url, text_column)
+        for source in sources:
+            yield from _file_splits(source, text_column, planner)
 
 
 def _document_splits(urls: Sequence[str]) -> Iterator[Split]:
@@ -70,13 +77,15 @@ def _document_splits(urls: Sequence[str]) -> Iterator[Split]:
             size = 0
 
 
-def _file_splits(kind: str, url: str, text_column: str | None) -> list[Split]:
+def _file_splits(source: Input, text_column: str | None, planner: SpanPlanner) -> list[Split]:
+    kind = source.kind
+    url = source.url
     if kind == "corpus":
         return [Split("", kind, (file.url,), file.size or 0, shard=file) for file in table_files(url, "paragraphs")]
     size = files.size(url)
     if kind == "dump":
         return [Split("", kind, (url,), (part.end or size) - part.start, dump=part) for part in plan_splits(url)]
-    spans = [Split("", kind, (url,), span_size, rows=span) for span, span_size in plan_spans(url, text_column)]
+    spans = [Split("", kind, (url,), span_size, rows=span) for span, span_size in planner(source, text_column)]
     return spans or [Split("", kind, (url,), size)]
 
 

@@ -37,7 +37,7 @@ def locate(url: str) -> tuple[FileSystem, str]:
     if protocol in ("file", "local"):
         return LocalFileSystem(), LocalFileSystem._strip_protocol(url)
     try:
-        fs_class = fsspec.get_filesystem_class(protocol)
+        fs_class = _filesystem_class(protocol)
         # A cached listing would hide other workers' files.
         fs = fs_class(**fs_class._get_kwargs_from_urls(url), use_listings_cache=False)
     except (ImportError, ValueError) as error:
@@ -47,6 +47,14 @@ def locate(url: str) -> tuple[FileSystem, str]:
     if protocol in _EXTRAS:  # a folder typed with a last slash must not become another key
         path = "/".join(filter(None, path.split("/")))
     return fs, path
+
+
+def _filesystem_class(protocol: str) -> type[FileSystem]:
+    if _EXTRAS.get(protocol) == "gcp":  # gcsfs would choose an experimental class, which no emulator can test
+        from gcsfs.core import GCSFileSystem
+
+        return GCSFileSystem
+    return fsspec.get_filesystem_class(protocol)
 
 
 def absolute(url: str) -> str:

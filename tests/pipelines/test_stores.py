@@ -1,5 +1,9 @@
 """Input, output and model on real object-store servers."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from qgcore.counters import Counters
@@ -45,3 +49,9 @@ def test_a_split_fetches_its_own_range_and_not_the_whole_dump(bucket, write_dump
     monkeypatch.setattr(RemoteFile, "_take", lambda *a: fetched.append(fetch(*a)) or fetched[-1])
     assert len(list(read_paragraphs(split, Counters()))) > 100
     assert 1 << 16 <= sum(map(len, fetched)) < dump.stat().st_size / 5
+
+
+def test_users_get_the_gcs_client_that_these_tests_run():
+    program = "from qgcore.storage.locations import _filesystem_class; print(_filesystem_class('gs').__module__)"
+    environment = {name: value for name, value in os.environ.items() if "HNS_SUPPORT" not in name}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "gcsfs.core\n"

@@ -1,5 +1,6 @@
 import errno
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -38,10 +39,7 @@ def test_a_file_where_a_folder_should_be_is_bad_input(tmp_path):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    def missing(url):
-        raise ImportError("Please install gcsfs")
-
-    monkeypatch.setattr("fsspec.get_filesystem_class", missing)
+    monkeypatch.setitem(sys.modules, "gcsfs.core", None)
     with pytest.raises(InputError, match="'gcp' extra"):
         files.exists("gs://bucket/dump.xml")
 
