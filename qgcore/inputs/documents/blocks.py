@@ -30,7 +30,7 @@ MIN_PROSE_CELL_WORDS = 15  # a table with no header and a cell this long only la
 
 # Such a word labels the next paragraph, and the section goes on after it.
 _ADMONITION = re.compile(
-    r"note|notice|hint|tips?|important|attention|caution|warning|danger|example|copyright|relatedtopics?"
+    r"(?:important)?note|notice|hint|tips?|important|attention|caution|warning|danger|example|copyright|relatedtopics?"
 )
 BIBLIOGRAPHY_HEADING = re.compile(
     r"(?:selected? |list of |notes and )?(?:references?|bibliograph(?:y|ie)|(?:works|literature|references) cited)"

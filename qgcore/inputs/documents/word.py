@@ -451,6 +451,8 @@ def _text_entries(spans: list[_Span], paragraph: ParagraphFormat) -> Iterator[_E
             yield _Entry(Block("caption"))
         elif _TYPED_CONTENTS.search(text[-20:]):
             yield _Entry(Block("contents"))
+        elif text.startswith("/s/"):  # a signature
+            yield _Entry(Block("label"))
         elif kind == "prose" and typed_text.is_table_row(stretch):
             yield _Entry(Block("table"))
         elif HOLE in text or any(map(str.isalnum, text)):

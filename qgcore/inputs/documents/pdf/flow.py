@@ -150,6 +150,8 @@ class Flow:
         if box.kind == "item":
             is_listed = box.text.startswith(BULLET) or is_in_item or is_next_below
             return last.ends_full and is_dangling and not is_listed
+        if box.text.startswith("(") and len(last.lines) > 1 and not is_next_below:
+            return True  # an abbreviation or a figure, after the name that ended the last column
         if starts_lower(box.text):
             ends_list = is_in_item and is_next_below and box.left < last.lines[-1].left - 1
             return not ends_list and (last.ends_full or is_dangling or not between)
