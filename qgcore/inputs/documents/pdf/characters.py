@@ -54,6 +54,7 @@ _JOURNAL_FONTS = {
 }
 _PICTURE_FONT = re.compile(r"dings|dingbat|awesome", re.IGNORECASE)
 _UNREADABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd█]+")
+_BROKEN_AT_F = re.compile(r"\b([A-Za-z]*[aeiouEOA]f) ([aeilou][a-z]+)")
 _LOST_LIGATURE = re.compile(f"(?<![A-Za-z])[A-Za-z]*+{HOLE}[a-z]*")
 
 _SUPERSCRIPTS = dict(zip("0123456789+-−–=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿⁱ", strict=True))
@@ -134,6 +135,19 @@ def _restore_ligature(word: re.Match[str]) -> str:
     spellings = [word[0].replace(HOLE, ligature) for ligature in ("fi", "fl", "ff", "ffi", "ffl", "ti", "tt")]
     known = [spelling for spelling in spellings if is_known(spelling.lower(), lang="en")]
     return known[0] if len(known) == 1 else word[0]
+
+
+def restore_double_f(text: str) -> str:
+    """Mend words such as "ef ect", in which a font names the ligature "ff" as one letter and leaves a gap."""
+    from simplemma import is_known
+
+    def mend(broken: re.Match[str]) -> str:
+        word = f"{broken[1]}f{broken[2]}"
+        if not is_known(word.lower(), lang="en"):
+            return broken[0]
+        return broken[0] if all(is_known(part.lower(), lang="en") for part in broken.groups()) else word
+
+    return _BROKEN_AT_F.sub(mend, text)
 
 
 def superscript(raised: str, before: str, after: str, is_math: bool) -> str:

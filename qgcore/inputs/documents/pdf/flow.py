@@ -14,7 +14,7 @@ from qgcore.inputs.documents.blocks import (
     is_citing_note,
     is_finished,
 )
-from qgcore.inputs.documents.pdf.characters import BULLET
+from qgcore.inputs.documents.pdf.characters import BULLET, restore_double_f
 from qgcore.inputs.documents.pdf.headings import without_number
 from qgcore.inputs.documents.pdf.layout import ABBREVIATIONS, DANGLING, ITEM_MARKER, Box, is_same_size, starts_lower
 from qgcore.inputs.documents.pdf.page import Font
@@ -27,7 +27,7 @@ _MAX_WAITING = 2000  # boxes
 _MIN_NOTE_WORDS = 6
 
 _CITATION_AFTER_STOP = re.compile(r"[.!?][”’\"]? ?(?:\[[\d, –-]+\]|\([^()]*\d[^()]*\))$")
-_MID_SENTENCE = re.compile(r"[a-z]+\b(?![-_.]\w)|[,;_^=+×√]|[^(]{3,40}\)")
+_MID_SENTENCE = re.compile(r"i\.e\.|[a-z]+\b(?![-_.]\w)|[,;_^=+×√]|[^(]{3,40}\)")
 _NUMBERED_LABEL = re.compile(r"^((?:Claim|Corollary|Definition|Example|Lemma|Proposition|Remark|Theorem) [\d.]*\d)\. ")
 _STRAY_SPACE = re.compile(r"(?<=[\w)”]) (?=[,;.](?: (?!\.)|$))")  # as where the font changes
 
@@ -238,7 +238,7 @@ class Flow:
     def _join(self, boxes: list[Box]) -> str:
         """Unwrap the lines, without the full stops that end no sentence: those of "Lemma 2." and of "1, . . . , n"."""
         text = self._unwrapper.join([line.text for box in boxes for line in box.lines])
-        text = text.replace("‘‘", "“").replace("’’", "”")
+        text = restore_double_f(text).replace("‘‘", "“").replace("’’", "”")
         return _STRAY_SPACE.sub("", _NUMBERED_LABEL.sub(r"\1: ", text).replace(". . . ,", "…,"))
 
 

@@ -28,6 +28,7 @@ _LIST_HEADINGS = {
 }
 _USUAL_HEADING = re.compile(
     r"abstract|introduction|summary|conclusions?|acknowledge?ments?|methods?|results|discussion"
+    r"|attestation|declaration|dedication|foreword|preface"
 )
 _SUBSECTION = re.compile(r"\d+(?:\.\d+)+\.? \w")
 _ABSTRACT = re.compile(r"(?:Abstract|ABSTRACT)(?: ?[—–:.-] ?| (?=[A-Z]))")
@@ -73,7 +74,12 @@ def heading_kind(box: Box, body: BodyStyle) -> str:
     name = without_number(text)
     line = box.main_line
     word_count = count_words(name)
-    if word_count > _MAX_HEADING_WORDS or len(box.lines) > 4 or sum(map(str.isalpha, name)) < 2:
+    is_statement = all(line.font.is_bold for line in box.lines) and text[-1].isalnum() and not is_mostly_names(text)
+    if (
+        word_count > (_MAX_TITLE_WORDS if is_statement else _MAX_HEADING_WORDS)
+        or len(box.lines) > 4
+        or sum(map(str.isalpha, name)) < 2
+    ):
         return ""
     if _is_sentence(name) or name.startswith(("_", "^", "/s/")):
         return ""
@@ -130,6 +136,12 @@ def split_run_in(box: Box, bookmarks: list[str]) -> list[Box]:
         lead = first.lead
     else:
         return [box]
+    return split_lead(box, lead)
+
+
+def split_lead(box: Box, lead: str) -> list[Box]:
+    """Make a heading of the words that open a box, if a paragraph starts after them."""
+    first = box.lines[0]
     rest = first.text[len(lead) :].lstrip(" .:")
     if not rest[:1].isupper() or count_words(box.text) < 15:
         return [box]
@@ -169,6 +181,7 @@ def _find_title(boxes: list[Box], front: list[Box], body: BodyStyle, metadata_ti
         if (box.size >= _TITLE_SIZE * body.size or (box in front and box.kind in ("heading", "possible_heading")))
         and box.kind not in ("table", "caption", "contents")
         and sum(map(str.isalpha, box.text)) >= 3
+        and box.size > 0.9 * body.size
         and not (box.text.endswith(":") and box.size < _TITLE_SIZE * body.size)
         and count_words(box.text) <= _MAX_TITLE_WORDS
     ]

@@ -20,8 +20,9 @@ SECTION_NUMBER = re.compile(
 CAPTION = re.compile(
     r"(?i:(?:supplementary |appendix )?"
     r"(?:fig(?:ure|\.)?|tab(?:le|\.)|chart|exhibit|listing|algorithm|scheme|map|photo))"
-    r" ?(?:[A-Z]{0,2}[-–.]?\d+(?:[-–.]\d+)*[a-z]?|[IVX]+|[A-Z])(?:[:.|]? ?$| ?[:|–—]|\. | - | [A-Z]| \(\W*cont)"
+    r" ?(?:[A-Z]{0,2}[-–.]?\d+(?:[-–.]\d+)*[a-z]?|[IVX]+|[A-Z])(?:[:.|]? ?$| ?[:|–—]| ?\. |-? ?- | [A-Z]| \(\W*cont)"
 )
+_INLINE_MARKER = re.compile(r"[;:,] \((?:\d|[a-z]|[ivx]+)\) ")
 LEADER = re.compile(r"(?:[.·…_] ?){5}\s*[\w–-]+$")
 ABBREVIATIONS = (" al.", "e.g.", "i.e.", " vs.", " Fig.", " Dr.", " Mr.", " Mrs.", " No.", " U.S.")
 # No sentence ends so.
@@ -219,6 +220,8 @@ def _continues(box: Box, line: Line, body: BodyStyle) -> bool:
     if _opens_box(line, box):
         return False
 
+    if SECTION_NUMBER.match(box.text) and f"{box.text}{line.text}".isupper() and box.ends_full and is_open:
+        return not SECTION_NUMBER.match(line.text)  # small capitals are of two sizes
     runs_on = is_open and (box.ends_full or bool(DANGLING.search(last.text)))
     if not is_same_size(last.size, line.size):
         return runs_on and (starts_lower(line.text) or line.font.is_fixed_width) and 0.8 < line.size / last.size < 1.25
@@ -240,8 +243,18 @@ def _continues(box: Box, line: Line, body: BodyStyle) -> bool:
         return False
     if len(box.lines) == 1 and last.font.is_italic and not (line.font.is_italic or line.lead):
         return False
+    if _wraps_narrowly(box, line):
+        return True
     is_aligned = abs(line.left - last.left) < 3 * line.size or len(box.lines) == 1
     return is_aligned and (runs_on or last.right - last.left > 0.75 * max(body.width, line.right - line.left))
+
+
+def _wraps_narrowly(box: Box, line: Line) -> bool:
+    """Tell whether a sentence goes on in a column that a figure beside it has made narrow."""
+    last = box.lines[-1]
+    if len(box.lines) < 2 or not starts_lower(last.text) or abs(line.left - last.left) > 1 or line.font != last.font:
+        return False
+    return last.right - last.left > 0.7 * (max(box.lines[-2].right, line.right) - last.left)
 
 
 def _opens_box(line: Line, box: Box) -> bool:
@@ -253,6 +266,9 @@ def _opens_box(line: Line, box: Box) -> bool:
     if LEADER.search(last.text) or line.has_note_mark or line.text.startswith(BULLET):
         return True
     if not ITEM_MARKER.match(line.text):
+        return False
+    has_own_marks = CAPTION.match(first.text) or (len(box.lines) > 1 and _INLINE_MARKER.search(last.text))
+    if box.ends_full and line.text.startswith("(") and has_own_marks:
         return False
     # A wrapped sentence can put a number with a stop, or a dash, at the start of a line.
     is_under_marker = ITEM_MARKER.match(first.text) and abs(line.left - first.left) < line.size / 2

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from qgcore.inputs.documents.blocks import HOLE, ends_paragraph, is_admonition, is_finished
@@ -35,6 +36,7 @@ _NOTICE = re.compile(
     r"|this is an open.access|doi:|e-?mail:)",
     re.IGNORECASE,
 )
+_CLAUSE_NUMBER = re.compile(r"(\d{1,2})\. [A-Z]")
 _FIGURE_NOTE = re.compile(r"(?:Sources?|Notes?|Abbreviations)[:.]|[*†‡@#+]")
 _NOTE_MARK = re.compile(r"\d{1,3}[ .]?(?=\D)|[*∗†‡§¶]")
 _SENTENCE_BREAK = re.compile(r"[a-z]{2}[.?!][”’\")]? [A-Z(\[]|[。！？]")
@@ -58,6 +60,7 @@ class Classifier:
         self._is_first_page = True
         self._list_kind = ""  # "bibliography" or "contents", under such a heading
         self._list_heading_size = 0.0
+        self._last_clause: tuple[int, int] | None = None  # the number of the last such heading, and its indent in ems
 
     def classify(self, boxes: list[Box], page: Page) -> list[Box]:
         """Set the kind of each box of a page. The first page that has text gives the title, which is put first."""
@@ -65,6 +68,7 @@ class Classifier:
         for box in boxes:
             box.kind = box.kind or self._kind(box, page)
             box.is_in_panel = any(map(box.is_within, page.drawing.panels))
+        boxes = list(self._split_clauses(boxes))
         for above, below in pairwise(boxes):
             self._extend_exhibit(above, below)
             _mark_pair(above, below)
@@ -88,6 +92,24 @@ class Classifier:
             else:
                 self._mark_list(box)
         return boxes
+
+    def _split_clauses(self, boxes: list[Box]) -> Iterator[Box]:
+        """Make a heading of the bold words that open a clause, if its number follows that of the last heading."""
+        for box in boxes:
+            number = _CLAUSE_NUMBER.match(box.text)
+            if not number:
+                yield box
+                continue
+            place = (int(number[1]) - 1, round(box.left / box.size))
+            is_next = box.kind == "item" and place == self._last_clause and _CLAUSE_NUMBER.match(box.lines[0].lead)
+            parts = headings.split_lead(box, box.lines[0].lead) if is_next else [box]
+            if parts[0].kind == "heading":
+                self._last_clause = (int(number[1]), place[1])
+            elif self._last_clause and place[1] == self._last_clause[1]:  # a list has begun in that place
+                self._last_clause = None
+            for part in parts:
+                part.kind = part.kind or "prose"
+                yield part
 
     def _kind(self, box: Box, page: Page) -> str:
         text = box.text
@@ -193,6 +215,7 @@ class Classifier:
         """Mark the small or marked text at the foot of each column, under the last of the body."""
         small = _SMALL * self._body.size
         texts = [box for box in boxes if box.kind in (*_PLAIN_KINDS, "possible_heading")]
+        texts += [box for box in boxes if box.kind == "code" and box.lines[0].has_note_mark]  # such as a link
         marked = {box for box in texts if box.lines[0].has_note_mark and box.top > page.height / 2}
         body = [box for box in texts if box.size >= small and box not in marked and box.kind in ("prose", "item")]
         at_foot = [box for box in texts if (box.size < small or box in marked) and not any(map(box.is_above, body))]

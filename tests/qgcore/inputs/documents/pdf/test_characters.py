@@ -89,3 +89,7 @@ def test_the_place_of_an_amino_acid_is_no_citation():
 )
 def test_a_journals_font_of_symbols_gives_the_symbol(text, font, expected):
     assert characters.spell(text, font) == expected
+
+
+def test_a_gap_for_half_of_a_ligature_is_mended_only_in_a_broken_word():
+    assert characters.restore_double_f("the ef ect of ice is dif erent") == "the effect of ice is different"

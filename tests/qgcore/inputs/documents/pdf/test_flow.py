@@ -107,3 +107,9 @@ def test_a_drop_capital_opens_its_word(prose_of):
         line(700 - 12 * n, text, x=91 if n < 2 else 72) for n, text in enumerate(lines)
     )
     assert prose_of(page) == [LOCK]
+
+
+def test_a_sentence_goes_on_in_a_column_that_a_figure_narrows(prose_of):
+    lines = ["A ladder for the fish", "was built by Messrs", "Harrow and Quill in", "the same year."]
+    narrow = "".join(line(660 - 12 * number, text) for number, text in enumerate(lines))
+    assert prose_of(paragraph(700, LOCK) + narrow) == [LOCK, " ".join(lines)]

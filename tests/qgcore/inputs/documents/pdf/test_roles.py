@@ -172,3 +172,12 @@ def test_a_filing_is_titled_by_its_company(paragraphs_of):
     cover = line(740, "FORM 10-K", "bold", 18) + line(700, "Orvale Canal Company", "bold", 14)
     cover += line(685, "(Exact name of registrant as specified in its charter)", size=8)
     assert paragraphs_of(cover + paragraph(600, LOCK))[0].title == "Orvale Canal Company"
+
+
+def test_a_clause_that_follows_a_numbered_heading_is_headed_by_its_bold_words(sections_of):
+    def clause(y, lead):
+        opening = line(y, lead, "bold") + line(y, "The keeper shall open the gates to any boat", x=118)
+        return opening + line(y - 12, "that has paid its toll, by day or by night.")
+
+    page = TITLE + line(715, "1. Purpose", "bold") + paragraph(700, LOCK)
+    assert sections_of(page + clause(650, "2. Duties:") + clause(600, "7. Others:")) == ["Purpose", "Duties", "Duties"]
