@@ -16,6 +16,7 @@ from qgcore.redaction import redact
 
 _LOGGED_PROGRESS_SECONDS = 15.0
 _MAX_BAR_COLUMNS = 24
+_MIN_TASK_COLUMNS = 10  # a long task's name is cut, so that the time left stays in view
 # These are set in the environment, so that worker processes are quiet too. A user's own values stand.
 _QUIET = {
     "TRANSFORMERS_VERBOSITY": "error",
@@ -45,11 +46,15 @@ class ProgressBar:
         from rich.table import Table
         from rich.text import Text
 
-        bar = Bar(None if share is None else 1.0, share or 0.0, width=min(_MAX_BAR_COLUMNS, self._console.width // 5))
+        bar_columns = min(_MAX_BAR_COLUMNS, self._console.width // 5)
+        bar = Bar(None if share is None else 1.0, share or 0.0, width=bar_columns)
+        task, separator, figures = line.rpartition(": ")
+        text = Text(task)  # a Text is never read as markup
+        text.truncate(max(_MIN_TASK_COLUMNS, self._console.width - bar_columns - len(figures) - 3), overflow="ellipsis")
         row = Table.grid(padding=(0, 1), expand=True)
         row.add_column()
         row.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
-        row.add_row(bar, Text(line))  # a Text is never read as markup
+        row.add_row(bar, text.append(separator + figures))
         self._live.update(row, refresh=True)
 
     def clear(self) -> None:

@@ -21,7 +21,7 @@ _PERCENTAGES = ("exact_match", "f1", "in_a_selected_passage")
 
 def format_result(result: Result) -> str:
     """Format any result."""
-    return "\n".join(_lines(result, _format_number, {}))
+    return "\n".join(_lines(_with_stage_lines(result), _format_number, {}))
 
 
 def format_percentages(result: Result) -> str:
@@ -31,7 +31,8 @@ def format_percentages(result: Result) -> str:
 
 def format_scores(result: Result) -> str:
     """Format a result that holds a reader's exact match and F1."""
-    return "\n".join(_lines(result, _format_number, dict.fromkeys(_PERCENTAGES, "{:.1f}%".format)))
+    percentages = dict.fromkeys(_PERCENTAGES, "{:.1f}%".format)
+    return "\n".join(_lines(_with_stage_lines(result), _format_number, percentages))
 
 
 def format_corpus(result: Result) -> str:
@@ -52,6 +53,8 @@ def format_experiment(result: Result) -> str:
         shown["scores"] = {
             test: {arm: _with_gains(scores) for arm, scores in arms.items()} for test, arms in result["scores"].items()
         }
+    if "cells" in result:
+        shown["cells"] = {str(row["number"]): _describe_cell(row) for row in result["cells"]}
     return format_scores(result | shown)
 
 
@@ -65,6 +68,23 @@ def format_adaptation(result: Result) -> str:
     return format_scores(
         {name: value for name, value in result.items() if name not in last_lines} | {"scores": scores} | last_lines
     )
+
+
+def _describe_cell(row: Result) -> str:
+    state = "finished" if row["finished"] else _format_time(row["minutes"] * 60) if row["chosen"] else "not chosen"
+    return f"{row['cell']}: {row['steps']:,} steps, {state}"
+
+
+def _with_stage_lines(result: Result) -> Result:
+    """Give each stage of a dry run one line."""
+    if "disk_bytes" not in result:
+        return result
+    lines = {}
+    for number, row in enumerate(result["stages"], 1):
+        amount = format_size(row["amount"]) if row["unit"] == "bytes" else f"{row['amount']:,} {row['unit']}"
+        time = _format_time(row["hours"] * 3600)
+        lines[f"{number}. {row['stage']}"] = f"{amount}, {time}" if row["amount"] else time
+    return result | {"stages": lines}
 
 
 def _with_gains(scores: Result) -> Result:
@@ -99,8 +119,10 @@ def _label_and_format(key: str, inherited: NumberFormat) -> tuple[str, NumberFor
     match = re.fullmatch(r"(\w+_)?(seconds|minutes|hours)", key)
     if match:
         return f"{match[1] or ''}time", lambda value: _format_time(value * _SECONDS_IN[match[2]])
-    if key == "bytes":
-        return "size", _format_size
+    if key == "seconds_left":
+        return "time_left", _format_time
+    if key == "bytes" or key.endswith("_bytes"):
+        return key.removesuffix("_bytes") if key != "bytes" else "size", format_size
     return key, str if key in _IDENTIFIERS else inherited
 
 
@@ -121,7 +143,8 @@ def _format_time(seconds: float) -> str:
     return f"{_format_number(round(seconds, 2))} s" if seconds < 60 else duration(seconds)
 
 
-def _format_size(size: float) -> str:
+def format_size(size: float) -> str:
+    """Format a number of bytes in the largest unit that it fills."""
     for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= scale:
             return f"{_format_number(size / scale)} {unit}"

@@ -5,7 +5,16 @@ from typing import Any, NotRequired, TypedDict
 Counts = dict[str, int]  # by reason, such as "kept" or "too_short"
 
 
-class CorpusResult(TypedDict, total=False):
+class DryRunResult(TypedDict, total=False):
+    """What a dry run returns in place of its command's usual result. docs/long-jobs.md explains it."""
+
+    stages: list[dict[str, Any]]  # each one's name, amount, unit and hours
+    hours: float
+    disk_bytes: int
+    free_bytes: int | None
+
+
+class CorpusResult(DryRunResult, total=False):
     """The result of `extract`, `generate` or `rescore`. docs/corpus-format.md lists every group of counts."""
 
     corpus: str
@@ -16,6 +25,8 @@ class CorpusResult(TypedDict, total=False):
     pairs: Counts
     coverage: Counts
     reuse: Counts
+    requests: Counts  # these two come only with a server
+    tokens: Counts
 
 
 class ExportResult(TypedDict):
@@ -42,6 +53,7 @@ class TrainingResult(TypedDict):
     fingerprint: str
     max_answer_tokens: int
     no_answer_threshold: NotRequired[float]
+    stored_labels: NotRequired[dict[str, str]]  # by stage, the revision of the teacher whose labels it learnt
 
 
 class Scores(TypedDict):
@@ -107,11 +119,12 @@ class ArmScores(TypedDict):
     gain_over: dict[str, dict[str, Interval]]  # by control, then by measure
 
 
-class TransferResult(TypedDict, total=False):
-    """The result of `transfer`. A dry run has the last three keys instead of the first two."""
+class TransferResult(DryRunResult, total=False):
+    """The result of `transfer`. Only a dry run has the last two keys."""
 
     scores: dict[str, dict[str, ArmScores]]  # by test set, then by arm
     outputs: dict[str, str]  # the paths of the results, report, curves and readers
+    unfinished: list[str]  # the cells that are yet to be scored, if any are
+    weights: list[str]  # the folders of the readers that have their weights
     cells: list[dict[str, Any]]
     hardware: str
-    minutes: float

@@ -3,14 +3,17 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 
 from qgcore.build import activity
 from qgcore.build.job import Job
 from qgcore.build.phases import commit, extract, plan
+from qgcore.build.status import READING, shard_task
 from qgcore.inputs.splits import Split
-from qgcore.progress import Progress
+from qgcore.progress import Progress, listening
 from qgcore.storage.retries import best_effort
 
+_LAUNCHER = "launcher"  # the name of its heartbeat, which carries the whole command's progress
 _POLL_SECONDS = {"local": 1.0, "remote": 15.0}
 
 
@@ -39,28 +42,27 @@ def showing_progress(job: Job, splits: Sequence[Split]) -> Iterator[None]:
     stop = threading.Event()
     sizes = {split.name: split.size for split in splits}
     unit, scale = ("MB", 1e6) if sum(sizes.values()) > 100e6 else ("kB", 1e3)
-    phases = [_Phase(job, extract.PHASE, sizes, "reading", unit, scale)]
-    task = "scoring" if job.generation else "writing"
-    if job.can_write:
-        task = "generating"
-
-    heartbeat = activity.Heartbeat(job.log, activity.WHOLE_JOB, activity.WHOLE_JOB)
+    heartbeat = activity.Heartbeat(job.log, activity.WHOLE_JOB, _LAUNCHER)
+    with listening(heartbeat.hear):
+        phases = [_Phase(job, extract.PHASE, sizes, READING, unit, scale)]
+        context = copy_context()  # for the thread: the command's other stages, and what listens to its progress
     heartbeat.beat()
 
     def poll() -> None:
-        heartbeat.advance(0)
         phases[-1].update()
         planned = job.log.read(plan.PHASE, plan.NAME) if len(phases) == 1 else None
         if planned:
             phases[0].progress.finish()
-            phases.append(_Phase(job, commit.PHASE, plan.rows_by_shard(planned), task, "paragraphs"))
+            rows = plan.rows_by_shard(planned)
+            phases.append(_Phase(job, commit.PHASE, rows, shard_task(job), "paragraphs"))
 
     def watch() -> None:
         while not stop.wait(_POLL_SECONDS["remote" if "://" in job.output else "local"]):
+            heartbeat.advance(0)
             with best_effort():  # a failed look costs one update; the job's own steps report a failing store
                 poll()
 
-    watcher = threading.Thread(target=watch, name="progress", daemon=True)
+    watcher = threading.Thread(target=context.run, args=[watch], name="progress", daemon=True)
     watcher.start()
     try:
         yield
@@ -68,6 +70,7 @@ def showing_progress(job: Job, splits: Sequence[Split]) -> Iterator[None]:
         stop.set()
         watcher.join()
         heartbeat.end()
+        activity.Heartbeat(job.log, activity.WHOLE_JOB, activity.WHOLE_JOB).end()  # that of the steps between phases
     with best_effort():
         poll()
     phases[-1].progress.finish()

@@ -96,6 +96,7 @@ Threads = Annotated[
     Setting("Threads of each process that runs a model. By default, the usable cores within OMP_NUM_THREADS.", ge=1),
 ]
 Overwrite = Annotated[bool, Setting("Replace different work that the output already holds.")]
+DryRun = Annotated[bool, Setting("Time a small sample, estimate the whole time and disk, and write nothing.")]
 Exclude = Annotated[
     Sequence[str],
     Setting(

@@ -34,15 +34,13 @@ class Comparison:
     reading: ReadingSettings  # every reader is scored under the same limits
     folder: str
 
-    def scores(self, models: dict[str, str]) -> dict[str, Any]:
-        """Score the model of each role. A gain is paired, on the questions that the role itself answered."""
-        teacher_sample = subset(self.questions, _TEACHER_QUESTIONS, seed=0)
-        asked = {role: teacher_sample if role == TEACHER else self.questions for role in models}
-        records = {role: self._answer(role, hub.pin(model), asked[role]) for role, model in models.items()}
+    def scores(self, records: dict[str, dict[str, Any]]) -> dict[str, Any]:
+        """Score each role's record of answers. A gain is paired, on the questions that the role itself answered."""
         rows = {}
-        for role, questions in asked.items():
+        for role in records:
+            questions = asked_of(role, self.questions)
             bootstrap = Bootstrap([question.context for question in questions])
-            controls = [control for control in _CONTROLS[role] if control in models]
+            controls = [control for control in _CONTROLS[role] if control in records]
             runs = {name: {0: self._score(questions, records[name]["answers"])} for name in (role, *controls)}
             rows[role] = {
                 **named(MEASURES, bootstrap.mean(runs[role])),
@@ -56,8 +54,9 @@ class Comparison:
     def _score(self, questions: list[Question], answers: dict[str, str]) -> np.ndarray:
         return 100 * np.array(question_scores(questions, answers, version2=has_unanswerable(self.questions)))
 
-    def _answer(self, role: str, model: hub.ModelRef, questions: list[Question]) -> dict[str, Any]:
+    def answer(self, role: str, model: hub.ModelRef) -> dict[str, Any]:
         """Return the stored record of a model's answers and their time, and make it first if there is none."""
+        questions = asked_of(role, self.questions)
         version2 = has_unanswerable(self.questions)
         url = f"{self.folder}/{role}-{formats.digest([model.revision, questions, version2, asdict(self.reading)])}.json"
         if not files.exists(url):
@@ -68,6 +67,11 @@ class Comparison:
             seconds = time.perf_counter() - started
             files.write_json(url, {"format_version": FORMAT_VERSION, "seconds": seconds, "answers": answers})
         return formats.check_version(text_files.read_json(url), FORMAT_VERSION, url)
+
+
+def asked_of(role: str, questions: list[Question]) -> list[Question]:
+    """Choose the test questions that a role answers."""
+    return subset(questions, _TEACHER_QUESTIONS, seed=0) if role == TEACHER else questions
 
 
 def verdict(gains: dict[str, Any]) -> str:

@@ -2,18 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, cast
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from jobs.command import command
 from jobs.formatting import format_corpus
+from jobs.planning.long_command import LongCommand
 from jobs.results import CorpusResult, ExportResult
 from qgcore.build.settings import CorpusSettings, ExtractSettings, Inputs, LaunchSettings, ParagraphSettings, RunChecks
 from qgcore.export.settings import ExportSettings
 from qgcore.pairs.settings import FilterSettings, GenerateSettings
-from qgcore.settings import Overwrite, Setting, select
+from qgcore.settings import DryRun, Overwrite, Setting, select
+
+if TYPE_CHECKING:
+    from qgcore.build.job import Job
 
 OutputFolder = Annotated[str, Setting("The folder to write.", "DIR", role="output")]
 CorpusFolder = Annotated[str, Setting("The output folder of `extract`, `generate` or `rescore`.", "DIR", role="input")]
+
+
+def _build(long_command: LongCommand, job: "Job", launch: LaunchSettings) -> CorpusResult:
+    from jobs.planning.corpus import CorpusPlan
+    from jobs.run.corpus import build_with_report
+
+    plan = CorpusPlan(job, launch, timed=long_command.dry_run)
+    work = partial(build_with_report, job, launch)
+    return cast(CorpusResult, long_command.carry_out(job.output, plan.stages, work, plan.figures, is_corpus=True))
 
 
 @dataclass(frozen=True)
@@ -21,6 +35,7 @@ class ExtractArguments(LaunchSettings, CorpusSettings, ParagraphSettings):
     inputs: Inputs
     _: KW_ONLY
     output: OutputFolder
+    dry_run: DryRun = False
 
 
 @command(
@@ -40,12 +55,12 @@ def extract(arguments: ExtractArguments) -> CorpusResult:
     Example:
         >>> pivotqa.extract("docs/", output="passages")["paragraphs"]["kept"]
     """
-    from jobs.run.corpus import build_with_report
+    long_command = LongCommand(dry_run=arguments.dry_run)
     from qgcore.build.job import prepare
 
     extraction = select(ExtractSettings, arguments)
     job = prepare(arguments.inputs, arguments.output, extraction, None, RunChecks(), overwrite=arguments.overwrite)
-    return cast(CorpusResult, build_with_report(job, select(LaunchSettings, arguments)))
+    return _build(long_command, job, select(LaunchSettings, arguments))
 
 
 @dataclass(frozen=True)
@@ -53,7 +68,7 @@ class GenerateArguments(LaunchSettings, RunChecks, GenerateSettings, ExtractSett
     inputs: Inputs
     _: KW_ONLY
     output: OutputFolder
-    dry_run: Annotated[bool, Setting("Time a small sample, and estimate what the run would take.")] = False
+    dry_run: DryRun = False
 
 
 @command(
@@ -74,7 +89,7 @@ def generate(arguments: GenerateArguments) -> CorpusResult:
     Example:
         >>> pivotqa.generate("enwiki.xml.bz2", output="corpus", sample=1000, exclude="dev-v1.1.json")["pairs"]["kept"]
     """
-    from jobs.run.corpus import build_with_report
+    long_command = LongCommand(dry_run=arguments.dry_run)
     from qgcore.build.job import prepare
 
     job = prepare(
@@ -85,11 +100,7 @@ def generate(arguments: GenerateArguments) -> CorpusResult:
         select(RunChecks, arguments),
         overwrite=arguments.overwrite,
     )
-    if arguments.dry_run:
-        from qgcore.build.estimate import estimate
-
-        return cast(CorpusResult, estimate(job))
-    return cast(CorpusResult, build_with_report(job, select(LaunchSettings, arguments)))
+    return _build(long_command, job, select(LaunchSettings, arguments))
 
 
 @dataclass(frozen=True)
@@ -97,6 +108,7 @@ class RescoreArguments(LaunchSettings, CorpusSettings, FilterSettings):
     input: Annotated[str, Setting("A corpus, or anyone's pairs in a gold format. It may be a glob.", role="input")]
     _: KW_ONLY
     output: OutputFolder
+    dry_run: DryRun = False
 
 
 @command(
@@ -116,7 +128,7 @@ def rescore(arguments: RescoreArguments) -> CorpusResult:
     Example:
         >>> pivotqa.rescore("corpus", output="strict", min_quality=0.9)["pairs"]["kept"]
     """
-    from jobs.run.corpus import build_with_report
+    long_command = LongCommand(dry_run=arguments.dry_run)
     from qgcore.build.job import prepare_rescoring
 
     job = prepare_rescoring(
@@ -126,7 +138,7 @@ def rescore(arguments: RescoreArguments) -> CorpusResult:
         select(FilterSettings, arguments),
         overwrite=arguments.overwrite,
     )
-    return cast(CorpusResult, build_with_report(job, select(LaunchSettings, arguments)))
+    return _build(long_command, job, select(LaunchSettings, arguments))
 
 
 @dataclass(frozen=True)
@@ -162,12 +174,17 @@ class CorpusArguments:
     corpus: CorpusFolder
 
 
-@command("status", CorpusArguments, "pivotqa status gs://bucket/corpus")
-def status(arguments: CorpusArguments) -> dict[str, Any]:
-    """Tell how far a running, failed or finished corpus job has come."""
-    from qgcore.build.status import status
+@dataclass(frozen=True)
+class StatusArguments:
+    folder: Annotated[str, Setting("The output folder of any command.", "DIR", role="input")]
 
-    return status(arguments.corpus)
+
+@command("status", StatusArguments, "pivotqa status gs://bucket/corpus\npivotqa status reader")
+def status(arguments: StatusArguments) -> dict[str, Any]:
+    """Tell whether a job is running, stopped, failed or finished, with its stage, rate and time left."""
+    from jobs.planning.status import status
+
+    return status(arguments.folder)
 
 
 @command("verify", CorpusArguments, "pivotqa verify corpus")

@@ -10,6 +10,7 @@ from jobs.command import command
 from jobs.commands.corpus import OutputFolder
 from jobs.console import printable
 from jobs.formatting import format_result
+from jobs.planning.long_command import LongCommand
 from jobs.run.config import read_config
 from qgcore.build.settings import LaunchSettings
 from qgcore.corpus.shard_files import table_rows
@@ -39,10 +40,11 @@ def _format_demo(result: dict[str, Any]) -> str:
 @command("demo", DemoArguments, "pivotqa demo", format=_format_demo)
 def demo(arguments: DemoArguments) -> dict[str, Any]:
     """Make question-answer pairs from the ten articles that ship with pivotqa."""
-    from jobs.run.chain import run_chain
+    from jobs.run.chain import Chain
 
     config = replace(read_config(CONFIG), output=arguments.output)
-    result = run_chain(config, select(LaunchSettings, arguments))
+    chain = Chain(config, select(LaunchSettings, arguments))
+    result = LongCommand(dry_run=False).carry_out(config.output, chain.stages, chain.run)
     return result | {"examples": _first_paragraphs_pairs(result["outputs"]["corpus"])}
 
 

@@ -50,12 +50,15 @@ def train_gate(arguments: TrainGateArguments) -> dict[str, Any]:
         raise InputError(
             "--metric is what the search maximises, and there is no search; give --trials, or leave it out"
         )
+    from jobs.planning.records import recording
     from qgcore.gate import training
 
     settings = select(GateSettings, arguments)
-    return training.train_gate(
-        arguments.labels, arguments.output, settings, arguments.queries, arguments.device, overwrite=arguments.overwrite
-    )
+    output = arguments.output
+    with recording(output):
+        return training.train_gate(
+            arguments.labels, output, settings, arguments.queries, arguments.device, overwrite=arguments.overwrite
+        )
 
 
 @dataclass(frozen=True)

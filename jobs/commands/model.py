@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from jobs.command import command
 from jobs.commands.corpus import OutputFolder
 from jobs.formatting import format_percentages
+from jobs.planning.long_command import LongCommand
 from qgcore.errors import InputError
 from qgcore.pivot.settings import PRESETS, TrainSettings
-from qgcore.settings import Exclude, Overwrite, RuntimeSettings, Setting, select
+from qgcore.settings import DryRun, Exclude, Overwrite, RuntimeSettings, Setting, select
 from qgcore.storage import hub
 
 _SHAPE = {"variant", "context", "rank", "layers", "width", "vocabulary"}
@@ -23,6 +25,7 @@ class TrainModelArguments(RuntimeSettings, TrainSettings):
     preset: Annotated[str, Setting("A set of defaults for the other settings.", choices=tuple(PRESETS))] = "default"
     exclude: Exclude = ()
     overwrite: Overwrite = False
+    dry_run: DryRun = False
     given: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
@@ -44,9 +47,11 @@ class TrainModelArguments(RuntimeSettings, TrainSettings):
 )
 def train_model(arguments: TrainModelArguments) -> dict[str, Any]:
     """Train a question generator."""
-    from qgcore.pivot.train.training import train_generator
+    long_command = LongCommand(dry_run=arguments.dry_run)
+    from jobs.planning.generator import generator_stages
+    from qgcore.pivot.train.training import prepare_training
 
-    return train_generator(
+    training = prepare_training(
         arguments.gold,
         arguments.output,
         select(TrainSettings, arguments),
@@ -54,6 +59,8 @@ def train_model(arguments: TrainModelArguments) -> dict[str, Any]:
         arguments.device,
         overwrite=arguments.overwrite,
     )
+    plan = partial(generator_stages, training, timed=arguments.dry_run)
+    return long_command.carry_out(arguments.output, plan, training.run, lambda: {"hardware": str(training.hardware)})
 
 
 @dataclass(frozen=True)

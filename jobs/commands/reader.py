@@ -1,14 +1,17 @@
 """The commands that train and score readers."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Annotated, Any, cast
 
 from jobs.command import command
 from jobs.commands.corpus import OutputFolder
 from jobs.formatting import format_scores
+from jobs.planning.long_command import LongCommand
 from jobs.results import EvaluationResult, TrainingResult
+from qgcore.errors import InputError
 from qgcore.reader.settings import ReaderSettings, ReadingSettings
-from qgcore.settings import Overwrite, RuntimeSettings, Setting, select
+from qgcore.settings import DryRun, Overwrite, RuntimeSettings, Setting, select
 
 TrainedReader = Annotated[str, Setting("A trained reader on the hub, or its folder.", "READER", role="model")]
 TestSet = Annotated[str, Setting("The questions to score on, in any gold format.", "GOLD", role="input")]
@@ -32,6 +35,7 @@ class TrainReaderArguments(RuntimeSettings, ReaderSettings):
     ] = False
     held_out: HeldOut = None
     overwrite: Overwrite = False
+    dry_run: DryRun = False
 
 
 @command(
@@ -50,19 +54,30 @@ def train_reader(arguments: TrainReaderArguments) -> TrainingResult:
     Example:
         >>> pivotqa.train_reader(synthetic="corpus", gold="train-v1.1.json", output="reader")["stages"]
     """
-    from qgcore.reader import training
+    long_command = LongCommand(dry_run=arguments.dry_run)
+    from jobs.planning import readers
+    from qgcore.reader.training import prepare_training
 
-    summary = training.train_reader(
+    stand_in = None
+    if arguments.dry_run and arguments.synthetic and readers.is_yet_to_be_built(arguments.synthetic):
+        if not arguments.synthetic_limit:
+            raise InputError(f"{arguments.synthetic}: is no finished corpus yet; give its size with --synthetic-limit")
+        readers.warn_of_absent_corpus(arguments.synthetic)
+        stand_in = readers.stand_in_pairs(teacher=readers.SOME_TEACHER if arguments.no_labels else None)
+    training = prepare_training(
         arguments.output,
         select(ReaderSettings, arguments),
         arguments.gold,
-        arguments.synthetic,
+        stand_in or arguments.synthetic,
         arguments.device,
         arguments.held_out,
         no_labels=arguments.no_labels,
         overwrite=arguments.overwrite,
     )
-    return cast(TrainingResult, summary)
+    pairs = arguments.synthetic_limit if stand_in else None
+    plan = partial(readers.training_stages, training, pairs, timed=arguments.dry_run)
+    result = long_command.carry_out(arguments.output, plan, training.run, lambda: {"hardware": str(training.hardware)})
+    return cast(TrainingResult, result)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from jobs.run.schedule import job_of
 from pipelines import steps
 from pipelines.launch import translate
 from qgcore.build.claim import require_claimable
-from qgcore.build.estimate import read_in_place
+from qgcore.build.input_sample import read_in_place
 from qgcore.errors import InputError, PivotQAError
 from qgcore.pairs.generation import pin_models
 from qgcore.progress import log

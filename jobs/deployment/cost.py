@@ -3,39 +3,45 @@
 from dataclasses import replace
 from typing import Any
 
+from jobs.planning.corpus import CorpusPlan, Machines
 from jobs.run.config import RunConfig
-from jobs.run.schedule import job_of
-from qgcore.build.claim import holds_corpus_of
-from qgcore.build.estimate import estimate
 from qgcore.progress import log
 from qgcore.runtime.devices import choose
-from qgcore.runtime.threads import usable_cores
 
 
-def estimate_run(config: RunConfig, price_per_hour: float | None, *, overwrite: bool = False) -> dict[str, Any]:
-    """Estimate a config's corpus at one machine's price. Without a [dataflow] table, the one machine is this one."""
+def on_its_machines(config: RunConfig) -> tuple[RunConfig, Machines | None]:
+    """Return the config with its workers' device, and those workers. Without [dataflow], this machine is the one."""
+    cloud = config.dataflow
+    if not cloud:
+        return config, None
+    config = replace(config, generation=replace(config.generation, device="auto" if cloud.accelerator else "cpu"))
+    cores = cloud.max_workers * cloud.cores
+    return config, Machines(readers=cores, generators=cloud.max_workers if _is_on_gpu(config) else cores)
+
+
+def corpus_cost(config: RunConfig, corpus: CorpusPlan, price_per_hour: float | None) -> dict[str, Any]:
+    """Sum the hours that the corpus takes over its machines, and price them."""
     cloud = config.dataflow
     machines = cloud.max_workers if cloud else 1
-    cores = cloud.cores if cloud else usable_cores()
-    if cloud:
-        config = replace(config, generation=replace(config.generation, device="auto" if cloud.accelerator else "cpu"))
-    job = job_of(config, overwrite=overwrite)
-    if holds_corpus_of(job) and not overwrite:
-        log.warning("%s: is already finished, so a run would only check it; this is what building it takes", job.output)
-    estimated = estimate(job)
-    on_gpu = choose(config.generation.device).device.type == "cuda"
-    worker_hours = estimated["worker_hours"]
-    machine_hours = worker_hours["reading"] / cores + worker_hours["generating"] / (1 if on_gpu else cores)
+    whole = corpus.whole
+    seconds = whole.reading_seconds / corpus.machines.readers + whole.generating_seconds / corpus.machines.generators
+    machine_hours = seconds * machines / 3600
 
-    hardware = "a GPU" if on_gpu else f"{_count(cores, 'core')} like this machine's"
-    basis = f"{estimated['basis']}; for {_count(machines, 'machine')} with {hardware}"
-    if cloud and cloud.accelerator and not on_gpu:
+    basis = corpus.basis
+    if cloud:
+        hardware = "a GPU" if _is_on_gpu(config) else f"{_count(cloud.cores, 'core')} like this machine's"
+        basis += f"; for {_count(machines, 'machine')} with {hardware}"
+    if cloud and cloud.accelerator and not _is_on_gpu(config):
         basis += ", NOT the config's GPU"
         log.warning("the config asks for a GPU, and this machine has none; for its figures, run this beside such a GPU")
     if config.generation.writer_url:
-        basis += "; the cost leaves out the server's, and the time holds only if it keeps up with every worker"
+        basis += "; the cost leaves out the server's"
     cost = None if price_per_hour is None else machine_hours * price_per_hour
-    return estimated | {"machine_hours": machine_hours, "hours": machine_hours / machines, "cost": cost, "basis": basis}
+    return {"machine_hours": machine_hours, "cost": cost, "basis": basis}
+
+
+def _is_on_gpu(config: RunConfig) -> bool:
+    return choose(config.generation.device).device.type == "cuda"
 
 
 def _count(number: int, noun: str) -> str:

@@ -1,39 +1,80 @@
 """The whole chain: a corpus, its report, and a transfer experiment on it."""
 
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from jobs.planning.corpus import CorpusPlan, Machines
 from jobs.run.config import BUILT, RunConfig
 from jobs.run.corpus import build_with_report
 from jobs.run.schedule import job_of
 from qgcore.build.settings import LaunchSettings
 from qgcore.corpus.manifest import REPORT
+from qgcore.errors import InputError
+from qgcore.stages import Stage
+
+if TYPE_CHECKING:
+    from jobs.transfer.experiment import ExperimentRun
 
 _SHOWN_COUNTS = ("pages", "paragraphs", "reuse", "pairs")
 
 
-def run_chain(config: RunConfig, launch: LaunchSettings) -> dict[str, Any]:
-    """Run the stages that are not finished. Every file and model is checked before any work starts."""
-    job = job_of(config, overwrite=launch.overwrite)
+class Chain:
+    """One call of a config. Creating it checks every file and model, before any work starts.
 
-    def build() -> dict[str, Any]:
-        summary = build_with_report(job, launch)
+    With `timed`, its plan is measured. `machines` are those that build the corpus, if not this one.
+    """
+
+    def __init__(
+        self, config: RunConfig, launch: LaunchSettings, *, timed: bool = False, machines: Machines | None = None
+    ) -> None:
+        self._launch = launch
+        self._timed = timed
+        self._job = job_of(config, overwrite=launch.overwrite)
+        self.corpus = CorpusPlan(self._job, launch, timed=timed, machines=machines)
+        self._experiment: ExperimentRun | None = None
+        self._has_corpus = False
+        if config.experiment:
+            from jobs.transfer import experiment, inputs  # these load torch
+
+            corpora = config.experiment.corpora
+            settings = replace(config.experiment, corpora=corpora | {BUILT: self._job.output})
+            data = inputs.ExperimentInputs(settings, dry_run=timed)
+            data.require_unseen_by(self._job.generation.scorers.get("teacher") if self._job.generation else None)
+            self._experiment = experiment.ExperimentRun(data, config.output, timed=timed, overwrite=launch.overwrite)
+            for name in corpora:
+                if name != BUILT:
+                    data.add_corpus(name)
+            if self.corpus.is_built:
+                self._add_corpus()
+
+    def run(self) -> dict[str, Any]:
+        """Run the stages that are not finished."""
+        summary = build_with_report(self._job, self._launch)
         counts = {group: summary[group] for group in _SHOWN_COUNTS if group in summary}
-        return {"counts": counts, "outputs": {"corpus": job.output, "corpus_report": f"{job.output}/{REPORT}"}}
+        paths = {"corpus": self._job.output, "corpus_report": f"{self._job.output}/{REPORT}"}
+        if not self._experiment:
+            return {"counts": counts, "outputs": paths}
+        self._add_corpus()
+        result = self._experiment.run()
+        return {"counts": counts, **result, "outputs": paths | result["outputs"]}
 
-    if not config.experiment:
-        return build()
-    from jobs.transfer.experiment import check_output, run_experiment  # these load torch
-    from jobs.transfer.inputs import ExperimentInputs
+    def stages(self) -> list[Stage]:
+        """List the work that is left. Until the corpus is built, its estimate stands in for it."""
+        if not self._experiment:
+            return self.corpus.stages()
+        if self._has_corpus:
+            return self._experiment.stages()
+        self._experiment.inputs.foresee_corpus(BUILT, self.corpus)
+        with suppress(*([] if self._timed else [InputError])):  # no grid is refused on a guess
+            return self.corpus.stages() + self._experiment.stages()
+        return self.corpus.stages()
 
-    inputs = ExperimentInputs(replace(config.experiment, corpora=config.experiment.corpora | {BUILT: job.output}))
-    check_output(inputs, config.output, overwrite=launch.overwrite)
-    for name in config.experiment.corpora.keys() - {BUILT}:
-        inputs.add_corpus(name)
-    corpus = build()
-    experiment = run_experiment(inputs, config.output, overwrite=launch.overwrite)
-    return {
-        "counts": corpus["counts"],
-        "scores": experiment["scores"],
-        "outputs": corpus["outputs"] | experiment["outputs"],
-    }
+    def figures(self) -> dict[str, Any]:
+        """Describe the corpus and the cells for a dry run."""
+        return self.corpus.figures() | (self._experiment.figures() if self._experiment else {})
+
+    def _add_corpus(self) -> None:
+        if self._experiment and not self._has_corpus:
+            self._experiment.inputs.add_corpus(BUILT)
+            self._has_corpus = True

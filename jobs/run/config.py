@@ -112,6 +112,8 @@ def read_config(url: str) -> RunConfig:
 
 def _read_experiment(file: ConfigFile, keys: RunKeys) -> Experiment | None:
     if file.content.keys().isdisjoint({"reader", "corpora", "grid"}):
+        if keys.keep_weights is not None:
+            raise InputError("keep_weights is for an experiment's readers; add a [reader] table, or leave it out")
         return None
     if BUILT in keys.corpora:
         raise InputError(f"corpora.{BUILT} has the name of the corpus that this run builds; rename it")

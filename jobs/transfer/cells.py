@@ -1,13 +1,21 @@
 """From grids to cells: the arms, the controls that they call for, and the stages that they share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from jobs.transfer.config import Amount, Experiment, Grid
+from jobs.transfer.config import GOLD_FIRST, MIXED, SEQUENTIAL, TEACHER_LABELS, Amount, Experiment, Grid, cell_numbers
 from qgcore.errors import InputError
 from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, ReaderSettings
+
+GOLD_ALONE = "gold_alone"
+EQUAL_STEPS = "equal_steps"
+TEACHER_ON_GOLD = "teacher_on_gold"
+
+# After the gold stage, a reader goes on at a lower rate, and sees a gold question again for every few pairs.
+_CONTINUED_RATE = 0.5
+_PAIRS_PER_GOLD_QUESTION = 4
 
 
 class Arm(NamedTuple):
@@ -16,45 +24,56 @@ class Arm(NamedTuple):
     gold: int
     corpus: str = ""
     pairs: int = 0
-    schedule: str = "sequential"
+    schedule: str = SEQUENTIAL
     steps: int = 0  # in all, or 0 if the epochs decide
+    labelled: bool = False  # whether its pairs have a teacher's stored labels; without pairs, its last gold stage
 
     @property
     def name(self) -> str:
-        pairs = f"{self.pairs:,} {self.corpus} pairs"
-        gold = f"{self.gold:,} gold for {self.steps:,} steps" if self.steps else f"{self.gold:,} gold"
+        labelled = "teacher-labelled " if self.labelled else ""
+        pairs = f"{self.pairs:,} {labelled}{self.corpus} pairs"
+        steps = f" for {self.steps:,} steps" if self.steps else ""
+        if self.schedule == GOLD_FIRST:
+            later = pairs if self.pairs else f"{labelled}gold"
+            return f"{self.gold:,} gold, then {later}" + (f", {self.steps:,} steps in all" if self.steps else "")
         if not self.pairs:
-            return gold
+            return f"{self.gold:,} {labelled}gold{steps}"
         if not self.gold:
             return pairs
-        return f"{pairs} mixed with {gold}" if self.schedule == "mixed" else f"{pairs}, then {gold}"
+        return f"{pairs}{' mixed with' if self.schedule == MIXED else ', then'} {self.gold:,} gold{steps}"
 
     @property
-    def has_first_stage(self) -> bool:
-        return bool(self.pairs and self.gold and self.schedule == "sequential")
+    def first_stage(self) -> "Arm | None":
+        """The arm whose reader this one starts from."""
+        if self.schedule == GOLD_FIRST:
+            return Arm(self.gold)
+        return self._replace(gold=0, steps=0) if self.pairs and self.gold and self.schedule == SEQUENTIAL else None
 
     def questions(self, settings: ReaderSettings) -> tuple[int, int]:
         """Count the pairs and the gold questions that the arm's last stage sees, repeats included."""
-        pairs = 0 if self.has_first_stage else self._pairs_seen(settings)
+        pairs = self.pairs * (settings.synthetic_epochs or DEFAULT_SYNTHETIC_EPOCHS)
+        if self.gold and self.schedule == SEQUENTIAL:
+            pairs = 0
         if self.steps:
             return pairs, (self.steps - self._first_steps(settings)) * settings.batch_size - pairs
+        if self.schedule == GOLD_FIRST:
+            return pairs, pairs // _PAIRS_PER_GOLD_QUESTION
         return pairs, self.gold * (settings.epochs or DEFAULT_EPOCHS)
 
     def total_steps(self, settings: ReaderSettings) -> int:
         return self._first_steps(settings) + settings.steps(sum(self.questions(settings)))
 
     def controls(self, settings: ReaderSettings) -> dict[str, "Arm"]:
-        """Name the arms without pairs against which this one's gain is measured."""
+        """Name the arms without pairs against which this one's gain is measured, where they are trained."""
         if not (self.pairs and self.gold):
             return {}
-        equal_steps = {"equal_steps": Arm(self.gold, steps=self.total_steps(settings))}
-        return equal_steps if self.steps else {"gold_alone": Arm(self.gold)} | equal_steps
-
-    def _pairs_seen(self, settings: ReaderSettings) -> int:
-        return self.pairs * (settings.synthetic_epochs or DEFAULT_SYNTHETIC_EPOCHS)
+        schedule = GOLD_FIRST if self.schedule == GOLD_FIRST else SEQUENTIAL
+        equal_steps = Arm(self.gold, schedule=schedule, steps=self.total_steps(settings))
+        controls = {EQUAL_STEPS: equal_steps, TEACHER_ON_GOLD: equal_steps._replace(labelled=True)}
+        return controls if self.steps else {GOLD_ALONE: Arm(self.gold)} | controls
 
     def _first_steps(self, settings: ReaderSettings) -> int:
-        return settings.steps(self._pairs_seen(settings)) if self.has_first_stage else 0
+        return self.first_stage.total_steps(settings) if self.first_stage else 0
 
 
 class Cell(NamedTuple):
@@ -69,41 +88,64 @@ class Cell(NamedTuple):
         return f"{self.arm.name}, seed {self.seed}, rate {self.learning_rate:g}"
 
     def settings(self, shared: ReaderSettings) -> ReaderSettings:
-        return replace(shared, seed=self.seed, learning_rate=self.learning_rate)
+        rate = self.learning_rate * (_CONTINUED_RATE if self.arm.schedule == GOLD_FIRST else 1)
+        return replace(shared, seed=self.seed, learning_rate=rate)
 
     def first_stage(self, shared: ReaderSettings) -> "Cell | None":
-        """Return the cell that this one starts from, which serves every seed and every amount of gold."""
-        if not self.arm.has_first_stage:
-            return None
-        return Cell(self.arm._replace(gold=0, steps=0), shared.seed, self.learning_rate)
+        """Return the cell that this one starts from, which serves every seed and every size of the later stage."""
+        return Cell(self.arm.first_stage, shared.seed, self.learning_rate) if self.arm.first_stage else None
 
 
-def plan(experiment: Experiment, gold_size: int, corpus_sizes: Mapping[str, int]) -> list[Cell]:
-    """List each cell once, in the order of the grids, and after its first stage."""
+def plan(
+    experiment: Experiment, gold_size: int, corpus_sizes: Mapping[str, int], labelled: Collection[str] = ()
+) -> list[Cell]:
+    """List each cell once, in the order of the grids, and after its first stage. `labelled` names corpora."""
     cells: list[Cell] = []
     for grid in experiment.grids:
-        for arm, seed in product(
-            _arms(experiment, grid, gold_size, corpus_sizes), grid.seeds or [experiment.reader.seed]
-        ):
+        arms = _arms(experiment, grid, gold_size, corpus_sizes, labelled)
+        for arm, seed in product(arms, grid.seeds or [experiment.reader.seed]):
             controls = arm.controls(experiment.reader)
-            wanted = [controls.get("gold_alone"), arm, controls.get("equal_steps") if grid.equal_steps else None]
+            wanted = [
+                controls.get(GOLD_ALONE) if arm.schedule != GOLD_FIRST else None,  # or it is the first stage
+                arm,
+                controls.get(EQUAL_STEPS) if grid.equal_steps else None,
+                controls.get(TEACHER_ON_GOLD) if grid.equal_steps and experiment.labelled_gold else None,
+            ]
             for wanted_arm, rate in product(filter(None, wanted), experiment.learning_rate):
                 cell = Cell(wanted_arm, seed, rate)
                 cells += filter(None, (cell.first_stage(experiment.reader), cell))
     return list(dict.fromkeys(cells))
 
 
-def _arms(experiment: Experiment, grid: Grid, gold_size: int, corpus_sizes: Mapping[str, int]) -> Iterator[Arm]:
-    corpora = grid.corpora or list(corpus_sizes) or [""]
-    for gold, pairs, corpus, schedule in product(grid.gold, grid.pairs, corpora, grid.schedules):
+def numbered(cells: Sequence[Cell], numbers: str, setting: str) -> list[Cell]:
+    """Pick cells by their numbers, which count from 1, and keep them in their order."""
+    ranges = cell_numbers(numbers, setting)
+    highest = max(span[-1] for span in ranges)
+    if highest > len(cells):
+        raise InputError(f"{setting} names cell {highest}, and there are {len(cells)}; --dry-run lists them")
+    return [cell for number, cell in enumerate(cells, 1) if any(number in span for span in ranges)]
+
+
+def _arms(
+    experiment: Experiment, grid: Grid, gold_size: int, corpus_sizes: Mapping[str, int], labelled: Collection[str]
+) -> Iterator[Arm]:
+    corpora = grid.corpora or list(experiment.corpora) or [""]
+    for gold, pairs, corpus, schedule, labels in product(
+        grid.gold, grid.pairs, corpora, grid.schedules, grid.labels or [""]
+    ):
         arm = Arm(_count(gold, gold_size, "gold", f"{experiment.gold}"))
         if pairs:
-            count = _count(pairs, corpus_sizes[corpus], "pairs", experiment.corpora[corpus])
-            arm = Arm(arm.gold, corpus, count, schedule if arm.gold else arm.schedule)
+            url = experiment.corpora[corpus]
+            if labels == TEACHER_LABELS and corpus not in labelled:
+                raise InputError(f"grid.labels asks for a teacher's, and {url} has none; run `rescore --teacher` on it")
+            has_labels = corpus in labelled and labels in ("", TEACHER_LABELS)
+            count = _count(pairs, corpus_sizes[corpus], "pairs", url)
+            arm = Arm(arm.gold, corpus, count, schedule if arm.gold else arm.schedule, labelled=has_labels)
         if grid.steps and arm.gold:
             arm = arm._replace(steps=grid.steps)
             if arm.questions(experiment.reader)[1] < 1:
-                raise InputError(f"grid.steps is {grid.steps:,}, which {arm.pairs:,} pairs fill; give more steps")
+                first = " and the gold stage" if arm.schedule == GOLD_FIRST else ""
+                raise InputError(f"grid.steps is {grid.steps:,}, which {arm.pairs:,} pairs{first} fill; give more")
         if arm.gold or arm.pairs:
             yield arm
 

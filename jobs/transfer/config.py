@@ -12,8 +12,31 @@ from qgcore.reader.settings import ReaderSettings
 from qgcore.settings import Parameter, Setting, parameters_of
 
 Amount = int | Literal["all"]
-SCHEDULES = ("sequential", "mixed")
+SEQUENTIAL = "sequential"
+MIXED = "mixed"
+GOLD_FIRST = "gold-first"
+SCHEDULES = (SEQUENTIAL, MIXED, GOLD_FIRST)
+TEACHER_LABELS = "teacher"
+KEEP_WORDS = ("best", "all", "none")
 SET_BY_THE_GRID = ("gold_limit", "synthetic_limit", "learning_rate")  # these fields of ReaderSettings vary by cell
+
+KeepWeights = Annotated[
+    str | None,
+    Setting(
+        "Whose weights stay after scoring: `best`, the default; `all`; `none`; or cells' numbers, such as 2,5-7.",
+        "WHICH",
+    ),
+]
+
+
+def cell_numbers(text: str, setting: str) -> list[range]:
+    """Parse a list of cells' numbers, such as 2,5-7."""
+    matches = [re.fullmatch(r"\s*([1-9][0-9]*)\s*(?:-\s*([1-9][0-9]*)\s*)?", part) for part in text.split(",")]
+    ranges = [range(int(match[1]), int(match[2] or match[1]) + 1) for match in matches if match]
+    if len(ranges) < len(matches) or not all(ranges):
+        words = f"{', '.join(KEEP_WORDS)} or " if setting == "keep_weights" else ""
+        raise InputError(f"{setting} is {text!r}; give {words}the numbers that --dry-run lists, such as 2,5-7")
+    return ranges
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +47,23 @@ class Grid:
     gold: Annotated[Sequence[Amount], Setting("How many gold questions to train on.", ge=0)] = ("all",)
     corpora: Annotated[Sequence[str], Setting("The corpora that the pairs come from. By default all of them.")] = ()
     schedules: Annotated[
-        Sequence[str], Setting("The pairs and then the gold questions, or both together.", choices=SCHEDULES)
-    ] = ("sequential",)
-    seeds: Annotated[
-        Sequence[int], Setting("By default `reader.seed`, which a sequential first stage always has.", ge=0)
+        Sequence[str],
+        Setting(
+            "The pairs and then the gold questions; both together; or one shared gold stage, and then the pairs.",
+            choices=SCHEDULES,
+        ),
+    ] = (SEQUENTIAL,)
+    labels: Annotated[
+        Sequence[str],
+        Setting(
+            "Train on the pairs' stored teacher labels, or on their own answers. By default labels, if there are any.",
+            choices=(TEACHER_LABELS, "answers"),
+        ),
     ] = ()
-    equal_steps: Annotated[bool, Setting("Train a control on gold questions alone for as many steps.")] = True
+    seeds: Annotated[
+        Sequence[int], Setting("By default `reader.seed`, which a shared first stage always has.", ge=0)
+    ] = ()
+    equal_steps: Annotated[bool, Setting("Train the controls that take as many steps on gold questions alone.")] = True
     steps: Annotated[
         int | None,
         Setting(
@@ -44,6 +78,8 @@ class Grid:
         for name in ("pairs", "gold", "schedules"):
             if not getattr(self, name):
                 raise InputError(f"grid.{name} is empty; give a value, or leave it out")
+        if self.labels and not any(self.pairs):
+            raise InputError("grid.labels is for pairs, and grid.pairs is 0; leave it out")
         if not any([*self.pairs, *self.gold]):
             raise InputError("a grid has no pairs and no gold questions; give some of either")
 
@@ -54,6 +90,13 @@ class ExperimentKeys:
 
     gold: Annotated[
         str | None, Setting("The questions to train on. By default SQuAD 1.1 train, downloaded.", role="input")
+    ] = None
+    labelled_gold: Annotated[
+        str | None,
+        Setting(
+            "What `rescore --teacher` made of `gold`. It adds an equal-steps control on the teacher's labels.",
+            role="input",
+        ),
     ] = None
     test: Annotated[str, Setting("The questions to score on. By default SQuAD 1.1 dev, downloaded.", role="input")] = ""
     test_half: Annotated[
@@ -86,8 +129,12 @@ class Experiment(ExperimentKeys):
     corpora: dict[str, str]
     grids: tuple[Grid, ...]
     device: str
+    keep_weights: str = "best"
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "keep_weights", self.keep_weights.strip().lower())
+        if self.keep_weights not in KEEP_WORDS:
+            cell_numbers(self.keep_weights, "keep_weights")
         if self.test_half == "all" and len(self.learning_rate) > 1:
             raise InputError('reader.test_half is "all", which leaves no half to choose a rate on; give one rate')
         for rate in self.learning_rate:
@@ -101,6 +148,11 @@ class Experiment(ExperimentKeys):
                     raise InputError(f"grid.corpora names {name!r}; add it to [corpora]")
             if any(grid.pairs) and not self.corpora:
                 raise InputError("there is no corpus to take pairs from; name one in [corpora], or set grid.pairs = 0")
+        if self.reader.teacher and any(grid.labels for grid in self.grids):
+            raise InputError("reader.teacher labels all pairs, so grid.labels has no choice; use `rescore --teacher`")
+        has_controls = any(grid.equal_steps and any(grid.pairs) and any(grid.gold) for grid in self.grids)
+        if self.labelled_gold and not has_controls:
+            raise InputError("reader.labelled_gold is for an equal-steps control, and no grid has one; leave it out")
         if self.reader.teacher and not any(any(grid.pairs) for grid in self.grids):
             raise InputError("reader.teacher labels only generated pairs, and no grid has any; leave it out")
 
@@ -118,6 +170,7 @@ class TransferKeys(SharedKeys):
         default_factory=dict
     )
     grid: Annotated[Sequence[dict[str, Any]], Setting("The cells to train. By default one, with all the data.")] = ()
+    keep_weights: KeepWeights = None
 
 
 class TransferConfig(NamedTuple):
@@ -154,5 +207,10 @@ def read_experiment(file: ConfigFile, keys: TransferKeys, built_corpora: dict[st
         own_values["test"] = squad_file("test")
     own_values["learning_rate"] = tuple(dict.fromkeys(own_values.get("learning_rate", ())))
     return Experiment(
-        **own_values, reader=ReaderSettings(**values), corpora=corpora | built_corpora, grids=grids, device=keys.device
+        **own_values,
+        reader=ReaderSettings(**values),
+        corpora=corpora | built_corpora,
+        grids=grids,
+        device=keys.device,
+        keep_weights=Experiment.keep_weights if keys.keep_weights is None else keys.keep_weights,
     )

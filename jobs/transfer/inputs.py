@@ -1,27 +1,39 @@
 """An experiment's models and questions, which are read, pinned and checked before any training."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
+from jobs.planning.corpus import CorpusPlan
+from jobs.planning.readers import (
+    SOME_TEACHER,
+    ReaderSize,
+    is_yet_to_be_built,
+    stand_in_for,
+    stand_in_pairs,
+    warn_of_absent_corpus,
+)
 from jobs.transfer.cells import Cell
-from jobs.transfer.config import SET_BY_THE_GRID, Experiment
+from jobs.transfer.config import GOLD_FIRST, SET_BY_THE_GRID, TEACHER_LABELS, Experiment, Grid
+from qgcore.build.commit_log import CommitLog
 from qgcore.datasets.overlap import require_no_overlap
 from qgcore.datasets.splits import half
 from qgcore.datasets.squad import Question, has_unanswerable, read_test_set, subset
 from qgcore.errors import InputError
 from qgcore.progress import log
-from qgcore.reader.examples import Examples, InMemoryDataset, read_generated, read_gold
+from qgcore.reader.examples import Examples, InMemoryDataset, read_generated, read_gold, with_teacher_labels
 from qgcore.reader.fitting import with_defaults
 from qgcore.reader.leakage import require_unseen
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import read_held_out
 from qgcore.reader.settings import ReaderSettings
+from qgcore.reader.training import AMPLE_GOLD_QUESTIONS, warn_if_unlabelled
 from qgcore.settings import parameters_of
-from qgcore.storage import formats, hub
+from qgcore.storage import files, formats, hub
 from qgcore.storage.locations import base_name
 
 FORMAT_VERSION = 1  # of the cells' records and of the results
 CHOOSING = "choosing half"
+_NOT_BUILT = "not built"  # in place of a digest
 # A cell's key always holds these settings, or what follows from them. The last changes no weight.
 _KEYED_ELSEWHERE = (*SET_BY_THE_GRID, "model", "epochs", "synthetic_epochs", "batch_size", "seed", "max_answer_tokens")
 
@@ -35,12 +47,30 @@ class TestSet:
     digest: str
 
 
-class ExperimentInputs:
-    """Everything that the cells train and test on. Corpora are added later, since `run` has yet to build its own."""
+class Source(NamedTuple):
+    """A set of questions that a stage draws on."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    name: str  # among the digests
+    examples: Examples
+    labelled: bool  # whether its stored labels are used
+    size: int  # of the sample
+    seen: int  # questions, repeats included
+    seed: int  # of the sample
+
+
+class ExperimentInputs:
+    """Everything that the cells train and test on. Corpora are added later, since `run` has yet to build its own.
+
+    In a dry run, a corpus that is not built yet is taken to have what the grids ask of it.
+    """
+
+    def __init__(self, experiment: Experiment, *, dry_run: bool = False) -> None:
+        self._dry_run = dry_run
         self.base = hub.pin(experiment.reader.model)
-        self.settings = with_defaults(experiment.reader, Reader(self.base, trained=False))
+        reader = Reader(self.base, trained=False)
+        self.settings = with_defaults(experiment.reader, reader)
+        self.starts_trained = reader.was_trained
+        self.model_sizes = {self.base: ReaderSize.of(reader)}
         rates = experiment.learning_rate or (cast(float, self.settings.learning_rate),)
         self.experiment = replace(experiment, reader=self.settings, learning_rate=rates)
         self.changed_settings = _changed_settings(self.settings)
@@ -52,6 +82,7 @@ class ExperimentInputs:
         self._test_contexts = {url: {question.context for question in test} for url, test in test_files.items()}
         self._unseen = self._test_contexts  # what no corpus may hold
         self.corpora: dict[str, Examples] = {}
+        self.corpus_sizes: dict[str, int] = {}
         self.digests = {"gold": self.gold.digest()}
         for url, questions in ((experiment.gold, self.gold), (experiment.held_out, self.held_out)):
             if url and questions:
@@ -65,49 +96,124 @@ class ExperimentInputs:
             if not any(test.version2 for test in self.tests.values()):
                 raise InputError("no test set has unanswerable questions, so no reader abstains; leave out held_out")
             self.changed_settings["held_out"] = formats.digest(self.held_out)
-        self.starts_trained = _is_trained(self.base)
         for baseline in self.baselines.values():
-            Reader(baseline, trained=True)
-        for model in self.given_readers + ([hub.pin(self.settings.teacher)] if self.settings.teacher else []):
-            require_unseen(model, self._test_contexts, "test on other passages")
+            self.model_sizes[baseline] = ReaderSize.of(Reader(baseline, trained=True))
+        for model in [*self.given_readers, hub.pin(self.settings.teacher) if self.settings.teacher else None]:
+            self.require_unseen_by(model)
+        self._labelled_gold = self._read_labelled_gold()
 
     @property
     def given_readers(self) -> list[hub.ModelRef]:
         """The readers that are scored as they are: the baselines, and the starting model if it is trained."""
         return [*self.baselines.values(), *([self.base] if self.starts_trained else [])]
 
+    @property
+    def labelled_corpora(self) -> list[str]:
+        return [name for name, pairs in self.corpora.items() if pairs.teacher]
+
+    def require_unseen_by(self, model: hub.ModelRef | None) -> None:
+        """Refuse a reader or a teacher that was trained on a test set."""
+        if model:
+            require_unseen(model, self._test_contexts, "test on other passages")
+
     def add_corpus(self, name: str) -> None:
         """Read one of the experiment's corpora, and refuse it if it leaks a test set."""
         url = self.experiment.corpora[name]
+        if self._dry_run and is_yet_to_be_built(url):
+            grids = self._grids_of(name)
+            if any("all" in grid.pairs for grid in grids):
+                raise InputError(f'{url}: is no finished corpus yet, so "all" has no size; give grid.pairs as numbers')
+            warn_of_absent_corpus(url)
+            teacher = SOME_TEACHER if any(TEACHER_LABELS in grid.labels for grid in grids) else None
+            self._add_stand_in(name, stand_in_pairs(gold=self.gold, teacher=teacher), 0)
+            return
         self.corpora[name] = pairs = read_generated(url)
-        self.digests[f"corpus {name}"] = pairs.digest()
+        self.corpus_sizes[name] = len(pairs)
+        self.digests[f"corpus {name}"] = pairs.without_labels().digest()
+        if pairs.teacher:
+            self.digests[f"labelled corpus {name}"] = pairs.digest()
+            self._require_unseen_by_teacher(url)
         log.info("checking %s against the test sets", base_name(url))
         contexts = (pair.context for pair in pairs)
         require_no_overlap(contexts, self._unseen, url, "build the corpus with --exclude of that file")
+        amounts = [len(self.gold) if gold == "all" else gold for grid in self._grids_of(name) for gold in grid.gold]
+        if (self.starts_trained or max(amounts, default=0) >= AMPLE_GOLD_QUESTIONS) and not self.settings.teacher:
+            warn_if_unlabelled(pairs)
+
+    def foresee_corpus(self, name: str, plan: CorpusPlan) -> None:
+        """Let a corpus's estimate stand in for it, until `add_corpus` reads the real one."""
+        is_new = name not in self.corpora
+        pairs = plan.pairs()
+        self._add_stand_in(name, stand_in_for(plan) if is_new else self.corpora[name], pairs)
+        if plan.timed and is_new and self.corpus_sizes[name] > pairs:
+            asked = f"{self.corpus_sizes[name]:,}"
+            log.warning("a grid needs %s pairs, and the corpus may have only about %s", asked, f"{pairs:,}")
+
+    def sources(self, cell: Cell) -> list[Source]:
+        """List what a cell's own stage draws on."""
+        arm = cell.arm
+        pairs_seen, gold_seen = arm.questions(self.settings)
+        sources = []
+        if pairs_seen:
+            name = f"labelled corpus {arm.corpus}" if arm.labelled else f"corpus {arm.corpus}"
+            sources.append(Source(name, self.corpora[arm.corpus], arm.labelled, arm.pairs, pairs_seen, cell.seed))
+        if gold_seen:
+            seed = self.settings.seed if arm.schedule == GOLD_FIRST else cell.seed  # the first stage's own sample
+            if arm.labelled and not arm.pairs:
+                sources.append(Source("labelled gold", self._labelled_gold, True, arm.gold, gold_seen, seed))
+            else:
+                sources.append(Source("gold", self.gold, bool(self.gold.teacher), arm.gold, gold_seen, seed))
+        return sources
 
     def parts(self, cell: Cell) -> list[tuple[Examples, int]]:
         """List the data of a cell's own stage, each part with the number of questions that the stage sees."""
-        arm = cell.arm
-        pairs_seen, gold_seen = arm.questions(self.settings)
         parts = []
-        if pairs_seen:
-            parts.append((self.corpora[arm.corpus].sample(arm.pairs, cell.seed), pairs_seen))
-        if gold_seen:
-            parts.append((self.gold.sample(arm.gold, cell.seed), gold_seen))
+        for source in self.sources(cell):
+            sample = source.examples.sample(source.size, source.seed)
+            parts.append((sample if source.labelled else sample.without_labels(), source.seen))
         return parts
 
     def key(self, cell: Cell) -> str:
         """Compute a digest of all that decides the cell's reader, and of nothing else."""
-        arm = cell.arm
-        pairs_seen, gold_seen = arm.questions(self.settings)
-        data = [
-            [self.digests[f"corpus {arm.corpus}"], arm.pairs, pairs_seen] if pairs_seen else None,
-            [self.digests["gold"], arm.gold, gold_seen] if gold_seen else None,
-        ]
+        data: list[Any] = [None, None]  # of the pairs, and of the gold questions
+        for source in self.sources(cell):
+            data[0 if source.examples.generated else 1] = [self.digests[source.name], source.size, source.seen]
         first_stage = cell.first_stage(self.settings)
         start = self.key(first_stage) if first_stage else self.base.revision
         changed = sorted(self.changed_settings.items())
-        return formats.digest([start, data, cell.seed, cell.learning_rate, self.settings.batch_size, *changed])
+        rate = cell.settings(self.settings).learning_rate
+        return formats.digest([start, data, cell.seed, rate, self.settings.batch_size, *changed])
+
+    def _read_labelled_gold(self) -> InMemoryDataset:
+        url = self.experiment.labelled_gold
+        if not url:
+            return InMemoryDataset()
+        if self._dry_run and is_yet_to_be_built(url):
+            warn_of_absent_corpus(url)
+            self.digests["labelled gold"] = _NOT_BUILT
+            return self.gold
+        labelled = with_teacher_labels(self.gold, url)
+        self.digests["labelled gold"] = labelled.digest()
+        self._require_unseen_by_teacher(url)
+        return labelled
+
+    def _require_unseen_by_teacher(self, corpus: str) -> None:
+        """Refuse labels from a teacher that trained on a test set. Only a teacher's folder has a record of that."""
+        run = CommitLog(files.absolute(corpus)).read_run() or {}
+        teacher = run.get("recipe", {}).get("generation", {}).get("teacher")
+        if teacher and files.is_folder(teacher["name"]) and hub.pin(teacher["name"]).revision == teacher["revision"]:
+            self.require_unseen_by(hub.pin(teacher["name"]))
+
+    def _add_stand_in(self, name: str, examples: Examples, size: int) -> None:
+        asked = [pairs for grid in self._grids_of(name) for pairs in grid.pairs if pairs != "all"]
+        self.corpora[name] = examples
+        self.corpus_sizes[name] = max([1, size, *asked])
+        self.digests[f"corpus {name}"] = _NOT_BUILT
+        if examples.teacher:
+            self.digests[f"labelled corpus {name}"] = f"labelled, {_NOT_BUILT}"
+
+    def _grids_of(self, name: str) -> list[Grid]:
+        return [grid for grid in self.experiment.grids if not grid.corpora or name in grid.corpora]
 
 
 def _changed_settings(settings: ReaderSettings) -> dict[str, Any]:
@@ -149,11 +255,3 @@ def _test_sets(experiment: Experiment, test_files: dict[str, list[Question]]) ->
     for url in experiment.further_tests:
         add(base_name(url), test_files[url], url)
     return tests
-
-
-def _is_trained(model: hub.ModelRef) -> bool:
-    try:
-        Reader(model, trained=True)
-    except InputError:
-        return False
-    return True

@@ -9,6 +9,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from jobs.reports import render_page, render_png
+from jobs.transfer.cells import EQUAL_STEPS, GOLD_ALONE, TEACHER_ON_GOLD
+from jobs.transfer.config import GOLD_FIRST, MIXED, SEQUENTIAL
 from qgcore.storage import files, outputs
 
 Row = dict[str, Any]
@@ -17,6 +19,11 @@ Estimate = Callable[[Row], Row]  # picks the `mean`, `low` and `high` of one fig
 PAGE = "report.html"
 CURVES = "curves.png"
 _TITLE = b"<title>Transfer experiment</title>"
+_LINE_LABELS = {
+    SEQUENTIAL: "{pairs}, then {gold}",
+    MIXED: "{pairs} mixed with {gold}",
+    GOLD_FIRST: "{gold}, then {pairs}",
+}
 
 
 def require_own_files(folder: str, *, has_results: bool) -> None:
@@ -54,25 +61,28 @@ def write_report(folder: str, results: Row) -> dict[str, str]:
 def curves(rows: list[Row]) -> dict[str, dict[int, Row]]:
     """Group the rows into lines, each by its number of pairs. A line with gold questions starts from gold alone."""
     arms = [row for row in rows if "baseline" not in row]
-    controls = {(row["gold"], row["steps"] if row["equal_steps"] else None): row for row in arms if not row["pairs"]}
+    by_name = {row["arm"]: row for row in arms}
     lines: defaultdict[str, dict[int, Row]] = defaultdict(dict)
     for row in arms:
         if not row["pairs"]:
             continue
+        pairs = f"{'teacher-labelled ' if row['labelled'] else ''}{row['corpus']} pairs"
         if not row["gold"]:
-            lines[f"{row['corpus']} pairs alone"][row["pairs"]] = row
+            lines[f"{pairs} alone"][row["pairs"]] = row
             continue
         gold = f"{row['gold']:,} gold"
-        label = f"{row['corpus']} pairs{' mixed with' if row['schedule'] == 'mixed' else ', then'} {gold}"
-        equal_steps = controls.get((row["gold"], row["steps"]))
+        label = _LINE_LABELS[row["schedule"]].format(pairs=pairs, gold=gold)
+        controls = {key: by_name[name] for key, name in row["controls"].items()}  # those that are finished
+        first_point = controls.get(EQUAL_STEPS if row["fixed_steps"] else GOLD_ALONE)
+        start = {0: first_point} if first_point else {}
         if row["fixed_steps"]:
-            start = {0: equal_steps} if equal_steps else {}
             lines[f"{label} for {row['steps']:,} steps"] |= start | {row["pairs"]: row}
             continue
-        start = {0: controls[row["gold"], None]}
         lines[label] |= start | {row["pairs"]: row}
-        if equal_steps:
-            lines[f"{gold} alone, for as many steps"] |= start | {row["pairs"]: equal_steps}
+        before = f"{gold}, then " if row["schedule"] == GOLD_FIRST else f"{row['gold']:,} "
+        for key, control in ((EQUAL_STEPS, "gold alone"), (TEACHER_ON_GOLD, "teacher-labelled gold")):
+            if key in controls:
+                lines[f"{before}{control}, for as many steps"] |= start | {row["pairs"]: controls[key]}
     drawn = [row for line in lines.values() for row in line.values()]
     return dict(lines) | {row["arm"]: {0: row} for row in arms if row not in drawn}
 

@@ -5,18 +5,21 @@ import socket
 import tempfile
 import time
 import traceback
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from qgcore.build.commit_log import ClaimLost, Commit, CommitLog
 from qgcore.errors import InputError, PivotQAError, is_out_of_memory
+from qgcore.progress import Report
 from qgcore.redaction import redact
 from qgcore.storage import files, parallel, text_files
 from qgcore.storage.retries import best_effort
 
 LAUNCH = "launch"  # the folder of these records, which each launch starts afresh
 WHOLE_JOB = "job"  # in place of a phase, for the heartbeats of the launcher and of the steps between phases
+SILENT_SECONDS = 600  # after which a process on another machine is taken to have stopped
 
 _HEARTBEAT_SECONDS = 2.0
 _MAX_MESSAGE_CHARACTERS = 400
@@ -92,6 +95,24 @@ def _spare_failure_path(log: CommitLog) -> str:
     return f"{tempfile.gettempdir()}/pivotqa-failure-{log.token}.json"
 
 
+def sign_of_life() -> dict[str, Any]:
+    """Describe this process and this moment, for `is_alive` to judge later."""
+    return {"time": time.time(), "host": socket.gethostname(), "pid": os.getpid()}
+
+
+def is_alive(sign: Mapping[str, Any]) -> bool:
+    """Tell whether the process that left a sign of life still runs."""
+    if sign["host"] != socket.gethostname() or os.name != "posix":
+        return time.time() - sign["time"] < SILENT_SECONDS
+    try:
+        os.kill(sign["pid"], 0)  # sends nothing
+    except ProcessLookupError:
+        return False
+    except PermissionError:  # it is another user's process
+        return True
+    return True
+
+
 class Heartbeat:
     """A record of how far a step has come and that its process lives, written at most every few seconds."""
 
@@ -99,17 +120,27 @@ class Heartbeat:
         self._token = log.token
         self._url = log.url(f"{LAUNCH}/{phase}/{name}.json")
         self._done = 0.0
-        self._last_written = time.monotonic()
+        self._report: Report | None = None
+        self._started = time.monotonic()
+        self._last_written = self._started
 
     def advance(self, amount: float) -> None:
         self._done += amount
         if time.monotonic() - self._last_written >= _HEARTBEAT_SECONDS:
             self.beat()
 
+    def hear(self, report: Report) -> None:
+        """Take the whole command's progress into the next beat, as only a launcher can."""
+        self._report = report
+
     def beat(self) -> None:
-        process = {"host": socket.gethostname(), "pid": os.getpid()}
+        progress = {
+            "done": self._done,
+            "seconds": time.monotonic() - self._started,
+            "report": self._report and self._report.shown(),
+        }
         with best_effort():
-            files.write_json(self._url, {"key": self._token, "done": self._done, "time": time.time(), **process})
+            files.write_json(self._url, {"key": self._token, **progress, **sign_of_life()})
         self._last_written = time.monotonic()
 
     def end(self) -> None:

@@ -1,23 +1,28 @@
-"""How far the job in a folder has come, from what it has left there."""
+"""How far the corpus job in a folder has come, from what it has left there."""
 
-import os
-import socket
-import time
 from typing import Any
 
 from qgcore.build import activity
 from qgcore.build.commit_log import Commit, CommitLog, Run
+from qgcore.build.job import Job
 from qgcore.build.phases import commit, extract, plan
 from qgcore.build.phases.finish import has_finished
 from qgcore.corpus.manifest import REPORT, is_finished, read_manifest
-from qgcore.errors import InputError
+from qgcore.pairs.server.tokens import read_spent
 from qgcore.storage import files
 
-SILENT_SECONDS = 600  # after which a job on another machine is taken to have stopped
+READING = "reading"  # the task of the first phase
 
 
-def status(folder: str) -> dict[str, Any]:
-    """Describe the job in a folder. Its `state` is finished, running, failed or stopped.
+def shard_task(job: Job) -> str:
+    """Name what a job does to its shards."""
+    if job.can_write:
+        return "generating"
+    return "scoring" if job.generation else "writing"
+
+
+def status(folder: str) -> dict[str, Any] | None:
+    """Describe the corpus job in a folder, if it has one. Its `state` is finished, running, failed or stopped.
 
     A finished corpus that a stopped or failed --overwrite was to replace is still finished, and `replacement` then
     describes that run.
@@ -26,9 +31,7 @@ def status(folder: str) -> dict[str, Any]:
     run = CommitLog(corpus).read_run()
     log = CommitLog(corpus, run["token"] if run else None)
     if not is_finished(corpus):
-        if not run:
-            raise InputError(f"{folder}: holds no job; give the output folder of `extract`, `generate` or `rescore`")
-        return _progress(log, run)
+        return _progress(log, run) if run else None
 
     replacement = _progress(log, run) if run and run["replaces"] and not has_finished(log) else None
     if replacement and replacement["state"] == "running":
@@ -48,34 +51,43 @@ def status(folder: str) -> dict[str, Any]:
 
 def _progress(log: CommitLog, run: Run) -> dict[str, Any]:
     done = {phase: set(log.names(phase)) for phase in (activity.WHOLE_JOB, extract.PHASE, commit.PHASE)}
-    heartbeats = (beat for phase, names in done.items() for beat in activity.heartbeats(log, phase, names))
+    heartbeats = {
+        phase: list(filter(activity.is_alive, activity.heartbeats(log, phase, names))) for phase, names in done.items()
+    }
     failure = activity.read_failure(log)
-    state = "running" if any(map(_is_alive, heartbeats)) else "stopped"
+    state = "running" if any(heartbeats.values()) else "stopped"
     progress = {
         "corpus": log.folder,
         "state": "failed" if failure else state,
         "failure": failure and failure.message,
         "splits": {"done": len(done[extract.PHASE]), "total": run.get("splits") or None},
     }
+    tokens = read_spent(log.work_folder)
+    if tokens:
+        progress["tokens"] = tokens
+    reports = [beat["report"] for beat in heartbeats[activity.WHOLE_JOB] if beat.get("report") and not failure]
+    launchers_report = reports[0] if reports else {}
     planned = log.read(plan.PHASE, plan.NAME)
     if not planned:
-        return progress | {"phase": "select" if log.read(extract.SUMMARY, extract.SUMMARY) else "extract"}
+        phase = "select" if log.read(extract.SUMMARY, extract.SUMMARY) else "extract"
+        return progress | {"phase": phase, "stage": READING} | launchers_report
     rows = plan.rows_by_shard(planned)
     committed = [count for name, count in rows.items() if name in done[commit.PHASE]]
+    is_finishing = len(committed) == len(rows)
     return progress | {
-        "phase": "finish" if len(committed) == len(rows) else "generate",
+        "phase": "finish" if is_finishing else "generate",
+        "stage": "writing the report" if is_finishing else "making shards",
         "shards": {"done": len(committed), "total": len(rows)},
         "paragraphs": {"done": sum(committed), "total": sum(rows.values())},
+        **({} if failure else _pace(heartbeats[commit.PHASE], sum(rows.values()) - sum(committed))),
+        **launchers_report,
     }
 
 
-def _is_alive(heartbeat: Commit) -> bool:
-    if heartbeat["host"] != socket.gethostname() or os.name != "posix":
-        return time.time() - heartbeat["time"] < SILENT_SECONDS
-    try:
-        os.kill(heartbeat["pid"], 0)  # sends nothing
-    except ProcessLookupError:
-        return False
-    except PermissionError:  # it is another user's process
-        return True
-    return True
+def _pace(heartbeats: list[Commit], paragraphs_left: int) -> dict[str, Any]:
+    """Add up the rates of the shards that are under way. On a service, no launcher stays to measure the job's."""
+    rate = sum(beat["done"] / beat["seconds"] for beat in heartbeats if beat.get("seconds"))
+    if not rate:
+        return {}
+    under_way = sum(beat["done"] for beat in heartbeats)
+    return {"unit": "paragraphs", "per_second": rate, "seconds_left": (paragraphs_left - under_way) / rate}

@@ -54,7 +54,7 @@ GENERATOR = ModelKind(
     "generator", "pivot.json", "training.checkpoint", "weights.safetensors", ("tokenizer.json", "backbone.path")
 )
 GATE = ModelKind("gate", "gate.json", None, "weights.safetensors", ("terms.json", "gate-encoder"))
-_KINDS = (READER, GENERATOR, GATE)
+KINDS = (READER, GENERATOR, GATE)
 
 
 class ModelFolder:
@@ -94,7 +94,7 @@ class ModelFolder:
 
         names = set(files.listing(url))
         self._checkpoint_conflict = self._compare_checkpoint(run) if kind.checkpoint in names else None
-        self._resumes = kind.checkpoint in names and not self._checkpoint_conflict
+        self.resumes = kind.checkpoint in names and not self._checkpoint_conflict
         training = self._stored_training(names)
         is_finished = kind.weights in names and training.get("fingerprint") == self.fingerprint
         self.finished = training if is_finished else None  # the stored summary, if the folder holds this very model
@@ -109,7 +109,7 @@ class ModelFolder:
     def start(self) -> None:
         """Check that the folder can be written, and drop another run's unfinished work. A finished model stays."""
         files.require_writable(self.url)
-        if not self._resumes:
+        if not self.resumes:
             files.remove(self.staging)
         if self._checkpoint_conflict:
             files.remove_file(f"{self.url}/{self._kind.checkpoint}")
@@ -146,14 +146,11 @@ class ModelFolder:
             return {}
 
     def _compare_checkpoint(self, run: dict[str, Any]) -> str | None:
-        """Describe the folder's checkpoint, unless this run wrote it. Only the file's header is read."""
-        url = f"{self.url}/{self._kind.checkpoint}"
-        size = int.from_bytes(files.read_bytes(url, 0, 8), "little")
-        try:
-            header = json.loads(files.read_bytes(url, 8, 8 + min(size, _LARGEST_HEADER)))
-            difference = formats.first_difference(json.loads(header["__metadata__"]["state"])["run"], run)
-        except (ValueError, KeyError, TypeError):
+        """Describe the folder's checkpoint, unless this run wrote it."""
+        state = checkpoint_state(f"{self.url}/{self._kind.checkpoint}")
+        if "run" not in state:
             return "a damaged checkpoint"
+        difference = formats.first_difference(state["run"], run)
         return f"another training run ({difference})" if difference else None
 
     def _refuse_other_work(self, names: set[str], change: str, *, overwrite: bool) -> None:
@@ -174,11 +171,21 @@ class ModelFolder:
             raise outputs.already_exists(self.url, "a corpus")
         if self._checkpoint_conflict:
             raise outputs.already_exists(self.url, self._checkpoint_conflict)
-        if self._resumes:  # a run that has begun was allowed to replace an older model of its kind
+        if self.resumes:  # a run that has begun was allowed to replace an older model of its kind
             kinds.remove(self._kind)
         if kinds:
             state = "a" if kinds[0].metadata in names else "an unfinished"
             raise outputs.already_exists(self.url, f"{state} {kinds[0].name} from another training run{change}")
+
+
+def checkpoint_state(url: str) -> dict[str, Any]:
+    """Read a training loop's state from a checkpoint's header. It is empty if the file is missing or damaged."""
+    try:
+        size = int.from_bytes(files.read_bytes(url, 0, 8), "little")
+        header = json.loads(files.read_bytes(url, 8, 8 + min(size, _LARGEST_HEADER)))
+        return dict(json.loads(header["__metadata__"]["state"]))
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return {}
 
 
 def public_name(model: str) -> str:
@@ -195,7 +202,7 @@ def _changed_setting(training: dict[str, Any], run: dict[str, Any]) -> str:
 
 
 def _kinds_among(names: set[str]) -> list[ModelKind]:
-    return [kind for kind in _KINDS if kind.metadata in names or kind.checkpoint in names]
+    return [kind for kind in KINDS if kind.metadata in names or kind.checkpoint in names]
 
 
 def _is_corpus(names: set[str]) -> bool:
@@ -208,7 +215,7 @@ def _is_model_file(name: str) -> bool:
 
 def _arrival_order(name: str) -> tuple[bool, bool]:
     """Rank a file. Those that make a folder look whole sort last, so that they leave first and arrive last."""
-    markers = {"manifest.json", *(kind.metadata for kind in _KINDS)}
+    markers = {"manifest.json", *(kind.metadata for kind in KINDS)}
     return name in markers, name == "config.json"
 
 

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 import torch
@@ -17,7 +17,9 @@ from qgcore.progress import Progress, log
 from qgcore.runtime import batching
 from qgcore.runtime.checkpoint import load_checkpoint, save_checkpoint
 from qgcore.runtime.training import set_learning_rate
+from qgcore.runtime.workload import spread, time_each
 
+TASK = "training"
 CHECKPOINT_SECONDS = 120.0
 _READ_SECONDS = 1.0  # between readings of the losses, each of which makes the host wait for the device
 _WARMUP = 0.03
@@ -41,7 +43,7 @@ def fit(
     model: PivotModel, examples: list[Example], settings: TrainSettings, checkpoint_url: str, run: dict[str, Any]
 ) -> TrainingState:
     """Train a model until its epochs or minutes run out. The checkpoint, if it exists, must be of the same `run`."""
-    weights = model.train().trainable_weights()
+    model.train()
     optimizer = _make_optimizer(model, settings)
     state = _resume(checkpoint_url, run, model, optimizer)
 
@@ -53,7 +55,7 @@ def fit(
     batches = _plan_batches(examples, settings)
     budget = settings.minutes * 60 if settings.minutes else math.inf
     total = settings.epochs * sum(len(example.questions) for example in examples)
-    progress = Progress("training", "questions", total, state.seen)
+    progress = Progress(TASK, "questions", total, state.seen)
     started = time.monotonic() - state.seconds
     last_saved = state.seconds
     last_read = state.seconds
@@ -63,11 +65,7 @@ def fit(
         set_learning_rate(optimizer, share_done, _WARMUP)
         torch.manual_seed(hash((settings.seed, state.step)))  # a resumed run drops out the same units
         batch = [examples[index] for index in batches[state.step]]
-        losses = compute_losses(model, batch)
-        total_loss(losses, settings, share_done).backward()
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
+        losses = _take_step(model, optimizer, batch, settings, share_done)
 
         questions = sum(len(example.questions) for example in batch)
         state.step += 1
@@ -89,6 +87,41 @@ def fit(
     progress.finish()
     model.eval()
     return state
+
+
+def time_epoch(model: PivotModel, examples: list[Example], settings: TrainSettings) -> float:
+    """Estimate an epoch's seconds from a few of its own batches, short and long. The model's weights are changed."""
+    model.train()
+    optimizer = _make_optimizer(model, settings)
+    batches = [[examples[index] for index in batch] for batch in _plan_batches(examples, replace(settings, epochs=1))]
+
+    def tokens(batch: list[Example]) -> int:
+        return sum(len(example.window.tokens) * len(example.questions) for example in batch)
+
+    def train(count: int) -> float:
+        sample = spread(batches, count, tokens)
+        started = time.perf_counter()
+        for batch in sample:
+            losses = _take_step(model, optimizer, batch, settings, share_done=0.5)
+        next(iter(losses.values())).item()  # waits for a GPU
+        return (time.perf_counter() - started) * count / len(sample)
+
+    return len(batches) * time_each(train, 1, len(batches))
+
+
+def _take_step(
+    model: PivotModel,
+    optimizer: torch.optim.Optimizer,
+    batch: list[Example],
+    settings: TrainSettings,
+    share_done: float,
+) -> dict[str, Tensor]:
+    losses = compute_losses(model, batch)
+    total_loss(losses, settings, share_done).backward()
+    torch.nn.utils.clip_grad_norm_(model.trainable_weights().values(), 1.0)
+    optimizer.step()
+    optimizer.zero_grad()
+    return losses
 
 
 def _make_optimizer(model: PivotModel, settings: TrainSettings) -> torch.optim.Optimizer:

@@ -3,8 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from functools import cache
+from dataclasses import asdict, dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -18,7 +18,7 @@ from qgcore.pivot.metadata import VOCABULARY, ModelMetadata, folder_of, public_n
 from qgcore.pivot.model import backbones
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.settings import PAPER_BACKBONE, PRESETS, ModelShape, TrainSettings
-from qgcore.pivot.train.examples import build_examples, commonest_pieces
+from qgcore.pivot.train.examples import Example, build_examples, commonest_pieces
 from qgcore.pivot.train.fitting import fit
 from qgcore.pivot.train.losses import PIVOT_SHARE
 from qgcore.progress import log
@@ -30,6 +30,99 @@ from qgcore.storage import files, formats, hub, locations
 _PAPER_SIZES = ("layers", "width", "vocabulary", "dropout")
 
 
+@dataclass(frozen=True)
+class GeneratorTraining:
+    """A run of `model train` that has passed its checks. Nothing is written until it is run."""
+
+    gold: str
+    exclude: Sequence[str]
+    settings: TrainSettings
+    hardware: devices.Hardware
+    folder: ModelFolder
+    checkpoint_run: dict[str, Any]
+    questions: list[Question]
+    left_out: Counter[str]
+    pretrained: tuple[PivotModel, ModelMetadata] | None
+
+    @cached_property
+    def _built(self) -> tuple[PivotModel, ModelMetadata]:
+        return self.pretrained or _make_paper_model(self.settings, self.texts, self.folder)
+
+    @property
+    def model(self) -> PivotModel:
+        return self._built[0]
+
+    @property
+    def checkpoint_url(self) -> str:
+        return f"{self.folder.url}/{GENERATOR.checkpoint}"
+
+    @property
+    def texts(self) -> list[str]:
+        """The distinct contexts and questions, from which the paper's backbone learns its vocabulary."""
+        return list(dict.fromkeys(text for question in self.questions for text in (question.context, question.text)))
+
+    @property
+    def needs_skip_gram(self) -> bool:
+        return not (self.pretrained or self.folder.resumes)
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        """The training examples. A new model takes its common pieces from them."""
+        model = self.model
+        examples = build_examples(self.questions, model.tokenizer, model.shape)
+        if not examples:
+            raise InputError(f"{self.gold}: has no question that fits the model's lengths and has a word for an answer")
+        if not self.settings.start:
+            model.common_pieces.copy_(torch.tensor(commonest_pieces(examples, len(model.common_pieces))))
+        return examples
+
+    def set_skip_gram(self, texts: Sequence[str]) -> None:
+        """Start the embeddings of the paper's backbone from these texts."""
+        backbones.set_skip_gram(self.model.network.embedding.detach(), self.model.tokenizer, texts, self.settings.seed)
+
+    def run(self) -> dict[str, Any]:
+        """Train the generator, write its folder, and return a summary of the run."""
+        folder = self.folder
+        if folder.finished is not None:
+            log.info("%s: already holds this model", folder.url)
+            return {"model": folder.url, **folder.finished}
+        model, metadata = self._built
+        shape = model.shape
+        total = sum(len(example.questions) for example in self.examples)
+        folder.start()
+        if self.needs_skip_gram:
+            log.info("training the skip-gram embeddings")
+            self.set_skip_gram(self.texts)
+        checkpoints.save_vocabulary(folder.staging, model)  # it waits there until the model is finished
+        model.place(self.hardware, merge=False)
+
+        log.info("training on %s: %s questions", self.hardware, f"{total:,}")
+        state = fit(model, self.examples, self.settings, self.checkpoint_url, self.checkpoint_run)
+        # No loss says which of a latent pivot's roles is the answer, so it is taken to be the rarer one.
+        if shape.variant == "latent" and state.losses[PIVOT_SHARE] > 0.5:
+            model.swap_roles()
+            state.losses[PIVOT_SHARE] = 1 - state.losses[PIVOT_SHARE]
+
+        left_out = {**self.left_out, "does_not_fit": len(self.questions) - total}
+        summary = {
+            "data": locations.base_name(self.gold),
+            "excluded": [locations.base_name(url) for url in self.exclude],
+            "questions": total,
+            "questions_left_out": {reason: count for reason, count in left_out.items() if count},
+            "questions_seen": state.seen,
+            "steps": state.step,
+            "minutes": round(state.seconds / 60, 1),
+            "losses": {name: round(value, 4) for name, value in state.losses.items()},
+            "hardware": str(self.hardware),
+            "settings": _public_settings(self.settings, metadata),
+            "fingerprint": folder.fingerprint,
+        }
+        trained = replace(metadata, shape=replace(shape, score_scale=1.0), training=summary)
+        checkpoints.save_model(folder.staging, model, trained)
+        folder.publish()
+        return {"model": folder.url, **summary}
+
+
 def train_generator(
     gold: str,
     output: str,
@@ -39,9 +132,20 @@ def train_generator(
     *,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Train a generator, write its folder, and return a summary of the run.
+    """Train a generator. The same call resumes a killed run, and does nothing on a finished one."""
+    return prepare_training(gold, output, settings, exclude, device_name, overwrite=overwrite).run()
 
-    The same call resumes a killed run, and does nothing on a finished one.
+
+def prepare_training(
+    gold: str,
+    output: str,
+    settings: TrainSettings,
+    exclude: Sequence[str] = (),
+    device_name: str = "auto",
+    *,
+    overwrite: bool = False,
+) -> GeneratorTraining:
+    """Read the questions and the starting model, and refuse what cannot be trained.
 
     Args:
         gold: A file of questions.
@@ -67,45 +171,7 @@ def train_generator(
     folder = ModelFolder(
         output, GENERATOR, checkpoint_run, inputs=inputs, overwrite=overwrite, fingerprint=formats.digest(run)
     )
-    if folder.finished is not None:
-        log.info("%s: already holds this model", output)
-        return {"model": files.absolute(output), **folder.finished}
-    folder.start()
-
-    model, metadata = pretrained or _make_paper_model(settings, questions, folder, files.exists(checkpoint_url))
-    model.place(hardware, merge=False)
-    examples = build_examples(questions, model.tokenizer, shape)
-    total = sum(len(example.questions) for example in examples)
-    if not total:
-        raise InputError(f"{gold}: has no question that fits the model's lengths and has a word for an answer")
-    left_out["does_not_fit"] = len(questions) - total
-    if not start:
-        model.common_pieces.copy_(torch.tensor(commonest_pieces(examples, len(model.common_pieces))))
-
-    log.info("training on %s: %s questions", hardware, f"{total:,}")
-    state = fit(model, examples, settings, checkpoint_url, checkpoint_run)
-    # No loss says which of a latent pivot's roles is the answer, so it is taken to be the rarer one.
-    if shape.variant == "latent" and state.losses[PIVOT_SHARE] > 0.5:
-        model.swap_roles()
-        state.losses[PIVOT_SHARE] = 1 - state.losses[PIVOT_SHARE]
-
-    summary = {
-        "data": locations.base_name(gold),
-        "excluded": [locations.base_name(url) for url in exclude],
-        "questions": total,
-        "questions_left_out": {reason: count for reason, count in left_out.items() if count},
-        "questions_seen": state.seen,
-        "steps": state.step,
-        "minutes": round(state.seconds / 60, 1),
-        "losses": {name: round(value, 4) for name, value in state.losses.items()},
-        "hardware": str(hardware),
-        "settings": _public_settings(settings, metadata),
-        "fingerprint": folder.fingerprint,
-    }
-    trained = replace(metadata, shape=replace(shape, score_scale=1.0), training=summary)
-    checkpoints.save_model(folder.staging, model, trained)
-    folder.publish()
-    return {"model": files.absolute(output), **summary}
+    return GeneratorTraining(gold, exclude, settings, hardware, folder, checkpoint_run, questions, left_out, pretrained)
 
 
 def _refuse_unused_settings(settings: TrainSettings, shape: ModelShape, start: ModelMetadata | None) -> None:
@@ -195,22 +261,18 @@ def _load_pretrained(settings: TrainSettings, start: ModelMetadata | None) -> tu
 
 
 def _make_paper_model(
-    settings: TrainSettings, questions: Sequence[Question], folder: ModelFolder, is_resuming: bool
+    settings: TrainSettings, texts: list[str], folder: ModelFolder
 ) -> tuple[PivotModel, ModelMetadata]:
-    """Make the paper's model from scratch. Its vocabulary waits in the staging folder until the model is finished."""
-    texts = list(dict.fromkeys(text for question in questions for text in (question.context, question.text)))
+    """Make the paper's model from scratch, with the vocabulary that an unfinished run has saved or else a new one."""
     # Releases before 0.3 saved it beside the checkpoint.
     saved = [url for url in (f"{folder.staging}/{VOCABULARY}", f"{folder.url}/{VOCABULARY}") if files.exists(url)]
-    if is_resuming and saved:
+    if folder.resumes and saved:
         tokenizer = backbones.read_tokenizer(saved[0])
     else:
-        log.info("training a vocabulary and its skip-gram embeddings")
+        log.info("training a vocabulary")
         tokenizer = backbones.train_vocabulary(texts, settings.vocabulary)
     backbone = backbones.random_backbone(backbones.paper_config(settings, tokenizer.get_vocab_size()), tokenizer)
-    if not is_resuming:
-        backbones.set_skip_gram(backbone.weights["embedding"], tokenizer, texts, settings.seed)
     model = PivotModel(backbone, settings.shape())
-    checkpoints.save_vocabulary(folder.staging, model)
     return model, ModelMetadata(None, None, model.shape, training={}, sizes=asdict(backbone.config))
 
 

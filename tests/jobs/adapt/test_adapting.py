@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -7,6 +6,7 @@ from jobs.adapt import comparison
 from jobs.adapt.settings import AdaptSettings
 from jobs.formatting import format_adaptation
 from qgcore.datasets.squad import read_questions
+from qgcore.pairs.settings import TRAINING_RECIPE, GenerateSettings
 from qgcore.pairs.writers.pivot import PivotWriter
 from qgcore.reader import fitting
 
@@ -14,9 +14,7 @@ from qgcore.reader import fitting
 @pytest.fixture
 def adapt(cli, tiny_reader, tiny_generator, texts, sample, write_jsonl, tmp_path, monkeypatch):
     """Its text holds one of the test's paragraphs. The tiny generator's questions would pass no filter."""
-    generation = AdaptSettings.generation
-    unfiltered = {"filters": ()}
-    monkeypatch.setattr(AdaptSettings, "generation", lambda self: replace(generation(self), **unfiltered))
+    monkeypatch.setitem(TRAINING_RECIPE, "filters", ())
     leak = read_questions(str(sample / "dev.json"))[0].context
     source = write_jsonl({"text": text} for text in [*texts[:6], leak])
 
@@ -34,6 +32,9 @@ def test_it_trains_compares_and_then_finds_all_of_it_done(adapt, cli, sample, ti
     result = adapt(*options).result
     scores = result["scores"]
     assert (result["paragraphs"], result["reader"]) == (6, str(tmp_path / "out/reader"))
+    assert json.loads((tmp_path / "out/reader/reader.json").read_text())["training"]["stored_labels"].keys() == {
+        "synthetic"
+    }
     for role, model in (("starting_reader", tiny_reader), ("adapted_reader", result["reader"])):
         evaluated = cli("reader", "eval", model, sample / "dev.json").result
         assert scores[role]["f1"]["mean"] == pytest.approx(evaluated["f1"], abs=0.01)
@@ -68,9 +69,10 @@ def test_a_gain_is_claimed_only_if_its_interval_excludes_zero(low, high, start):
     assert comparison.verdict({"starting_reader": {"f1": {"mean": 1, "low": low, "high": high}}}).startswith(start)
 
 
-def test_the_recipe_is_valid():
-    recipe = AdaptSettings(model="reader", seed=3)
-    assert (recipe.generation().seed, recipe.training().seed, recipe.training().model) == (3, 3, "reader")
+def test_its_corpus_is_that_of_generate_for_training():
+    generation, training = AdaptSettings(model="reader", seed=3).recipe()
+    assert generation == GenerateSettings(purpose="training", seed=3)
+    assert (training.seed, training.model, training.teacher) == (3, "reader", None)
 
 
 def test_results_that_it_did_not_write_are_kept(adapt, tmp_path):

@@ -7,7 +7,8 @@ def test_a_schedule_is_estimated_from_the_mirror_for_the_configs_machines(cli, c
     told = cli("run", path, "--dry-run", "--price-per-hour", 3).result
     assert (told["paragraphs"], (tmp_path / "out").exists()) == (6, False)
     assert told["machine_hours"] == pytest.approx(sum(told["worker_hours"].values()) / 8)
-    assert (told["hours"], told["cost"]) == pytest.approx((told["machine_hours"] / 4, told["machine_hours"] * 3))
+    assert told["cost"] == pytest.approx(told["machine_hours"] * 3)
+    assert told["hours"] == pytest.approx(sum(stage["hours"] for stage in told["stages"]))
 
 
 def test_a_cpus_time_is_not_passed_off_as_the_gpus(cli, scheduled, monkeypatch):

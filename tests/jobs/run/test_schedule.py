@@ -34,10 +34,10 @@ def some(articles, start, stop):
 def test_each_launch_takes_the_newest_complete_dump_once_and_builds_on_the_last(launch, dump_site, articles, latest):
     dump_site.publish("20260101", some(articles, 0, 4))
     dump_site.publish("20260120", some(articles, 0, 5), status="in-progress")
-    first = launch()
-    assert (first.result["counts"]["paragraphs"], latest(), len(dump_site.fetched)) == ({"kept": 8}, "20260101", 2)
+    first = launch()  # it asks for each of the two files' size, and then for the file
+    assert (first.result["counts"]["paragraphs"], latest(), len(dump_site.fetched)) == ({"kept": 8}, "20260101", 4)
     again = launch()
-    assert (again.result, "is already finished" in again.log, len(dump_site.fetched)) == (first.result, True, 2)
+    assert (again.result, "is already finished" in again.log, len(dump_site.fetched)) == (first.result, True, 4)
     dump_site.publish("20260201", some(articles, 1, 6))
     assert (launch().result["counts"]["reuse"], latest()) == ({"reused": 6, "new": 4, "dropped": 2}, "20260201")
 
@@ -50,8 +50,9 @@ def test_a_copy_that_fails_its_checksum_is_never_kept_and_alone_is_fetched_again
     assert (failed.status, "does not match its published checksum" in failed.error) == (1, True)
     assert not (tmp_path / "out/dumps/20260101" / part.name).exists()
     part.write_bytes(whole)
+    dump_site.fetched.clear()
     assert launch().status == 0
-    assert sorted(path.endswith(part.name) for path in dump_site.fetched) == [False, True, True]
+    assert {path.rpartition("/")[2] for path in dump_site.fetched} == {part.name}
 
 
 @pytest.mark.parametrize("check", ["least_pairs = 7", "most_change = 0.2"])

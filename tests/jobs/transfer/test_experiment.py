@@ -7,7 +7,6 @@ import pytest
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from jobs.formatting import format_experiment
-from jobs.transfer import running
 from jobs.transfer.report import curves
 from qgcore.counters import Counters
 from qgcore.datasets.squad import read_questions, read_rows
@@ -15,40 +14,9 @@ from qgcore.reader import fitting
 
 GRID = "pairs = [0, 8]\ngold = [0, 8]\nseeds = [0, 1]"
 ONE_CELL = "pairs = 0\ngold = 4"
+KEEP_ALL = ("--keep-weights", "all")
 WHOLE = "dev.json"
 HALF = "dev.json, reporting half"
-
-
-@pytest.fixture
-def transfer(cli, tmp_path, sample, tiny_bert):
-    """Runs an experiment, in which SQuAD-format pairs stand in for a corpus."""
-    shutil.copytree(sample, tmp_path, dirs_exist_ok=True)
-
-    def run(grid=GRID, *flags, reader="", corpus="train.json", gold="train.json", test="dev.json", model=tiny_bert):
-        (tmp_path / "grid.toml").write_text(f"""
-            output = "out"
-            [reader]
-            model = "{model}"
-            gold = "{gold}"
-            test = "{test}"
-            batch_size = 4
-            {reader}
-            [corpora]
-            own = "{corpus}"
-            [[grid]]
-            {grid}
-        """)
-        return cli("transfer", tmp_path / "grid.toml", *flags)
-
-    return run
-
-
-@pytest.fixture
-def trained(monkeypatch):
-    """The names of the cells that have been trained."""
-    names, fit = [], running.fit
-    monkeypatch.setattr(running, "fit", lambda reader, name, *rest: (fit(reader, name, *rest), names.append(name))[0])
-    return names
 
 
 def results_of(run):
@@ -56,7 +24,7 @@ def results_of(run):
 
 
 def test_a_grid_gets_its_controls_and_shares_its_first_stage(transfer, trained, tmp_path):
-    results = results_of(transfer())
+    results = results_of(transfer(GRID, *KEEP_ALL))
     rows = {row["arm"]: row for row in results["tables"][WHOLE]}
     assert {name: row["steps"] for name, row in rows.items()} == {
         "8 own pairs": 2,
@@ -77,14 +45,14 @@ def test_a_grid_gets_its_controls_and_shares_its_first_stage(transfer, trained, 
 
 
 def test_a_killed_grid_resumes_to_the_same_results(transfer, trained, tmp_path):
-    whole = results_of(transfer())
+    whole = results_of(transfer(GRID, *KEEP_ALL))
     for record in (tmp_path / "out/readers").glob("8-own-pairs-then-8-gold-seed-1-*/cell.json"):
         record.unlink()
     trained.clear()
     unfinished = [row["cell"] for row in transfer(GRID, "--dry-run").result["cells"] if not row["finished"]]
     assert [name.partition(", rate")[0] for name in unfinished] == ["8 own pairs, then 8 gold, seed 1"]
     trained.clear()
-    assert results_of(transfer())["tables"] == whole["tables"]
+    assert results_of(transfer(GRID))["tables"] == whole["tables"]
     assert trained == unfinished
 
 
@@ -181,7 +149,7 @@ def test_a_further_test_may_have_the_name_of_the_first(transfer):
 
 
 def test_a_deleted_reader_is_trained_again_only_for_a_new_test_set(transfer, trained, tmp_path):
-    before = transfer(ONE_CELL, reader='test_half = "report"').result
+    before = transfer(ONE_CELL, reader='test_half = "report"').result | {"weights": []}
     next(tmp_path.glob("out/readers/*/model.safetensors")).unlink()
     assert (transfer(ONE_CELL, reader='test_half = "report"').result, len(trained)) == (before, 1)
     assert (list(transfer(ONE_CELL).result["scores"]), len(trained)) == ([WHOLE], 2)
@@ -215,12 +183,13 @@ def test_a_test_passage_within_a_merged_one_is_a_leak(transfer, sample, write_js
     leak = read_questions(str(sample / "dev.json"))[0].context
     answers = [{"text": texts[0][:3], "answer_start": 0}]
     write_jsonl([{"context": " ".join([*texts[:4], leak]), "question": "What?", "answers": answers}], "merged.jsonl")
-    assert "shares passages" in transfer(corpus="merged.jsonl").error
+    assert "shares passages" in transfer(GRID, corpus="merged.jsonl").error
 
 
 def test_a_baseline_that_trained_on_the_test_set_is_refused(transfer, tiny_reader):
     assert (
-        "shares passages" in transfer(reader=f'baselines = "{tiny_reader}"', gold="dev.json", test="train.json").error
+        "shares passages"
+        in transfer(GRID, reader=f'baselines = "{tiny_reader}"', gold="dev.json", test="train.json").error
     )
 
 
