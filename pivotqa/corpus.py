@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
 from qgcore.corpus.manifest import TABLES, find_corpus, read_manifest
 from qgcore.corpus.shard_files import ShardFile, files_of
 from qgcore.errors import InputError
+from qgcore.redaction import redact
 
 if TYPE_CHECKING:
     import datasets
@@ -22,7 +23,10 @@ class Corpus:
     """A finished corpus. Every file that it reads is checked against the checksum in its manifest."""
 
     folder: str
-    manifest: dict[str, Any] = field(repr=False)
+    manifest: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"Corpus({redact(self.folder)!r})"
 
     def rows(self, table: TableName = "pairs") -> Iterator[dict[str, Any]]:
         """Yield the rows of a table, holding one shard in memory at a time."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from qgcore.build.job import Job
 from qgcore.corpus.manifest import Manifest
+from qgcore.inputs.exclusion import describe_exclusion
 from qgcore.pairs.filters.foreign import language_note
 from qgcore.progress import log
 
@@ -39,7 +40,7 @@ def summarise_corpus(job: Job, manifest: Manifest) -> dict[str, Any]:
     counts = manifest["counts"]
     paragraphs = counts["paragraphs"]
     if job.excluded and not any(reason.startswith("excluded") for reason in paragraphs):
-        log.info("--exclude matched nothing, so the input has none of that text")
+        log.info("--exclude matched nothing; %s", "; ".join(describe_exclusion(url) for url, _ in job.excluded))
 
     wanted_share = manifest["recipe"].get("selection", {}).get("unanswerable")
     if wanted_share:

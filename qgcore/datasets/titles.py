@@ -1,5 +1,6 @@
 """Article titles, compared as Wikipedia's URLs and SQuAD spell them."""
 
+import re
 import unicodedata
 from urllib.parse import unquote
 
@@ -7,9 +8,15 @@ from qgcore.datasets.squad import read_questions
 from qgcore.errors import InputError
 from qgcore.storage import files, text_files
 
+_ARTICLE_URL = re.compile(r"^\s*https?://[^/\s]+/wiki/([^#?\s]+).*", re.DOTALL)
+
 
 def title_key(title: str) -> str:
-    """Normalise a title, so that underscores, case, percent-escapes and Unicode form do not matter."""
+    """Normalise a title, so that underscores, case, percent-escapes and Unicode form do not matter.
+
+    The URL of a wiki's article stands for its title.
+    """
+    title = _ARTICLE_URL.sub(r"\1", title)
     return " ".join(unicodedata.normalize("NFKC", unquote(title)).replace("_", " ").casefold().split())
 
 

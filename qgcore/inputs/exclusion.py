@@ -1,5 +1,6 @@
 """Keeping an evaluation set's articles and paragraphs out of a corpus or a training set."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from qgcore.inputs.documents.blocks import is_finished
 from qgcore.inputs.documents.formats import FORMATS
 from qgcore.inputs.passages import read_passages
 from qgcore.storage import files, formats, text_files
+from qgcore.storage.locations import base_name
 from qgcore.text import count_words
 
 BY_TITLE = "excluded_title"
@@ -21,6 +23,7 @@ BY_TEXT = "excluded_text"
 # The mean words a line from which some lines are a paragraph, and not titles: if they end a sentence, and if not.
 _SENTENCE_LINE_WORDS = 4
 _UNFINISHED_LINE_WORDS = 10
+_LIST_MARK = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
 
 
 class ExcludedContent(NamedTuple):
@@ -73,12 +76,23 @@ def exclusion_digest(url: str) -> str:
     return formats.digest(list(map(sorted, _read_content(url))))
 
 
+def describe_exclusion(url: str) -> str:
+    """Say what an --exclude file was read as, so that a user can tell a misread file from an input without its text."""
+    content = _read_content(url)
+    return f"{base_name(url)} has {len(content.titles):,} titles and {len(content.texts):,} passages"
+
+
 def _read_content(url: str) -> ExcludedContent:
     suffix = files.suffix(url)
-    if suffix == ".txt":
+    if suffix in (".txt", ".md"):
         lines = [line.strip() for line in text_files.read_lines(url)]
         titles = set(lines)
+        if all(_LIST_MARK.match(line) for line in lines if line and not line.startswith("#")):
+            titles = {_LIST_MARK.sub("", line) for line in lines}
         texts = set(_paragraphs_among(lines))
+        if suffix == ".md" and texts:  # a document, and no list of titles
+            titles = set()
+            texts = set(read_passages(url))
     elif suffix in FORMATS:
         titles = set()
         texts = set(read_passages(url))
@@ -112,8 +126,11 @@ def _read_table(url: str) -> tuple[set[str], set[str]]:
         if files.suffix(url) not in rows.SUFFIXES:
             raise
         try:
-            paragraphs = list(rows.read_strictly(url))
+            paragraphs = list(rows.read_strictly(url, every_text_column=True))
         except InputError:
             raise gold_error from None
-        return {paragraph.title for paragraph in paragraphs}, {paragraph.text for paragraph in paragraphs}
+        texts = {paragraph.text for paragraph in paragraphs}
+        if not any(any(_paragraphs_among([text])) for text in texts):  # such as a JSON list of titles
+            return texts, set()
+        return {paragraph.title for paragraph in paragraphs}, texts
     return {question.title for question in questions}, {question.context for question in questions}

@@ -233,14 +233,20 @@ def read_rows(url: str, options: TableOptions, span: RowSpan | None, numbers: It
         yield Row(number, content, cells)
 
 
-def read_strictly(url: str) -> Iterator[Paragraph]:
-    """Yield the paragraphs of a table of passages. Nothing keeps a count here, so a bad row is an InputError."""
+def read_strictly(url: str, *, every_text_column: bool = False) -> Iterator[Paragraph]:
+    """Yield the paragraphs of a table of passages. Nothing keeps a count here, so a bad row is an InputError.
+
+    With `every_text_column`, a row that has both a `text` and a `context` gives a paragraph for each.
+    """
     columns = (*_TEXT_COLUMNS, "passage_text", "passage")
     for number, cells in _records(url, [columns], None, count(1), None, "rename the text's column"):
         content = _parse_row({"text": cells} if isinstance(cells, str) else cells, columns)
         if isinstance(content, BadRow):
             raise InputError(f"{url}: {_unit(url)} {number}: {content.cause}; fix it")
         yield content
+        if every_text_column and isinstance(cells, dict):
+            others = (_parse_row(cells, [column]) for column in columns)
+            yield from (other for other in others if isinstance(other, Paragraph) and other != content)
 
 
 def paragraph_of(cells: Any, fallback_id: str) -> Paragraph:

@@ -19,7 +19,7 @@ from typing import IO, Any, NamedTuple, TypeAlias
 
 from qgcore.errors import InputError, StoreError
 from qgcore.progress import log
-from qgcore.redaction import redact
+from qgcore.redaction import is_signed, redact
 from qgcore.storage import local, web
 from qgcore.storage.locations import FileSystem, absolute, compression, is_local, is_web, locate, split_query
 from qgcore.storage.locations import suffix as suffix
@@ -80,6 +80,9 @@ def checksum(url: str) -> str | None:
     if must_read:
         with open_bytes(url) as file:
             return f"sha256 {hashlib.file_digest(file, 'sha256').hexdigest()}"  # type: ignore[call-overload]
+    query = split_query(url)[1]
+    if query and not is_signed(query):  # it may choose the content, and the input's stored name leaves it out
+        return f"{file_version(url)}, query {hashlib.sha256(query.encode()).hexdigest()[:16]}"
     return next((f"{key} {details[key]}" for key in ("crc32c", "md5Hash") if details.get(key)), None)
 
 

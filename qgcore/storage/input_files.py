@@ -16,6 +16,7 @@ from qgcore.storage.locations import compression
 # Prose unpacks to under 10 times its stored size, and questions that each repeat a long context to under 150 times.
 MAX_PACKING_RATIO = 250
 UNCHECKED_BYTES = 32_000_000  # any file may unpack to this much
+UNCHECKED_ROWS = 200_000  # and to this many lines or JSON objects
 
 _READ_BYTES = 1 << 16
 _READ_AHEAD_FACTOR = 200
@@ -52,11 +53,13 @@ def with_seeking(file: IO[bytes]) -> IO[bytes]:
     return file if file.seekable() else io.BytesIO(file.read())
 
 
-def require_plausible_size(url: str, unpacked_bytes: int, stored_bytes: int) -> None:
+def require_plausible_size(url: str, unpacked_bytes: int, stored_bytes: int, rows: int = 0) -> None:
     """Refuse a small file that unpacks to so much that it could exhaust the machine."""
-    if unpacked_bytes > max(UNCHECKED_BYTES, MAX_PACKING_RATIO * stored_bytes):
+    is_large = unpacked_bytes > UNCHECKED_BYTES
+    if (is_large or rows > UNCHECKED_ROWS) and unpacked_bytes > MAX_PACKING_RATIO * stored_bytes:
+        size = f"{UNCHECKED_BYTES:,} bytes" if is_large else f"{UNCHECKED_ROWS:,} rows"
         raise InputError(
-            f"{url}: unpacks to over {UNCHECKED_BYTES:,} bytes and over {MAX_PACKING_RATIO} times its size, "
+            f"{url}: unpacks to over {size} and over {MAX_PACKING_RATIO} times its size, "
             "which is the limit; check its content, and give it as an uncompressed text file if it is meant"
         )
 
@@ -75,6 +78,7 @@ class _Unpacker(io.RawIOBase):
         self._codec = compression(url)
         self._ahead = bytearray()
         self._unpacked_bytes = 0
+        self._rows = 0  # counted only up to UNCHECKED_ROWS
         self._damage: InputError | None = None  # raised once what came before it has been read
         with self._naming_damage():
             if self._codec == "zip":
@@ -90,7 +94,7 @@ class _Unpacker(io.RawIOBase):
         goal = min(_READ_AHEAD_FACTOR * delivered, UNCHECKED_BYTES + 1) if self._codec else 0
         while (not self._ahead or self._unpacked_bytes < goal) and self._unpack_more():
             if self._codec:
-                require_plausible_size(self._url, self._unpacked_bytes, self._stored.tell())
+                require_plausible_size(self._url, self._unpacked_bytes, self._stored.tell(), self._rows)
         if self._damage and not self._ahead:
             raise self._damage
         count = min(len(buffer), len(self._ahead))
@@ -114,6 +118,8 @@ class _Unpacker(io.RawIOBase):
             return False
         self._ahead += data
         self._unpacked_bytes += len(data)
+        if self._codec and self._rows <= UNCHECKED_ROWS:
+            self._rows += data.count(b"\n") + data.count(b"},")
         return bool(data)
 
     @contextmanager

@@ -80,3 +80,24 @@ def test_a_test_paragraph_is_left_out_wherever_a_long_row_is_cut(write_jsonl, se
     options = ReadOptions(exclusions=Exclusions([], [" ".join(halves)]))
     kept = " ".join(paragraph.text for paragraph in SplitReader(split, options, Counters(), print).paragraphs())
     assert ("Gate 30 " in kept, halves[0] in kept, halves[1] in kept) == (True, False, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", '["Bell Rock", "Tay"]'),
+        ("a.json", '["Bell Rock"]'),
+        ("a.md", "# Test articles\n\n- Bell Rock\n- Tay\n"),
+        ("a.txt", "1. Bell Rock\n2. Tay\n"),
+        ("a.txt", "https://en.wikipedia.org/wiki/Bell_Rock#History\n"),
+    ],
+)
+def test_titles_may_be_listed_as_people_list_them(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    exclusions = read_exclusions([str(tmp_path / name)])
+    assert [exclusions.reason(title, "Any text.") for title in ("Bell Rock", "Forth")] == ["excluded_title", None]
+
+
+def test_a_context_is_excluded_beside_a_text(write_jsonl):
+    path = write_jsonl([{"text": "Where does the river rise?", "context": TEXT}])
+    assert read_exclusions([str(path)]).reason("", TEXT) == "excluded_text"

@@ -1,4 +1,5 @@
 import bz2
+import gzip
 import io
 import lzma
 import random
@@ -11,6 +12,7 @@ import pytest
 
 from qgcore.errors import InputError, StoreError
 from qgcore.storage import files, json_stream, text_files
+from qgcore.storage.input_files import open_unpacked
 from qgcore.storage.web import RemoteFile
 
 TEXT = random.Random(0).randbytes(30_000).hex("\n", 30)
@@ -140,3 +142,10 @@ def test_a_huge_file_of_tiny_rows_is_refused_before_most_are_read(tmp_path):
     lines = text_files.read_lines(str(tmp_path / "a.gz"))
     with pytest.raises(InputError, match="unpacks to over"):
         list(islice(lines, 100_000))
+
+
+@pytest.mark.parametrize("row", [b"{}\n", b"{},"])
+def test_a_tiny_file_of_very_many_rows_is_refused(tmp_path, row):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(row * 300_000))
+    with pytest.raises(InputError, match="over 200,000 rows"), open_unpacked(str(tmp_path / "a.gz")) as file:
+        file.read()

@@ -47,3 +47,15 @@ def test_a_signed_pattern_gives_signed_files(server):
 )
 def test_a_link_in_a_row_keeps_a_query_that_is_no_secret(link, kept):
     assert redact_link(link) == kept
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("/home/http:/ann:SECRET@example.test/a.txt?X-Amz-Signature=SECRET", "/home/http:/example.test/a.txt"),
+        ("example.test/a.txt?sig=SECRET", "example.test/a.txt"),
+        ("http://example.test/a.txt?name=my file&sig=SECRET", "http://example.test/a.txt file"),
+    ],
+)
+def test_a_mistyped_url_shows_no_secret(typed, shown):
+    assert redact(f"{typed}: no such file") == f"{shown}: no such file"

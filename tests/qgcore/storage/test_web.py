@@ -100,3 +100,8 @@ def test_a_file_without_a_validator_is_known_by_its_content(server):
     before = files.checksum(server.url)
     server.body = server.body[::-1]
     assert files.checksum(server.url) != before
+
+
+def test_a_query_tells_files_apart_unless_it_is_a_signature(server):
+    assert files.checksum(f"{server.url}/a?v=1") != files.checksum(f"{server.url}/a?v=2")
+    assert files.checksum(f"{server.url}/a?expires=1&sig=x") == files.checksum(f"{server.url}/a?expires=2&sig=y")
