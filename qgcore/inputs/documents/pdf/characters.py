@@ -33,6 +33,7 @@ _PLAIN = str.maketrans(
 )
 # What old TeX fonts, which name no characters, hold in place of control characters.
 _TEX_CODES = dict(zip("\x0b\x0c\r\x0e\x0f\x1b\x1c\x1d\x1e\x1f\x10\x11\x15\x16", "ﬀﬁﬂﬃﬄﬀﬁﬂﬃﬄ“”–—", strict=True))
+TEX_SYMBOLS = {"0": {"CMSY": "′"}, "h": {"CMSY": "⟨"}, "i": {"CMSY": "⟩"}, "`": {"CMMI": "ℓ"}, "\x0f": {"CMMI": "ϵ"}}
 _TEX_QUOTES = {"\\": "“", '"': "”", "{": "–", "|": "—"}
 # Word gives the characters of the Symbol font as U+F000 plus their code.
 _SYMBOL_FONT = {

@@ -181,6 +181,8 @@ class Flow:
         font = box.main_line.font
         is_known_style = (box.size, font) in self._heading_styles
         if after.kind in _TEXTS:
+            if box.is_in_panel and not after.is_in_panel and box.size <= after.size:
+                return False  # it is the last line of an example
             if after.kind == "prose" and _starts_mid_sentence(after) and not is_known_style:
                 return False
             is_near = after.page == box.page and box.top - box.size < after.top < box.bottom + 4 * box.size

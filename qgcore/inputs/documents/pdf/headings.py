@@ -83,7 +83,7 @@ def heading_kind(box: Box, body: BodyStyle) -> str:
         return ""
     if _is_sentence(name) or name.startswith(("_", "^", "/s/")):
         return ""
-    if is_admonition(name):
+    if is_admonition(name) or (line.math_share > 0.1 and not line.font.is_bold and re.search("[=→×∈≤≥]", name)):
         return ""
     if line.role == "heading":
         return "heading"
@@ -110,7 +110,7 @@ def heading_kind(box: Box, body: BodyStyle) -> str:
     if is_set_apart:
         is_heading = is_short or is_numbered or name.isupper() or not box.ends_full
     else:
-        is_phrase = is_short and len(box.lines) == 1 and not re.search(r"[\d,:?]", name)
+        is_phrase = is_short and len(box.lines) == 1 and not re.search(r"[\d:?]" if is_numbered else r"[\d,:?]", name)
         is_heading = is_phrase and not ITEM_MARKER.match(text) and (is_numbered or is_mostly_names(name))
     return "possible_heading" if is_heading else ""
 

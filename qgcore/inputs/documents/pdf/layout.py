@@ -228,7 +228,8 @@ def _continues(box: Box, line: Line, body: BodyStyle) -> bool:
     if line.cell_gaps or box.lines[0].cell_gaps:
         return _continues_with_gaps(box, line, runs_on)
     if line.font.is_fixed_width != last.font.is_fixed_width:
-        return runs_on and not box.lines[0].font.is_fixed_width
+        is_displayed = line.font.is_fixed_width and len(box.lines) > 1 and line.left > last.left + line.size
+        return runs_on and not (box.lines[0].font.is_fixed_width or is_displayed)
     if not is_open:
         return _continues_paragraph(box, line)
     if starts_lower(line.text):

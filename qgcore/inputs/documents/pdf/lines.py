@@ -28,11 +28,11 @@ _MARKER = re.compile(r"\W{1,2}|[(\[]?(?:[\d.]{1,9}[A-Za-z]?|[A-Za-z][\d.]*|[ivxI
 def make_lines(words: list[Word], pictures: list[Rectangle]) -> tuple[list[Line], list[str]]:
     """Return a page's lines, and a kind of block for each thing that is left out of them."""
     words = words[:1] + [word for before, word in pairwise(words) if not _is_shadow(before, word)]
-    roles = groupby("hidden" if word.is_hidden else word.role for word in words)
-    left_out = [role for role, _ in roles if role in ("hidden", "stamp")]
     text = "".join(word.text for word in words)
     if text.count(characters.UNNAMED) > len(text) / 2:
-        return [], left_out
+        return [], []
+    roles = groupby("hidden" if word.is_hidden else word.role for word in words)
+    left_out = [role for role, _ in roles if role in ("hidden", "stamp")]
     rows = list(map(_without_hidden, columns.group_rows([word for word in words if word.role != "stamp"])))
     left_out += ["line_number"] * columns.remove_line_numbers(rows)
     rows = columns.detach_page_number([row for row in rows if row])

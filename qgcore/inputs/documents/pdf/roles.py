@@ -33,7 +33,7 @@ _NOTICE = re.compile(
     r"\W{0,2}(?:(?:key ?words?|index terms|ccs concepts|general terms|categories and subject)\b|(?:copyright )?©"
     r"|(?:c )?copyright (?:\(c\) |by )?[\dA-Z]|permission to make digital|correspond(?:ence:|ence should|ing author)"
     r"|(?:received|revised|accepted|published)\b:? (?:on |online )?(?:\w+ )?\d|(?:how )?(?:to )?cite this|citation:"
-    r"|this is an open.access|doi:|e-?mail:)",
+    r"|this is an open.access|doi:|e-?mail:|\[?insert (?:figure|table) \w+ (?:about )?here)",
     re.IGNORECASE,
 )
 _CLAUSE_NUMBER = re.compile(r"(\d{1,2})\. [A-Z]")
@@ -301,7 +301,7 @@ def _is_mostly_numbered(boxes: list[Box]) -> bool:
 def _mark_lettered_headings(boxes: list[Box]) -> None:
     """Leave out a phrase such as "(e) Duplication" that is in no list, but heads a text in its own type."""
     for position, box in enumerate(boxes[:-1]):
-        if box.kind != "item" or not re.match(r"\(?[a-z]+[.)] [A-Z]", box.text) or not box.text[-1].isalpha():
+        if box.kind != "item" or not re.match(r"\(?(?:[a-z]+|\d\d?)[.)] [A-Z]", box.text) or not box.text[-1].isalpha():
             continue
         neighbours = boxes[max(position - 1, 0) : position + 2]
         list_size = sum(other.kind == "item" and abs(other.left - box.left) < box.size for other in neighbours)

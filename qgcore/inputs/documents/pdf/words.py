@@ -146,6 +146,7 @@ class PageText:
         text = "".join(map(chr, map(_get_unicode, repeat(self._handle), indexes)))
         unmapped = list(compress(indexes, map(_is_unmapped, repeat(self._handle), indexes)))
         addresses = list(map(_get_text_object, repeat(self._handle), indexes))
+        text, unmapped = _name_tex_symbols(text, addresses, unmapped)
         text = characters.replace_unmapped(text, unmapped, _in_bitmap_text_font(text, addresses, unmapped))
         self.text = characters.attach_accents(text, self.ink_box)
         start = 0
@@ -240,6 +241,21 @@ def _font_name(address: int) -> str:
     buffer = ctypes.create_string_buffer(256)
     raw.FPDFFont_GetBaseFontName(ctypes.cast(address, raw.FPDF_FONT), buffer, len(buffer))
     return _SUBSET_PREFIX.sub("", buffer.value.decode("latin-1"))
+
+
+def _name_tex_symbols(text: str, text_objects: list[int], unmapped: list[int]) -> tuple[str, list[int]]:
+    """Fill in the symbols of TeX's fonts that PDFium does not know, and return the indexes that are still unnamed."""
+    letters = list(text)
+    unnamed = []
+    for index in unmapped:
+        symbols = characters.TEX_SYMBOLS.get(text[index], {})
+        has_font = symbols and text_objects[index]
+        family = _font_name(_get_font(ctypes.c_void_p(text_objects[index])))[:4].upper() if has_font else ""
+        if family in symbols:
+            letters[index] = symbols[family]
+        else:
+            unnamed.append(index)
+    return "".join(letters), unnamed
 
 
 def _in_bitmap_text_font(text: str, text_objects: list[int], unmapped: list[int]) -> set[int]:

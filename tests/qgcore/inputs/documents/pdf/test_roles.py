@@ -181,3 +181,10 @@ def test_a_clause_that_follows_a_numbered_heading_is_headed_by_its_bold_words(se
 
     page = TITLE + line(715, "1. Purpose", "bold") + paragraph(700, LOCK)
     assert sections_of(page + clause(650, "2. Duties:") + clause(600, "7. Others:")) == ["Purpose", "Duties", "Duties"]
+
+
+def test_indented_code_is_no_part_of_the_sentence_that_leads_into_it(prose_of):
+    text = "The weir was raised in the same year. Its gate is opened from the office of the keeper, who works it from a"
+    text += " terminal, and who has been told to do so on every evening of the year by typing the short command"
+    page = OPENING + paragraph(660, text, width=107) + line(636, "open --gate upper", "code", x=95)
+    assert not any("--gate" in prose for prose in prose_of(page))
