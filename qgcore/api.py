@@ -159,6 +159,7 @@ def kept_rows(maker: "PairMaker", paragraphs: Sequence[Paragraph]) -> list[dict[
 
 
 def _check_paragraph(given: GivenParagraph, fallback_id: str) -> Paragraph:
+    """Convert a text or a dict to a paragraph, and refuse a path, or one that is too long."""
     from qgcore.inputs.rows import paragraph_of  # it imports Arrow
 
     name = f"paragraph {fallback_id}"

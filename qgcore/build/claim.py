@@ -31,6 +31,8 @@ _EXPERIMENT_RESULTS = "results.json"
 
 
 class Claim(NamedTuple):
+    """A job that holds its folder, and whether its corpus is already there."""
+
     job: Job  # with the run's token, and its inputs' checksums
     finished: bool
 
@@ -55,7 +57,7 @@ def claim(job: Job, splits: int, *, overwrite: bool, read_shards: bool = True) -
         run = json.loads(files.write_once(job.log.url(RUN), new_run))
         difference = _run_difference(run, job)  # another launch may have come first
         if difference:
-            raise _another_run(job, difference)
+            raise _another_run_error(job, difference)
     elif action is _Action.CHECK:
         if run:
             job = replace(job, token=run["token"], replaces=_is_replacing(run, job.output))
@@ -84,46 +86,60 @@ def holds_corpus_of(job: Job) -> bool:
 
 
 def _choose_action(job: Job, *, overwrite: bool) -> tuple[_Action, Run | None]:
+    """Decide what a launch does with what its folder holds, and return the folder's run record with that."""
     # In this order, since a run that starts meanwhile writes its record before any other file.
-    foreign = _foreign_content(job.output)
+    unrelated = _unrelated_content(job.output)
     finished = is_finished(job.output)
     run = job.log.read_run()
     if run is None:
         if finished:
             _require_own_manifest(job.output)
-        elif foreign:
-            raise InputError(f"{job.output}: holds {foreign}; choose another output")
+        elif unrelated:
+            raise InputError(f"{job.output}: holds {unrelated}; choose another output")
         else:
             return _Action.START, None
 
-    can_resume = run is not None and _can_continue(run, job)
     if overwrite:
-        return (_Action.RESUME if run and can_resume and _is_replacing(run, job.output) else _Action.OVERWRITE), run
+        return (_Action.RESUME if _is_own_replacement(run, job) else _Action.OVERWRITE), run
     if finished:
-        manifest = read_manifest(job.output)
-        difference = identity.difference(manifest, job)
-        if not difference and manifest["partial"] and not job.extraction.allow_partial:
-            difference = "it was built with --allow-partial"
-        if not difference:
-            return _Action.CHECK, run
-        if run and can_resume and _is_replacing(run, job.output):
-            return _Action.RESUME, run
-        raise _another_run(job, difference)
-
+        return _action_for_finished(job, run), run
     assert run
-    if can_resume:
-        return _Action.RESUME, run
+    return _action_for_unfinished(job, run), run
+
+
+def _action_for_finished(job: Job, run: Run | None) -> _Action:
+    """Check a finished corpus that is this job's, or go on replacing one that is not. Refuse any other."""
+    manifest = read_manifest(job.output)
+    difference = identity.difference(manifest, job)
+    if not difference and manifest["partial"] and not job.extraction.allow_partial:
+        difference = "it was built with --allow-partial"
+    if not difference:
+        return _Action.CHECK
+    if _is_own_replacement(run, job):
+        return _Action.RESUME
+    raise _another_run_error(job, difference)
+
+
+def _action_for_unfinished(job: Job, run: Run) -> _Action:
+    """Resume or salvage an unfinished run of this job, or replace one that bad input stopped. Refuse any other."""
+    if _can_continue(run, job):
+        return _Action.RESUME
     difference = identity.settings_difference(run, job)
     if not difference and not _is_compatible(run, job) and identity.shares_an_input(run, job):
-        return _Action.SALVAGE, run
+        return _Action.SALVAGE
     stopped = CommitLog(job.output, run["token"])
     failure = activity.read_failure(stopped)
     if failure and failure.is_bad_input and not stopped.names(SHARDS):
-        return _Action.RETRY, run
-    raise _another_run(job, _run_difference(run, job) or "another release began it")
+        return _Action.RETRY
+    raise _another_run_error(job, _run_difference(run, job) or "another release began it")
 
 
-def _foreign_content(folder: str) -> str | None:
+def _is_own_replacement(run: Run | None, job: Job) -> bool:
+    """Tell whether a run is this job's own --overwrite, which was cut short."""
+    return run is not None and _can_continue(run, job) and _is_replacing(run, job.output)
+
+
+def _unrelated_content(folder: str) -> str | None:
     """Describe what a folder holds that a new corpus would replace, or should not be mixed with."""
     for name in files.list_names(folder):
         if name in (REPORT, DATA_CARD):
@@ -138,6 +154,7 @@ def _foreign_content(folder: str) -> str | None:
 
 
 def _require_own_manifest(folder: str) -> None:
+    """Refuse a folder whose manifest.json is another tool's, or a newer release's."""
     try:
         read_manifest(folder)
     except InputError as error:
@@ -152,6 +169,7 @@ def _is_replacing(run: Run, folder: str) -> bool:
 
 
 def _can_continue(run: Run, job: Job) -> bool:
+    """Tell whether a run asked for the same as a job, and today's code can continue it."""
     return not _run_difference(run, job) and _is_compatible(run, job)
 
 
@@ -170,11 +188,12 @@ def _run_difference(run: Run, job: Job) -> str | None:
     return identity.difference(run, job) or formats.first_difference({key: run.get(key) for key in wanted}, wanted)
 
 
-def _another_run(job: Job, difference: str) -> InputError:
+def _another_run_error(job: Job, difference: str) -> InputError:
     return InputError(f"{job.output}: holds another run ({difference}); choose another output, or pass --overwrite")
 
 
 def _new_run(job: Job, splits: int, token: str, *, replaces: bool = False, salvaged: bool = False) -> Run:
+    """Build the run record, which names the job that holds a folder."""
     return {
         "format_version": FORMAT_VERSION,
         "token": token,
@@ -191,16 +210,16 @@ def _needs_repair(job: Job, run: Run | None, read_shards: bool) -> bool:
     manifest = read_manifest(job.output)
     listed = shard_files.files_of(job.output, manifest["shards"])
     damage = shard_files.first_damage(listed if read_shards else shard_files.not_as_listed(job.output, listed))
-    is_its_run = run is not None and not job.replaces
+    own_run = None if job.replaces else run  # the folder's run may be one that is replacing this corpus
     if damage is None:
-        if is_its_run:  # its last launch may have been cut short before it could tidy up
+        if own_run:  # its last launch may have been cut short before it could tidy up
             job.log.clear(STAGED)
         return False
-    if run and is_its_run and not _is_compatible(run, job):
+    if own_run and not _is_compatible(own_run, job):
         remedy = "copy it again, or give the corpus as --previous to a new output"
         raise InputError(f"{damage.fault}, and cannot be made again, as an earlier release began the corpus; {remedy}")
     has_records = set(job.log.names(SHARDS)) >= {shard["name"] for shard in manifest["shards"]}
-    if not (run and is_its_run and has_records) or _run_difference(run, job):
+    if not (own_run and has_records) or _run_difference(own_run, job):
         cause = f"it cannot be made again without the first run's {WORK} folder, --previous and --shard-size"
         raise InputError(f"{damage.fault}, and {cause}; copy it again, or pass --overwrite")
     log.warning("%s, so it is made again", damage.fault)

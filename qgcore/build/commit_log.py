@@ -44,6 +44,7 @@ class CommitLog:
         return f"{self.folder}/{WORK}"
 
     def url(self, path: str) -> str:
+        """Locate a file within the work folder."""
         return f"{self.work_folder}/{path}"
 
     def read_run(self) -> Run | None:
@@ -66,7 +67,7 @@ class CommitLog:
         files.write_bytes(self.url(path), data)
         return path
 
-    def is_sound(self, staged: str) -> bool:
+    def is_intact(self, staged: str) -> bool:
         """Tell whether a staged file is there, and matches the checksum in its name."""
         try:
             return staged.endswith(_checksum(files.read_bytes(self.url(staged))))
@@ -80,24 +81,25 @@ class CommitLog:
         except FileNotFoundError:
             return None
 
-    def read_sound(
+    def read_intact(
         self, phase: str, name: str, staged_files: Callable[[Commit], Iterable[str]], key: str | None = None
     ) -> Commit | None:
-        """Read the record of a step that asks whether it is done. One whose files are lost or damaged is withdrawn."""
+        """Read a step's record, to see whether it is done. One whose files are lost or damaged is withdrawn."""
         commit = self.read(phase, name, key)
-        if commit is None or all(map(self.is_sound, staged_files(commit))):
+        if commit is None or all(map(self.is_intact, staged_files(commit))):
             return commit
         self.withdraw(phase, name)
         return None
 
     def require(self, phase: str, name: str, key: str | None = None) -> Commit:
-        """Read a record that another step builds on. It goes by name, as a listing cannot show what is missing."""
+        """Read a record that must be there. It is read by name, since a listing cannot show what is missing."""
         commit = self.read(phase, name, key)
         if commit is None:
             raise PivotQAError(f"{self._record_url(phase, name)}: is missing; the same command makes it again")
         return commit
 
     def require_all(self, phase: str, names: Iterable[str]) -> list[Commit]:
+        """Read the records of many steps, all of which must be there."""
         return parallel.thread_map(lambda name: self.require(phase, name), names)
 
     def commit(self, phase: str, name: str, record: Commit, key: str | None = None) -> Commit:
@@ -114,6 +116,7 @@ class CommitLog:
         return json.loads(data)
 
     def withdraw(self, phase: str, name: str) -> None:
+        """Delete a step's record, so that the step runs again."""
         self.require_claim()
         files.remove_file(self._record_url(phase, name))
 

@@ -42,6 +42,7 @@ def reuse_key(id_: str, spans: Iterable[Sequence[int]]) -> str:
 
 
 def reuse_keys(keys: pa.Table) -> pa.ChunkedArray:
+    """Compute `reuse_key` for each row of a table of keys with answers."""
     return pa.chunked_array([list(map(reuse_key, keys["id"].to_pylist(), keys[COLUMN].to_pylist()))])
 
 

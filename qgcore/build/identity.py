@@ -91,18 +91,21 @@ def _without_versions(value: Any) -> Any:
 
 
 def _input_difference(old_inputs: Sequence[Record], new_inputs: Sequence[Record]) -> str | None:
+    """Describe the first input that has changed, is read otherwise, is new or is gone."""
     for old, new in zip(old_inputs, new_inputs, strict=False):
         if not _is_same_name(old, new):
-            break
+            return _list_difference(old_inputs, new_inputs)
         reading_difference = formats.first_difference(_reading(old, like=new), _reading(new, like=new), "reading")
         if reading_difference:
             return reading_difference
         evidence = "checksum" if old["checksum"] and new["checksum"] else "stamp"
         if old[evidence] != new[evidence]:
             return f"the input {new['url']} has changed"
-    else:
-        if len(old_inputs) == len(new_inputs):
-            return None
+    return None if len(old_inputs) == len(new_inputs) else _list_difference(old_inputs, new_inputs)
+
+
+def _list_difference(old_inputs: Sequence[Record], new_inputs: Sequence[Record]) -> str:
+    """Describe how two lists of inputs differ in their names."""
     for inputs, others, change in ((new_inputs, old_inputs, "new"), (old_inputs, new_inputs, "gone")):
         other_names = {other["url"] for other in others}
         for source in inputs:

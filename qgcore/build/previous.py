@@ -45,11 +45,12 @@ def open_previous(url: str, recipe: Mapping[str, Any], *, force: bool = False) -
 
     old_scorers = fingerprints(old)
     new_scorers = fingerprints(new)
+    has_other_writer = old_scorers.pop(WRITER) != new_scorers.pop(WRITER)
     other_writers = set(other_recipes(manifest))
-    if old_scorers.pop(WRITER) != new_scorers.pop(WRITER):
+    if has_other_writer:
         _check_other_writer(url, folder, old, new, force=force)
         other_writers.add(old["fingerprint"])
-    if manifest.get("mixed_scores"):
+    if manifest.get("mixed_scores"):  # no one fingerprint describes them, so all are computed again
         old_scorers = dict.fromkeys(old_scorers, "unknown")
 
     old_selection = manifest["recipe"]["selection"]
@@ -83,6 +84,7 @@ def shards_of(previous: Previous) -> list[ShardEntry]:
 
 
 def _check_other_writer(url: str, folder: str, old: Recipe, new: Recipe, *, force: bool) -> None:
+    """Refuse to reuse another writer's pairs, unless only the release differs or the user insists."""
     if differ_by_release(old, new):
         log.warning("%s: another release wrote its questions, which are kept", folder)
         return

@@ -4,6 +4,7 @@ import hashlib
 
 
 def paragraph_id(text: str) -> str:
+    """Compute a paragraph's id from its text."""
     return _digest(text)
 
 

@@ -21,6 +21,7 @@ ShardEntry = dict[str, Any]  # one of a manifest's `shards`: its name, and a fil
 
 
 def is_finished(folder: str) -> bool:
+    """Tell whether a folder holds a whole corpus. Its manifest is written last."""
     return files.exists(f"{folder}/{MANIFEST}")
 
 

@@ -71,6 +71,7 @@ def why_input_was_partial(stored: Record, read_stored: Callable[[str], Record]) 
 
 
 def _convert_recipe_part(name: str, part: Record) -> Record:
+    """Convert one part of a recipe, and give it the fingerprint that today's code would."""
     if name == "selection":
         part = {key: value for key, value in part.items() if value is not None}
         idle = [filter_name for filter_name, threshold in _THRESHOLD_BY_FILTER.items() if threshold not in part]
@@ -88,6 +89,7 @@ def _convert_recipe_part(name: str, part: Record) -> Record:
 
 
 def _has_first_default_filters(recipe: Record) -> bool:
+    """Tell whether a recipe has the filters that the first release applied by default."""
     selection = recipe.get("selection", {})
     return (
         selection.get("filters") == _FIRST_DEFAULT_FILTERS
@@ -98,6 +100,7 @@ def _has_first_default_filters(recipe: Record) -> bool:
 
 
 def _convert_input(source: Record) -> Record:
+    """Convert the description of one input, which loses its local path."""
     reading = source.get("reading")
     if source["kind"] == "document" and not reading:
         reading = {"version": 1, "passage_words": None}  # the first release had no such setting, and merged nothing

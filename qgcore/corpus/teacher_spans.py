@@ -26,4 +26,5 @@ def from_row(row: Mapping[str, Any]) -> SoftLabel:
 
 
 def to_cell(label: SoftLabel) -> list[dict[str, Any]] | None:
+    """Convert a label to its cell in a corpus, which is null if there is no label."""
     return [span._asdict() for span in label] or None

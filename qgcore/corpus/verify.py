@@ -96,6 +96,7 @@ def _check_shard(folder: str, shard: ShardEntry, *, allow_unanswerable: bool) ->
 
 
 def _read_checked_rows(file: ShardFile, table_name: str) -> list[dict[str, Any]]:
+    """Read a file's rows, once its checksum, length and schema have passed."""
     try:
         table = file.read()
     except DamagedShard as damage:  # here it is the check's finding, and not bad input

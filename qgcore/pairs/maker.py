@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from typing import cast
 
 from qgcore.counters import Counters
 from qgcore.metrics.language import is_foreign
@@ -65,6 +64,7 @@ class PairMaker:
     def _score_batches(
         self, batches: Iterable[Written], paragraph_count: int, on_progress: Callable[[float], None], session: Session
     ) -> list[list[Candidate]]:
+        """Score a writer's batches as they come, and group the candidates by paragraph."""
         by_paragraph: list[list[Candidate]] = [[] for _ in range(paragraph_count)]
         for batch in batches:
             scored = self.score([candidate for _, candidate in batch.candidates], session)
@@ -75,28 +75,48 @@ class PairMaker:
 
     def score(self, candidates: Sequence[Candidate], session: Session | None = None) -> list[Candidate]:
         """Return the candidates with the scores that they lacked. Those passed in are not changed."""
-        scored = list(candidates)
-        wanted = [index for index, pair in enumerate(scored) if self.generation.selection.is_worth_scoring(pair)]
+        is_wanted = [self.generation.selection.is_worth_scoring(candidate) for candidate in candidates]
+        return _update_some(candidates, is_wanted, lambda wanted: self._add_scores(wanted, session))
 
-        def update(indexes: Sequence[int], score: Callable[[list[Candidate]], list[Candidate]]) -> None:
-            if indexes:
-                for index, candidate in zip(indexes, score([scored[index] for index in indexes]), strict=True):
-                    scored[index] = candidate
-
-        foreign = [index for index in wanted if self._marks_foreign and is_foreign(scored[index].paragraph.text)]
-        update(foreign, lambda pairs: [pair.with_scores(foreign=1.0) for pair in pairs])
-        english = [index for index in wanted if FOREIGN not in scored[index].scores]
+    def _add_scores(self, candidates: list[Candidate], session: Session | None) -> list[Candidate]:
+        """Run each scorer on the candidates that lack its scores, and have a server check those that none can read."""
+        if self._marks_foreign:
+            candidates = [
+                candidate.with_scores(foreign=1.0) if is_foreign(candidate.paragraph.text) else candidate
+                for candidate in candidates
+            ]
         for name, scorer in self._scorers.items():
             score_names = table.scorers()[name].scores.keys()
-            eligible = english if knows_only_english(self.generation.scorers[name]) else wanted
-            update([index for index in eligible if not score_names <= scored[index].scores.keys()], scorer.score)
+            skips_foreign = knows_only_english(self.generation.scorers[name])
+            is_due = [
+                not score_names <= candidate.scores.keys() and not (skips_foreign and FOREIGN in candidate.scores)
+                for candidate in candidates
+            ]
+            candidates = _update_some(candidates, is_due, scorer.score)
         if self._checks_on_server:
-            unchecked = [index for index in foreign if checked_by(scored[index]) == "nothing"]
-            update(unchecked, lambda pairs: cast(ServerWriter, self.writer()).check(pairs, session))
-        return scored
+            is_due = [FOREIGN in candidate.scores and checked_by(candidate) == "nothing" for candidate in candidates]
+            candidates = _update_some(candidates, is_due, lambda due: self._check_on_server(due, session))
+        return candidates
+
+    def _check_on_server(self, candidates: list[Candidate], session: Session | None) -> list[Candidate]:
+        writer = self.writer()
+        assert isinstance(writer, ServerWriter)
+        return writer.check(candidates, session)
 
     def with_unanswerable(self, candidates: Sequence[list[Candidate]]) -> list[list[Candidate]]:
         """Return the scored candidates of consecutive paragraphs, with the selection's unanswerable questions added."""
         verifier = self._scorers["verifier"]
         assert isinstance(verifier, Verifier)
         return add_unanswerable(candidates, self.generation.selection, verifier.margins)
+
+
+def _update_some(
+    candidates: Sequence[Candidate], is_chosen: Sequence[bool], update: Callable[[list[Candidate]], list[Candidate]]
+) -> list[Candidate]:
+    """Pass the chosen candidates through `update` as one batch, and return them all in their order."""
+    result = list(candidates)
+    indexes = [index for index, chosen in enumerate(is_chosen) if chosen]
+    if indexes:
+        for index, candidate in zip(indexes, update([result[index] for index in indexes]), strict=True):
+            result[index] = candidate
+    return result

@@ -83,6 +83,7 @@ def most_doubtful(documents: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]
 
 
 def _write_pages(folder: str, manifest: Manifest, pages: Mapping[str, bytes], keep: list[str]) -> None:
+    """Seal and write each page, but for those in `keep`, which the user has edited."""
     for name, page in pages.items():
         url = f"{folder}/{name}"
         if name in keep:
@@ -113,6 +114,7 @@ def _find_edited(folder: str, manifest: Manifest, pages: Mapping[str, bytes]) ->
 
 
 def _seal(page: bytes) -> bytes:
+    """Append a digest of a page to it, by which a later edit shows."""
     return page + _SEAL % hashlib.sha256(page).hexdigest()[:16].encode()
 
 
@@ -129,6 +131,7 @@ def _looks_generated(name: str, stored: bytes, page: bytes) -> bool:
 
 
 def _render_pages(folder: str, manifest: Manifest, gold: str | None) -> dict[str, bytes]:
+    """Render the report, the data card and the README, by their file names."""
     counts = manifest["counts"]
     facts = {
         "name": base_name(folder.rstrip("/")),
@@ -144,6 +147,7 @@ def _render_pages(folder: str, manifest: Manifest, gold: str | None) -> dict[str
 
 
 def _pair_details(folder: str, manifest: Manifest, gold: str | None) -> dict[str, Any]:
+    """Gather the report's sample of pairs, their statistics, and any warnings about them."""
     counts = manifest["counts"]
     generation = manifest["recipe"].get("generation", {})
     kept = statistics.sample_rows(folder, manifest, "pairs")
@@ -174,6 +178,7 @@ def _pair_details(folder: str, manifest: Manifest, gold: str | None) -> dict[str
 
 
 def _file_details(folder: str, manifest: Manifest) -> dict[str, Any]:
+    """Gather the report's account of how each document was read."""
     documents = manifest.get("documents", [])
     document_ids = [document["document_id"] for document in documents]
     unread = (manifest["examples"].get(f"pages/{reason}", []) for reason in ("unreadable", "other_format"))
@@ -195,6 +200,8 @@ def _low_keep_rate(pairs: dict[str, int]) -> dict[str, Any] | None:
 
 
 def _describe_settings(settings: dict[str, Any]) -> dict[str, str]:
+    """Put each setting of a recipe's part into words."""
+
     def describe(value: Any) -> str:
         if isinstance(value, dict):  # a model or a file
             name = posixpath.basename(value["name"]) if value["name"].startswith(("/", "./")) else value["name"]
@@ -205,6 +212,7 @@ def _describe_settings(settings: dict[str, Any]) -> dict[str, str]:
 
 
 def _describe_pair(row: dict[str, Any]) -> dict[str, Any]:
+    """Prepare a pair's row for the report, with its context split around the answer."""
     answer, *_ = question_from_row(row).answers or [Answer("", 0)]
     return row | {
         "reason": row.get("reason", "kept"),

@@ -101,7 +101,7 @@ def is_done(job: Job, shard: Shard) -> bool:
         publish(log, commit)  # a worker may have died between its commit and this
     published = shard_files.files_of(log.folder, [entry_of(commit)])
     is_as_planned = commit["span"] == [shard.start, shard.stop] and published[0].rows == shard.rows
-    if is_as_planned and all(is_whole(job, commit, table) for table in commit["files"]):
+    if is_as_planned and all(is_table_intact(job, commit, table) for table in commit["files"]):
         return True
     log.require_claim()
     if not job.replaces:
@@ -111,9 +111,9 @@ def is_done(job: Job, shard: Shard) -> bool:
     return False
 
 
-def is_whole(job: Job, commit: Commit, table: str) -> bool:
+def is_table_intact(job: Job, commit: Commit, table: str) -> bool:
     """Tell whether one table of a committed shard matches its checksum, either still staged or in its place."""
-    if job.replaces and job.log.is_sound(commit["files"][table]["staged"]):
+    if job.replaces and job.log.is_intact(commit["files"][table]["staged"]):
         return True
     return not shard_files.first_damage(shard_files.files_of(job.output, [entry_of(commit)], table))
 

@@ -37,12 +37,14 @@ def extract_split(job: Job, split: Split) -> None:
     """Read a split, stage its paragraphs and commit them, unless that has been done."""
     log = job.log
     key = split_keys(job, [split])[split.name]
-    if log.read_sound(PHASE, split.name, _staged_files, key):
+    if log.read_intact(PHASE, split.name, _staged_files, key):
         return
     counters = Counters()
     reader = open_split(job, split, counters, Heartbeat(log, PHASE, split.name).advance)
     paragraphs = reader.paragraphs()
-    parts = list(iter(lambda: _stage_part(log, paragraphs, job.extraction.seed), None))
+    parts = []
+    while part := _stage_part(log, paragraphs, job.extraction.seed):
+        parts.append(part)
     log.commit(PHASE, split.name, {"parts": parts, "report": asdict(reader.report), **counters.to_json()}, key)
 
 
@@ -67,7 +69,7 @@ def open_split(job: Job, split: Split, counters: Counters, on_bytes: Callable[[i
 def split_keys(job: Job, splits: Sequence[Split]) -> dict[str, str]:
     """Digest all that decides each split's paragraphs, by its name.
 
-    A split's commit so outlives the repair of another file, and a new signature in a URL.
+    That way, a split is not read again because another file was repaired, or a URL got a new signature.
     """
     recipe = job.recipe()["extraction"]
     contents = {source.url: [source.checksum or source.stamp, source.reading] for source in job.inputs}
@@ -91,7 +93,8 @@ def summarise(job: Job, keys: dict[str, str]) -> None:
         counters.merge(commit)
         reports.append(SplitReport(**commit["report"]))
         for part in commit["parts"]:
-            bucket_rows = list(map(sum, zip(bucket_rows, part.pop("bucket_rows"), strict=True)))
+            for bucket, count in enumerate(part.pop("bucket_rows")):
+                bucket_rows[bucket] += count
             parts.append({**part, "first": rows})
             rows += part["rows"]
     losses = input_checks.check_losses(counters, reports, allow_partial=job.extraction.allow_partial)
@@ -100,7 +103,7 @@ def summarise(job: Job, keys: dict[str, str]) -> None:
         input_checks.check_choice(choice, reports, counters)
     documents = [document for report in reports for document in report.documents]
     if len(documents) > _MAX_DOCUMENT_SUMMARIES:
-        documents = sorted(documents, key=_is_sound)[:_MAX_DOCUMENT_SUMMARIES]
+        documents = sorted(documents, key=_lost_no_text)[:_MAX_DOCUMENT_SUMMARIES]
     summary = {"parts": parts, "rows": rows, "bucket_rows": bucket_rows, "partial": losses, "documents": documents}
     job.log.replace(SUMMARY, SUMMARY, summary | counters.to_json())
 
@@ -110,7 +113,8 @@ def read_summary(log: CommitLog) -> Commit:
     return log.require(SUMMARY, SUMMARY)
 
 
-def _is_sound(document: dict[str, Any]) -> bool:
+def _lost_no_text(document: dict[str, Any]) -> bool:
+    """Tell whether a document's summary shows no sign of lost text. The others are kept for the report first."""
     return bool(document["passages"]) and not document["pages_without_text"] and "hole" not in document["left_out"]
 
 

@@ -92,9 +92,8 @@ def restate_licence(job: Job) -> None:
     licence = _licence(job, manifest["from_wikipedia"])
     if licence == manifest["licence"]:
         return
-    if (
-        manifest["format_version"] < FORMAT_VERSION
-    ):  # its pages have no seal, and are told from edited ones by their text
+    if manifest["format_version"] < FORMAT_VERSION:
+        # Its pages have no seal, so they would pass for edited once their text differs. This gives them one.
         report.write_report(job.output, manifest, job.report_gold)
     report.write_report(job.output, manifest | {"licence": licence}, job.report_gold)
     files.write_json(f"{job.output}/{MANIFEST}", read_stored_manifest(job.output) | {"licence": licence})
@@ -105,7 +104,7 @@ def _replace_old_corpus(job: Job, manifest: Manifest, shards: list[Commit]) -> N
     staged = {f"{STAGED}/{name}": entry["size"] for name, entry in files.listing(job.log.url(STAGED)).items()}
     for shard in shards:
         for table, file in shard["files"].items():
-            if staged.get(file["staged"]) != file["entry"]["bytes"] and not commit.is_whole(job, shard, table):
+            if staged.get(file["staged"]) != file["entry"]["bytes"] and not commit.is_table_intact(job, shard, table):
                 raise PivotQAError(f"{job.log.url(file['staged'])}: is missing; the same command makes it again")
     if is_finished(job.output) and not has_finished(job.log):
         promotion.require_passing(job, manifest, "the corpus that it was to replace is kept")
@@ -132,6 +131,7 @@ def _require_files(job: Job, shards: list[Commit]) -> None:
 
 
 def _make_manifest(job: Job, planned: Commit, shards: list[Commit]) -> Manifest:
+    """Build the manifest from the job and the records of all of its steps."""
     extracted = extract.read_summary(job.log)
     totals = _add_up(job, chain([extracted], reuse.index_commits(job), select.commits(job.log), [planned], shards))
     templates = totals["counts"].pop("unknown_templates", {})
@@ -181,7 +181,7 @@ def _add_up(job: Job, records: Iterable[Commit]) -> dict[str, Any]:
 
 
 def _why_input_is_partial(job: Job) -> str | None:
-    """Tell why a corpus among the inputs lacks passages, so that the fact outlives that corpus."""
+    """Tell why a corpus among the inputs lacks passages. It is recorded here, as that corpus may be deleted."""
     for source in job.inputs:
         reason = why_partial(source.url) if source.kind == "corpus" else None
         if reason:

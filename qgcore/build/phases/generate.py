@@ -1,6 +1,6 @@
 """Phase 4. Read a shard's paragraphs, and give them scored candidates: new ones, or those written before."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -95,9 +95,7 @@ def with_scored_candidates(
         paragraphs[id_] = paragraphs[id_]._replace(answers=answers)
     ids = list(paragraphs)
     candidates = dict(content.candidates or {id_: [] for id_ in ids})
-    max_failed = max(1, job.checks.max_failed_share * len(ids))
-    max_on_server = max(max_failed, min(ALLOWED_FAILURES, len(ids) / 2))  # its errors are commoner than a model's
-    session = Session(work_folder=job.log.work_folder, shard=content.shard.name, max_failed=max_on_server)
+    session = _open_session(job, content.shard)
 
     def write(batch: Sequence[str]) -> None:
         written = maker.candidates([paragraphs[id_] for id_ in batch], on_progress, session=session)
@@ -116,22 +114,41 @@ def with_scored_candidates(
         size = _PARAGRAPHS_SCORED_AT_ONCE[maker.hardware.device.type]
         batches = (ids[start : start + size] for start in range(0, len(ids), size))
         errors = (error for batch in batches for error in _isolate_errors(score, batch))
+    failed = _collect_failures(errors, job, content.shard, paragraphs)  # the work is done as `errors` is read
 
+    has_unanswerable = any(pair.is_made_unanswerable for pairs in candidates.values() for pair in pairs)
+    if maker.generation.selection.unanswerable and not has_unanswerable:
+        scored_ids = [id_ for id_ in ids if id_ not in failed]
+        extended = maker.with_unanswerable([candidates[id_] for id_ in scored_ids])
+        candidates.update(zip(scored_ids, extended, strict=True))
+    return replace(
+        content,
+        candidates=candidates,
+        failed=content.failed | failed,
+        precisions=content.precisions | {str(maker.hardware)},
+        spent=session.counters,
+    )
+
+
+def _open_session(job: Job, shard: Shard) -> Session:
+    """Open a shard's session with any server. Its errors are commoner than a model's, so a small shard allows more."""
+    max_failed = max(1, job.checks.max_failed_share * shard.rows, min(ALLOWED_FAILURES, shard.rows / 2))
+    return Session(work_folder=job.log.work_folder, shard=shard.name, max_failed=max_failed)
+
+
+def _collect_failures(
+    errors: Iterable[tuple[str, Exception]], job: Job, shard: Shard, paragraphs: Mapping[str, Paragraph]
+) -> dict[str, str]:
+    """Describe the error of each paragraph on which a model raised, by its id. Too many of them stop the job."""
+    max_share = job.checks.max_failed_share
     failed = {}
     for id_, error in errors:
         name = paragraphs[id_].title or paragraphs[id_].document_id
         failed[id_] = f"{name}: {type(error).__name__}: {error}"[:_MAX_EXAMPLE_CHARACTERS]
-        if len(failed) > max_failed:
-            share = f"over {100 * job.checks.max_failed_share:g}% of its paragraphs"
-            raise PivotQAError(f"{content.shard.name}: the model failed on {share}, such as {failed[id_]}") from error
-
-    has_unanswerable = any(pair.is_made_unanswerable for pairs in candidates.values() for pair in pairs)
-    if maker.generation.selection.unanswerable and not has_unanswerable:
-        sound_ids = [id_ for id_ in ids if id_ not in failed]
-        candidates.update(zip(sound_ids, maker.with_unanswerable([candidates[id_] for id_ in sound_ids]), strict=True))
-    precisions = content.precisions | {str(maker.hardware)}
-    failed = content.failed | failed
-    return replace(content, candidates=candidates, failed=failed, precisions=precisions, spent=session.counters)
+        if len(failed) > max(1, max_share * shard.rows):
+            share = f"over {100 * max_share:g}% of its paragraphs"
+            raise PivotQAError(f"{shard.name}: the model failed on {share}, such as {failed[id_]}") from error
+    return failed
 
 
 def _read_paragraphs(log: CommitLog, shard: Shard) -> pa.Table:

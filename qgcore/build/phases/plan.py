@@ -2,6 +2,8 @@
 
 The plan holds each shard's range of the extracted rows, and two bitmaps of those rows: the new paragraphs, and those
 whose pairs are reused. The latter get shards of their own, which need no writer.
+
+A row's *source* is the number of the reused shard that has its pairs, as `phases.reuse` counts them, or else NEW.
 """
 
 import math
@@ -19,6 +21,7 @@ from qgcore.build.phases.reuse import NEW
 from qgcore.build.previous import shards_of
 from qgcore.counters import Counters
 from qgcore.errors import PivotQAError, require_balance
+from qgcore.pairs.writers.server import ServerSpec
 from qgcore.storage import parquet
 
 PHASE = "plan"
@@ -54,7 +57,7 @@ class Shard:
 
 def commit_plan(job: Job) -> None:
     """Make the plan unless it is there, and stop the job if it has too many new paragraphs."""
-    plan = job.log.read_sound(PHASE, NAME, lambda commit: commit["bitmaps"].values())
+    plan = job.log.read_intact(PHASE, NAME, lambda commit: commit["bitmaps"].values())
     plan = plan or job.log.commit(PHASE, NAME, _make_plan(job))
     new = sum(shard["rows"] for shard in plan["shards"] if not shard["sources"])
     limit = job.checks.max_new_paragraphs
@@ -80,6 +83,7 @@ def planned_shards(job: Job) -> Iterator[Shard]:
 
 
 def rows_by_shard(plan: Commit) -> dict[str, int]:
+    """Give the number of paragraphs in each planned shard, by its name."""
     return {_shard_name(index): shard["rows"] for index, shard in enumerate(plan["shards"])}
 
 
@@ -88,6 +92,7 @@ def _shard_name(index: int) -> str:
 
 
 def _make_plan(job: Job) -> Commit:
+    """Cut the selected rows into shards, check that no row is lost, and stage the bitmaps."""
     extracted = extract.read_summary(job.log)["rows"]
     selected = select.commits(job.log)
     sources, not_sampled = _row_sources(job, extracted, selected)
@@ -141,8 +146,12 @@ def _row_sources(job: Job, extracted: int, selected: list[Commit]) -> tuple[np.n
 def _shard_sizes(job: Job, *, new: int, reused: int) -> dict[str, int]:
     """Choose the number of paragraphs in a shard of new ones, and in a shard of reused ones."""
 
+    min_size = _MIN_SHARD_SIZE
+    if job.generation and isinstance(job.generation.writer, ServerSpec):
+        min_size = max(min_size, job.generation.writer.server.concurrency)  # a worker asks about one shard at a time
+
     def shared_among_workers(paragraphs: int) -> int:
-        return min(max(math.ceil(paragraphs / _MIN_SHARDS), _MIN_SHARD_SIZE), _MAX_SHARD_SIZE)
+        return min(max(math.ceil(paragraphs / _MIN_SHARDS), min_size), _MAX_SHARD_SIZE)
 
     if job.extraction.shard_size:
         return dict.fromkeys(("new", "reused"), job.extraction.shard_size)

@@ -47,7 +47,7 @@ def groups(job: Job) -> list[range]:
 
 def index_group(job: Job, group: range) -> None:
     """Commit a file of keys that says which source of the group has each reusable paragraph."""
-    if job.log.read_sound(PHASE, _name(group), lambda commit: [commit["keys"]]):
+    if job.log.read_intact(PHASE, _name(group), lambda commit: [commit["keys"]]):
         return
     counters = Counters()
     keys: list[str] = []
@@ -89,6 +89,7 @@ def reusable_keys(job: Job, source: int) -> list[str]:
 
 
 def index_commits(job: Job) -> Iterator[Commit]:
+    """Read the record of each group's index."""
     return (job.log.require(PHASE, _name(group)) for group in groups(job))
 
 

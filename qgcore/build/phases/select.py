@@ -24,7 +24,7 @@ PHASE = SELECTED
 def select_bucket(job: Job, bucket: int) -> None:
     """Commit a file with the row number, sample rank and source of each paragraph that a bucket keeps."""
     log = job.log
-    if log.read_sound(PHASE, _name(bucket), lambda commit: filter(None, [commit["kept"]])):
+    if log.read_intact(PHASE, _name(bucket), lambda commit: filter(None, [commit["kept"]])):
         return
     extracted = extract.read_summary(log)
     expected = extracted["bucket_rows"][bucket]

@@ -49,6 +49,7 @@ class Threshold:
         return FOREIGN in candidate.scores if score is None else score >= minimum
 
     def default_for(self, recipe: Recipe) -> float:
+        """Give the default threshold, which may depend on the writer or the scorer's model."""
         return self.default(recipe) if callable(self.default) else self.default
 
 

@@ -1,7 +1,7 @@
 """Sorting scored candidates into kept and rejected. It needs no model, so stored candidates can be judged again."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from qgcore.corpus.manifest import Manifest
 from qgcore.errors import InputError
 from qgcore.pairs.candidate import ANSWERABLE, Candidate
 from qgcore.pairs.filters import table
+from qgcore.pairs.filters.filter import Filter
 from qgcore.pairs.filters.wording import MALFORMED, malformed, unusable
 from qgcore.pairs.writer import StoredWriter
 
@@ -57,18 +58,25 @@ class Selection:
         judged = []
         # Of two candidates that ask the same, the one with the likelier answer stays.
         for candidate in sorted(candidates, key=lambda pair: (-pair.scores.get("pivot", 0), pair.start, pair.question)):
-            if candidate.is_made_unanswerable:
-                reason = ANSWERABLE if candidate.scores["reader_margin"] > 0 else None
-            else:
-                reason = self._unusable(candidate)
+            reason = self._first_reason(candidate, filters, kept)
             if candidate.has_answer and not reason:
-                reasons = (filter_.reason(candidate, self.thresholds, kept) for filter_ in filters)
-                reason = next(filter(None, reasons), None)
-                if not reason:
-                    kept.append(candidate)
+                kept.append(candidate)
             judged.append(replace(candidate, reason=reason))
         _number_repeats(judged)
         return sorted(judged, key=lambda pair: (not pair.has_answer, pair.start))
+
+    def _first_reason(self, candidate: Candidate, filters: Sequence[Filter], kept: Sequence[Candidate]) -> str | None:
+        """Find the reason to reject a candidate, if there is one. The filters judge only those with an answer."""
+        if candidate.is_made_unanswerable:
+            return ANSWERABLE if candidate.scores["reader_margin"] > 0 else None
+        damage = self._unusable(candidate)
+        if damage or not candidate.has_answer:
+            return damage
+        for filter_ in filters:
+            reason = filter_.reason(candidate, self.thresholds, kept)
+            if reason:
+                return reason
+        return None
 
     def _unusable(self, candidate: Candidate) -> str | None:
         return None if self.keep_all else unusable(candidate)

@@ -34,6 +34,7 @@ def filters(names: Collection[str] | None = None) -> list[Filter]:
 
 
 def default_names() -> tuple[str, ...]:
+    """Name the filters that are on by default."""
     return tuple(filter_.name for filter_ in FILTERS if filter_.by_default)
 
 

@@ -50,6 +50,8 @@ def _repeats(tokens: Sequence[str], length: int) -> bool:
 
 
 def _given_away(candidate: Candidate, _kept: Sequence[Candidate]) -> str | None:
+    """Reject a question that holds its own answer."""
+
     def normalise(text: str) -> str:
         return " ".join(answer_tokens(" ".join(words(space_out(text)))))
 
@@ -60,6 +62,7 @@ def _given_away(candidate: Candidate, _kept: Sequence[Candidate]) -> str | None:
 
 
 def _easy(candidate: Candidate, _kept: Sequence[Candidate]) -> str | None:
+    """Reject a pair that a reader could solve by matching words, or whose answer is too unlikely."""
     if is_foreign(candidate.paragraph.text):  # only English's function words are known
         return None
     start, end = candidate.sentence_span

@@ -170,7 +170,7 @@ class Client:
             raise StoreError(str(error).replace(f"{_ServerBusy.__name__}: ", "")) from None
 
     def _post(self, request: Request, fields: Fields, count: OnUsage) -> _Completion:
-        # The package's errors quote the server, which may quote the key, so none is kept as the cause of another.
+        """Send one request. No error of the package's is chained to ours, since it may quote the key."""
         try:
             body = self._openai.post(
                 "/chat/completions",
@@ -186,6 +186,7 @@ class Client:
         return self._read_error(response.status_code, response.text, response.headers.get("Retry-After", ""))
 
     def _read_error(self, status: int, body: str, retry_after: str) -> _Completion:
+        """Turn an HTTP error into a failed completion, or raise it if it cannot be the prompt's fault."""
         url = self._endpoint.url
         cause = f"HTTP {status}: {self._excerpt(_error_message(body))}".removesuffix(": ")
         if status == 401:
@@ -201,6 +202,7 @@ class Client:
         return _Completion(SERVER_ERROR if status == 408 or status >= 500 else REFUSED, cause)
 
     def _read_completion(self, body: bytes, count: OnUsage) -> _Completion:
+        """Take the text out of a chat completion, without any tagged reasoning, and count its tokens."""
         try:
             completion = json.loads(body)
             choice = completion["choices"][0]

@@ -133,6 +133,7 @@ def read_prompt(text_url: str | None, examples_url: str | None) -> Prompt:
 
 
 def _read_text(url: str) -> str:
+    """Read a prompt's file, and refuse placeholders that could not be filled."""
     with text_files.open_text(url) as file:
         text = "\n".join(file.read().splitlines()).strip()
     if not text:

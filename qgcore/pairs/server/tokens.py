@@ -51,6 +51,7 @@ class TokenMeter:
         self._lock = threading.Lock()
 
     def add(self, usage: Counter[str]) -> None:
+        """Count the tokens of one completion."""
         with self._lock:
             self._own.update(usage)
             self._sync_if_due()
@@ -69,6 +70,7 @@ class TokenMeter:
             raise InputError(f"{problem}; raise it, and the same command resumes without paying twice")
 
     def save(self) -> None:
+        """Write this process's count now, as when its requests end."""
         with self._lock:
             self._save()
 

@@ -167,6 +167,7 @@ class ServerWriter:
         return self._spec.answers_by == "generator" or bool(self._spec.pivots.tagger) or not is_foreign(paragraph.text)
 
     def _ask_for_questions(self, answers: Sequence[Numbered], session: Session) -> Iterator[list[Numbered]]:
+        """Have the server word a question for each answer, and yield the candidates in batches."""
         # In the order of the text, a paragraph's requests follow each other, and the server can reuse its work on it.
         answers = sorted(answers, key=lambda numbered: numbered[0])
         requests = (self._spec.prompt.for_question(candidate) for _, candidate in answers)
@@ -181,6 +182,7 @@ class ServerWriter:
     def _ask_for_pairs(
         self, paragraphs: Sequence[Paragraph], indexes: Sequence[int], session: Session
     ) -> Iterator[Written]:
+        """Have the server write the pairs of the paragraphs at these indexes, and yield them in batches."""
         count = self._spec.per_paragraph
         requests = (self._spec.prompt.for_pairs(paragraphs[index], count) for index in indexes)
         with closing(self._pool.replies(requests, session)) as replies:
@@ -210,8 +212,8 @@ def _read_pairs(paragraph: Paragraph, reply: Reply, count: int, session: Session
         return [Candidate(paragraph, 0, 0, "", fault=reply.outcome)]
     pairs = parsing.pairs_in(reply.text)
     if not pairs:
-        example = f"{paragraph.title or paragraph.document_id}: {reply.text[:200]!r}"
-        session.counters.add("server_pairs", "no_pair_in_reply", example=example)
+        quoted_reply = f"{paragraph.title or paragraph.document_id}: {reply.text[:200]!r}"
+        session.counters.add("server_pairs", "no_pair_in_reply", example=quoted_reply)
         return [Candidate(paragraph, 0, 0, "", fault=BAD_REPLY)]
 
     candidates: dict[tuple[str, int, int], Candidate] = {}

@@ -37,9 +37,9 @@ def test_a_run_that_lost_its_folder_commits_nothing_and_its_records_do_not_count
 def test_a_record_whose_file_is_damaged_is_withdrawn(log):
     staged = log.stage(b"rows")
     log.commit("phase", "step", {"file": staged})
-    assert log.read_sound("phase", "step", lambda commit: [commit["file"]])
+    assert log.read_intact("phase", "step", lambda commit: [commit["file"]])
     Path(log.url(staged)).write_bytes(b"rots")
-    assert log.read_sound("phase", "step", lambda commit: [commit["file"]]) is None
+    assert log.read_intact("phase", "step", lambda commit: [commit["file"]]) is None
     assert log.names("phase") == []
 
 

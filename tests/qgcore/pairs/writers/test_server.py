@@ -136,6 +136,12 @@ def test_too_many_server_errors_stop_the_job_unless_the_user_allows_them(write, 
     assert write("out", "--sample", 4, "--max-failed-share", 1).result["pairs"] == {"server_error": 16, "kept": 0}
 
 
+def test_a_shard_is_large_enough_to_use_the_concurrency(cli, generate, server, tmp_path):
+    options = "--writer-url", server.url, "--model", "large", "--filters", "none", "--writer-concurrency", 12
+    run = cli("generate", tmp_path / "input.jsonl", "--output", tmp_path / "out", "--workers", 1, *options)
+    assert (run.result["paragraphs"]["kept"], run.result["shards"]) == (12, 1)
+
+
 def test_a_dry_run_scales_the_tokens_of_a_few_requests(write, server, write_jsonl, texts, tmp_path):
     source = write_jsonl([{"text": f"{texts[0]} It is number {number}."} for number in range(30)], "more.jsonl")
     found = write("out", "--dry-run", source=source).result
