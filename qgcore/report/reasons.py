@@ -37,7 +37,7 @@ BLOCKS = {
 }
 PARAGRAPHS = {
     "kept": "In the corpus",
-    "hole": "Would lack words: it has an unknown template in mid-sentence, or a formula with no plain form",
+    "hole": "Would lack words: an unknown template, an icon, an unnamed character, or a formula with no plain form",
     "markup": "Would show broken markup",
     "fragment": "Runs into a formula, a list or a quotation; or is a sentence around code, a table or a figure",
     "too_short": "Has fewer words than --min-words",

@@ -109,7 +109,7 @@ def test_after_an_outage_no_reply_is_paid_for_twice_and_reuse_asks_nothing(write
 def test_a_budget_stops_the_job_and_a_higher_one_resumes_it(write, server, cli, tmp_path):
     stopped = write("out", "--token-budget", 2000, "--writer-concurrency", 1)
     assert (stopped.status, "has used 2,033 tokens" in stopped.error) == (2, True)
-    assert read_spent(str(tmp_path / "out/.pivotqa")) == {"prompt": 1900, "completion": 133}
+    assert cli("status", tmp_path / "out").result["tokens"] == {"prompt": 1900, "completion": 133}
     assert (write("out", "--token-budget", 6000).result["pairs"], len(server.asked)) == ({"kept": 48}, 48)
 
 
