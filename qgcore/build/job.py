@@ -16,6 +16,7 @@ from qgcore.corpus.manifest import (
     TABLES,
     WORK,
     find_corpus,
+    is_corpus_folder,
     is_finished,
     read_latest,
     read_manifest,
@@ -199,7 +200,7 @@ def prepare_rescoring(
     """Build the job of `rescore`, which writes no question. `source` is a corpus, or names files in a gold format."""
     output = files.absolute(output)
     revisions = {} if overwrite else _held_revisions(output)
-    if not files.is_folder(source):
+    if not is_corpus_folder(source):
         urls = files.expand(source)
         _require_outside(output, urls)
         generation = pin_rescoring(settings, revisions)

@@ -6,6 +6,7 @@ from typing import Any
 from qgcore.corpus import migration
 from qgcore.errors import InputError
 from qgcore.storage import files, formats, text_files
+from qgcore.storage.locations import is_web
 
 FORMAT_VERSION = 3
 LATEST_VERSION = 1
@@ -16,6 +17,8 @@ WORK = ".pivotqa"  # the folder of a job's bookkeeping
 TABLES = ("paragraphs", "pairs", "rejected")
 FOR_TRAINING = "training"  # the `purpose` of a corpus that was made to train a reader
 
+_PAIR_FILE_SUFFIXES = (".json", *text_files.JSON_LINES, ".parquet", ".csv", ".tsv")
+
 Manifest = dict[str, Any]
 ShardEntry = dict[str, Any]  # one of a manifest's `shards`: its name, and a file for each table that has rows
 
@@ -23,6 +26,13 @@ ShardEntry = dict[str, Any]  # one of a manifest's `shards`: its name, and a fil
 def is_finished(folder: str) -> bool:
     """Tell whether a folder holds a whole corpus. Its manifest is written last."""
     return files.exists(f"{folder}/{MANIFEST}")
+
+
+def is_corpus_folder(url: str) -> bool:
+    """Tell a corpus from a file of pairs. A web server shows no folders, so there the manifest tells."""
+    if is_web(url):
+        return files.suffix(url) not in _PAIR_FILE_SUFFIXES and "?" not in url and is_finished(url.rstrip("/"))
+    return files.is_folder(url)
 
 
 def read_manifest(folder: str) -> Manifest:

@@ -144,8 +144,8 @@ class Drawn:
     """The pairs that earlier sheets hold, whatever their marks. A row that lost its id is known by its wording."""
 
     def __init__(self, urls: Sequence[str]) -> None:
-        self._ids = set()
-        self._wordings = set()
+        self._ids: set[str] = set()
+        self._wordings: set[tuple[str, ...]] = set()
         for url in urls:
             if not is_sheet(url):
                 raise InputError(f"{url}: is no review sheet; give a .csv or .tsv file")

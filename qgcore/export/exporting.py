@@ -21,12 +21,17 @@ from qgcore.export.hold_out import choose_hold_out, shared_passages
 from qgcore.export.settings import ExportSettings
 from qgcore.export.sources import GoldPairs, Passages, Source, open_source
 from qgcore.export.verifier import PassageVerifier
+from qgcore.inputs.exclusion import read_exclusions
 from qgcore.metrics.copying import overlap
 from qgcore.progress import log
 from qgcore.storage import files, outputs
 from qgcore.storage.input_files import open_unpacked
 
 _BEIR_FILES = ("corpus.jsonl", "queries.jsonl", "collection.json")
+_FORMAT_SUFFIXES = (  # a file with one of these endings is taken to have that format
+    *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".arrow"),
+    *(".xlsx", ".xls", ".ods", ".xml", ".html", ".yaml", ".yml", ".tar"),
+)
 _RECOGNISED_BYTES = 1 << 16  # of an earlier held-out file, which hold its first pair
 _RECOGNISED_CHARACTERS = 40  # of a context
 
@@ -55,13 +60,15 @@ class _Export:
     def __init__(self, patterns: Sequence[str], output: str, settings: ExportSettings) -> None:
         self._settings = settings
         self._format = FORMATS[settings.format]
+        _require_fitting_name(output, settings.format)
         self._output = output
         self._counters = Counters()
         self._source = open_source(patterns, settings.thresholds, self._counters)
         self._collection = Passages(files.absolute(settings.collection)) if settings.collection else None
         self._inputs: list[Source | Passages] = [self._source, *filter(None, [self._collection])]
         self._skipped_urls = [url for pattern in settings.skip for url in files.expand(pattern)]
-        self._input_urls = [*chain.from_iterable(source.urls for source in self._inputs), *self._skipped_urls]
+        excluded_urls = [url for pattern in settings.exclude for url in files.expand(pattern)]
+        self._input_urls = [*chain(*(source.urls for source in self._inputs)), *self._skipped_urls, *excluded_urls]
         if self._format.is_beir_folder:
             self.train_url = f"{output}/qrels/train.tsv"
             self.test_url = f"{output}/qrels/test.tsv"
@@ -74,6 +81,9 @@ class _Export:
             urls.append(self.test_url)
         outputs.require_distinct(self._input_urls, urls)
         _require_outside_corpora(urls, self._inputs)
+        retrieval.require_same_exclusions(self._source, self._collection, excluded_urls)
+        is_wikipedia = any(isinstance(read, Passages) and read.manifest.get("from_wikipedia") for read in self._inputs)
+        self._exclusions = read_exclusions(excluded_urls, single_titles=is_wikipedia) if excluded_urls else None
         self._drawn = review.Drawn(self._skipped_urls) if self._skipped_urls else None
         self._search = self._open_search() if settings.searches else None
         self._hold_out = choose_hold_out(self._source, settings.hold_out) if settings.hold_out else None
@@ -152,6 +162,9 @@ class _Export:
             if not pair["answers"]["text"] and not self._format.holds_unanswerable:
                 counters.add("left_out", "unanswerable")
                 return False
+            if not self._is_allowed({"title": pair["title"], "text": pair["context"]}):
+                counters.add("left_out", "excluded")
+                return False
             if self._drawn and pair in self._drawn:
                 counters.add("left_out", "skipped")
                 return False
@@ -166,10 +179,13 @@ class _Export:
             return pairs
         return nsmallest(self._settings.sample, pairs, key=lambda pair: ids.sample_rank(0, pair["id"]))
 
+    def _is_allowed(self, passage: Row) -> bool:
+        return not (self._exclusions and self._exclusions.reason(passage["title"], passage["text"]))
+
     def _encode(self, url: str, pairs: Iterable[Row]) -> Iterable[bytes]:
         """Encode one file. Sheets that become one sheet, with no pair set apart, keep their rows that are not kept."""
         settings = self._settings
-        is_whole = not (settings.sample or settings.hold_out or settings.skip or settings.max_overlap < 1)
+        is_whole = settings == ExportSettings(format=settings.format)
         source = self._source
         if settings.format == "csv" and is_whole and isinstance(source, GoldPairs) and source.is_all_sheets:
             self._written[url] = len(source.reviewed)
@@ -183,7 +199,7 @@ class _Export:
         searched = self._inputs[-1]
         if self._format.mines_negatives:
             retrieval.require_minable(searched)
-            passages = searched.passages()
+            passages: Iterable[Row] = filter(self._is_allowed, searched.passages())
         elif searched.size > bm25.MAX_PASSAGES:
             problem = f"{searched.url}: has over {bm25.MAX_PASSAGES:,} passages, which are too many to search"
             if settings.runs_reader and (settings.reader or settings.threads or settings.device != "auto"):
@@ -191,7 +207,7 @@ class _Export:
             log.warning("%s, so BM25 is not scored, and only each question's own passage is marked relevant", problem)
             return None
         else:
-            passages = retrieval.collection_passages(self._source, self._collection, warn=False)
+            passages = retrieval.collection_passages(self._source, self._collection, self._is_allowed, warn=False)
         verifier = PassageVerifier(settings.reader, settings.device) if settings.runs_reader else None
         return retrieval.PassageSearch(bm25.BM25Index(passages), verifier, self._counters)
 
@@ -234,7 +250,7 @@ class _Export:
     def _stage_collection(self, staged: outputs.OutputFiles) -> dict[str, Any]:
         """Stage BEIR's passages, and a file that says if they are only a part, which flatters a retriever's recall."""
         url = f"{self._output}/corpus.jsonl"
-        passages = self._counted(url, retrieval.collection_passages(self._source, self._collection))
+        passages = self._counted(url, retrieval.collection_passages(self._source, self._collection, self._is_allowed))
         staged.write(url, files.json_lines(map(formats.beir_passage, passages)))
         reason = self._inputs[-1].why_partial()
         summary = {"passages": self._written.pop(url), "partial": bool(reason), "reason": reason}
@@ -249,6 +265,16 @@ class _Export:
         for row in rows:
             self._written[url] += 1
             yield row
+
+
+def _require_fitting_name(output: str, format_name: str) -> None:
+    """Refuse a name whose ending promises another format."""
+    suffixes = FORMATS[format_name].suffixes
+    suffix = files.suffix(output)
+    is_checked = suffixes or FORMATS[format_name].is_beir_folder
+    if is_checked and suffix in _FORMAT_SUFFIXES and suffix not in suffixes:
+        remedy = f"end the name in {suffixes[0]}, or choose another format" if suffixes else "give a folder's name"
+        raise InputError(f"{output}: the {format_name} format is not {suffix}; {remedy}")
 
 
 def _require_outside_corpora(urls: list[str], inputs: list[Source | Passages]) -> None:

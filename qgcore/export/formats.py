@@ -22,6 +22,7 @@ class Format(NamedTuple):
     """One export format."""
 
     encode: Callable[[Iterable[Row], SourceTraits], Iterable[bytes]]  # turns pairs into a file's bytes
+    suffixes: tuple[str, ...] = ()  # the endings that its files may have, among those that name a format
     holds_unanswerable: bool = False  # otherwise questions without an answer are left out, and counted
     mines_negatives: bool = False  # each pair then has `negatives`, a list of passages' texts
     # The output is then a folder of passages and queries. `encode` writes its qrels, from each pair's `relevant` ids.
@@ -100,10 +101,12 @@ def _page(row: Row) -> Row:
     return {"page": row["page"]} if row.get("page") else {}
 
 
+_JSON_LINES = (".jsonl", ".ndjson", ".json")  # Hugging Face's tools call such files .json too
+
 FORMATS = {
-    "squad": Format(squad, holds_unanswerable=True),
-    "jsonl": Format(json_lines, holds_unanswerable=True),
+    "squad": Format(squad, (".json",), holds_unanswerable=True),
+    "jsonl": Format(json_lines, _JSON_LINES, holds_unanswerable=True),
     "beir": Format(beir_qrels, is_beir_folder=True),
-    "csv": Format(review_sheet),
-    "sentence-transformers": Format(sentence_transformers, mines_negatives=True),
+    "csv": Format(review_sheet, (".csv",)),
+    "sentence-transformers": Format(sentence_transformers, _JSON_LINES, mines_negatives=True),
 }

@@ -1,6 +1,6 @@
 """What the exports for retrievers need beside the pairs: a collection, and its relevant and negative passages."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from qgcore.corpus import ids
@@ -10,9 +10,11 @@ from qgcore.export.bm25 import MAX_PASSAGES, BM25Index
 from qgcore.export.formats import Row
 from qgcore.export.sources import Passages, Source
 from qgcore.export.verifier import PassageVerifier, Reading
+from qgcore.inputs.exclusion import exclusion_digest
 from qgcore.metrics.answers import agreement
 from qgcore.metrics.copying import overlap
 from qgcore.progress import Progress, log
+from qgcore.storage.locations import base_name
 from qgcore.text import sentences, space_out, words
 
 MayUse = Callable[[str, str], bool]  # judges a passage by its document's id and its text
@@ -27,19 +29,35 @@ _MIN_RELEVANT_MARGIN = 5.0  # below it, a passage mostly just names the answer
 _MIN_RELEVANT_AGREEMENT = 0.8
 
 
-def collection_passages(source: Source, collection: Passages | None, *, warn: bool = True) -> Iterator[Row]:
+def collection_passages(
+    source: Source, collection: Passages | None, is_allowed: Callable[[Row], bool], *, warn: bool = True
+) -> Iterator[Row]:
     """Yield the passages to search. Every query's passage is among them, even if the collection was cut otherwise."""
     if not collection:
-        yield from source.passages()
+        yield from filter(is_allowed, source.passages())
         return
-    missing = {passage["id"] for passage in source.passages()}
-    for passage in collection.passages():
+    missing = {passage["id"] for passage in filter(is_allowed, source.passages())}
+    for passage in filter(is_allowed, collection.passages()):
         missing.discard(passage["id"])
         yield passage
     if missing and warn:
         log.warning("%s: lacks %d of the passages of %s, which are added", collection.url, len(missing), source.url)
     if missing:
         yield from (passage for passage in source.passages() if passage["id"] in missing)
+
+
+def require_same_exclusions(source: Source, collection: Passages | None, exclude: Sequence[str]) -> None:
+    """Refuse a collection that would bring back a test set that was kept out of the corpus."""
+    if not (collection and isinstance(source, Passages)):
+        return
+    digests = {*collection.excluded_files(), *map(exclusion_digest, exclude)}
+    names = set(map(base_name, exclude))
+    lacking = [name for digest, name in source.excluded_files().items() if digest not in digests and name not in names]
+    if lacking:
+        raise InputError(
+            f"{collection.url}: may hold the passages of {', '.join(lacking)}, which {base_name(source.url)} excludes; "
+            "give `export` the same --exclude"
+        )
 
 
 def require_minable(passages: Source | Passages) -> None:

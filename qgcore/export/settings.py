@@ -8,7 +8,7 @@ from qgcore.errors import InputError
 from qgcore.export.formats import FORMATS
 from qgcore.pairs.settings import Thresholds
 from qgcore.reader.settings import DEFAULT_VERIFIER
-from qgcore.settings import RuntimeSettings, Setting
+from qgcore.settings import Exclude, RuntimeSettings, Setting
 
 MAX_NEGATIVES = 100
 NO_READER = "none"
@@ -29,6 +29,7 @@ class ExportSettings(RuntimeSettings, Thresholds):
             "Leave out the pairs of this review sheet, to draw the next round. It may be a glob.", "FILE", role="input"
         ),
     ] = ()
+    exclude: Exclude = ()
     max_overlap: Annotated[
         float,
         Setting(

@@ -1,10 +1,11 @@
 """What an export reads: a corpus, a shard at a time, or a gold file such as a reviewed sheet."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import TypeAlias
 
 from qgcore.corpus import ids
-from qgcore.corpus.manifest import read_manifest, why_partial
+from qgcore.corpus.manifest import is_corpus_folder, read_manifest, why_partial
 from qgcore.corpus.shard_files import files_of, first_damage, table_rows
 from qgcore.counters import Counters
 from qgcore.datasets import offsets, review, squad
@@ -32,6 +33,10 @@ class Passages:
 
     def passages(self) -> Iterator[Row]:
         return table_rows(self.url, "paragraphs")
+
+    def excluded_files(self) -> dict[str, str]:
+        """Name the files of the `--exclude` with which it was made, by their digests."""
+        return {file["revision"]: file["name"] for file in self.manifest["recipe"]["extraction"]["exclude"]}
 
     def why_partial(self) -> str | None:
         """Say why these are only a part of their collection's passages, if they are."""
@@ -138,8 +143,9 @@ Source: TypeAlias = CorpusPairs | GoldPairs
 
 def open_source(patterns: Sequence[str], thresholds: Mapping[str, float], counters: Counters) -> Source:
     """Open some gold files as one, or else a corpus's folder."""
-    urls = list(dict.fromkeys(url for pattern in patterns for url in files.expand(pattern)))
-    folders = list(filter(files.is_folder, urls))
+    expanded = ([files.absolute(name)] if is_corpus_folder(name) else files.expand(name) for name in patterns)
+    urls = list(dict.fromkeys(chain.from_iterable(expanded)))
+    folders = list(filter(is_corpus_folder, urls))
     if not folders:
         return GoldPairs(urls, thresholds, counters)
     if len(urls) > 1:

@@ -29,8 +29,6 @@ _MAX_GPU_BATCH_TOKENS = 524_288
 _TOKENS_PER_BEAM = {"cpu": 14, "cuda": 40}  # on a CPU, steps not taken take no memory
 _GIVEN_ANSWERS_PER_TASK = 8  # the odd window with dozens would pad its whole batch
 
-cut = make_windows
-
 
 class PivotQuestion(NamedTuple):
     """A generated question, with the character offsets of its answer."""
@@ -97,7 +95,7 @@ def generate(
     long_paragraphs = []  # the tasks of each one that has more windows than questions
     wordless = 0
     for index, encoding in enumerate(encode_texts(model.tokenizer, texts)):
-        windows = cut(model.tokenizer, texts[index], model.shape, encoding)
+        windows = make_windows(model.tokenizer, texts[index], model.shape, encoding)
         paragraph_tasks = _spread_pivots(index, windows, per_paragraph)
         if not paragraph_tasks:
             wordless += 1

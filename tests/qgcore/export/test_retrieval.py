@@ -1,6 +1,9 @@
 import csv
 import json
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,7 @@ from qgcore.datasets.squad import read_questions
 from qgcore.export import bm25
 from qgcore.export.retrieval import PassageSearch
 from qgcore.export.verifier import PassageVerifier, Reading
+from qgcore.inputs.exclusion import exclusion_digest
 from qgcore.metrics.copying import overlap
 
 RELEASE = Path(__file__).parents[2] / "releases/b582bf1"
@@ -190,6 +194,41 @@ def test_no_held_out_passage_is_trained_on(export, write_jsonl, tmp_path):
     trained = {text for row in lines(tmp_path / "a.jsonl") for text in row.values()}
     held = {row["positive"] for row in lines(tmp_path / "a-held-out.jsonl")}
     assert (len(trained) > 3, len(held) > 3, trained & held) == (True, True, set())
+
+
+def test_a_collection_does_not_bring_back_what_the_corpus_excludes(export, corpus, rows_of, write_jsonl, tmp_path):
+    collection = shutil.copytree(corpus, tmp_path / "all")
+    secret = rows_of(corpus, "pairs")[0]["context"]
+    test = write_jsonl([{"context": secret, "question": "What?", "answers": [secret[:9]]}], "test.jsonl")
+    manifest = json.loads((corpus / "manifest.json").read_text())
+    manifest["recipe"]["extraction"]["exclude"] = [{"name": "old-name.jsonl", "revision": exclusion_digest(str(test))}]
+    (corpus / "manifest.json").write_text(json.dumps(manifest))
+    for kind, name, options in (("sentence-transformers", "a.jsonl", ["--negatives", 3]), ("beir", "beir", [])):
+        assert "passages of old-name.jsonl" in export(kind, name, "--collection", collection, *options).error
+        done = export(kind, name, "--collection", collection, "--exclude", test, *options)
+        assert done.result["left_out"]["excluded"]
+    rows = lines(tmp_path / "a.jsonl") + lines(tmp_path / "beir/corpus.jsonl")
+    assert not any(secret in row.values() for row in rows)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("jsonl", "a.parquet"), ("squad", "a.CSV.gz"), ("beir", "a.json")])
+def test_an_ending_of_another_format_is_refused(export, kind, name):
+    assert f"the {kind} format is not" in export(kind, name).error
+
+
+def test_a_corpus_is_exported_from_a_web_server(export, cli, corpus, tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        export("jsonl", "a.jsonl", source=f"{url}/corpus/")
+        export("jsonl", "b.jsonl", source=f"{url}/a.jsonl")
+        rescored = cli("rescore", f"{url}/corpus", "--filters", "none", "--workers", 1, "--output", tmp_path / "new")
+        server.shutdown()
+    assert rescored.status == 0, rescored.error
+    export("jsonl", "local.jsonl")
+    assert lines(tmp_path / "a.jsonl") == lines(tmp_path / "local.jsonl")
+    assert len(lines(tmp_path / "b.jsonl")) == len(lines(tmp_path / "a.jsonl"))
 
 
 def test_too_many_passages_are_refused_before_any_is_indexed(export, corpus, tmp_path):
