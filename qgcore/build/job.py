@@ -210,11 +210,13 @@ def prepare_rescoring(
 
     source = files.absolute(source)
     _require_outside(output, [source])
-    recipe = read_manifest(source)["recipe"]
+    manifest = read_manifest(source)
+    recipe = manifest["recipe"]
     if "generation" not in recipe:
         raise InputError(f"{source}: holds only paragraphs; give them to `generate`")
     generation = pin_rescoring(settings, revisions, _with_model_folders(recipe, source))
-    job = Job(output, tuple(find_inputs([source], output)), extraction, generation, RunChecks())
+    corpus = Input(source, "corpus", formats.digest(manifest["shards"]))
+    job = Job(output, (corpus,), extraction, generation, RunChecks())
     job = replace(job, previous=open_previous(source, job.recipe()))
     return replace(job, generation=require_scorer_models(generation, source)) if job.runs_models else job
 
