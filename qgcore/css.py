@@ -1,6 +1,7 @@
 """Decide from CSS whether a visitor can see an element. HTML, Markdown, EPUB and wikitext share these rules."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 Style = dict[str, str]  # values by property, in lower case
@@ -16,6 +17,10 @@ _RESPONSIVE_CLASS = re.compile(r"d-(?:sm|md|lg|x+l)-(?!none).+|(?:sm|md|lg|2?xl)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _BRACE = re.compile(r"([{}])")
 _APPLIES_ON_A_DESKTOP = re.compile(r"@(?:supports|layer)\b.*|@media(?: only| screen| all| and|,| ?\(min-width[^)]*\))+")
+_IMPORT = re.compile(r"""@import\s*+(?:url\(\s*+)?["']?([^"'()\s;]++)["']?\s*+\)?\s*+(?:all|screen)?\s*+;""")
+_DEFINITION = re.compile(r"(?<![\w-])(--[\w-]++)\s*+:([^;{}]{1,60}+)(?=[;}])")
+_VARIABLE = re.compile(r"var\(\s*+(--[\w-]++)\s*+(?:,[^()]{0,60})?\)")
+_MAX_NESTING_PRODUCT = 10_000  # of the lengths of two lists of selectors
 _LENGTH = re.compile(r"(-?(?:\d{1,9}\.?\d{0,9}|\.\d{1,9}))([a-z]*|%)")
 _PIXELS_PER_UNIT = {"em": 16, "rem": 16, "pt": 4 / 3, "%": 0.16}
 _MAX_UNREADABLE_FONT_PIXELS = 2
@@ -49,12 +54,41 @@ def parse_rules(stylesheet: str) -> Iterator[tuple[str, str]]:
                 yield selectors, text
             continue
         prelude = " ".join(text.rpartition(";")[2].split())
-        if open_blocks[-1] != "":
+        outer = open_blocks[-1]
+        if outer:  # the declarations that stand before a nested rule
+            yield outer, text.rpartition(";")[0]
+        if outer is None or not prelude:
             open_blocks.append(None)
         elif prelude.startswith("@"):
-            open_blocks.append("" if _APPLIES_ON_A_DESKTOP.fullmatch(prelude.lower()) else None)
+            open_blocks.append(outer if _APPLIES_ON_A_DESKTOP.fullmatch(prelude.lower()) else None)
         else:
-            open_blocks.append(prelude or None)
+            open_blocks.append(_nest(outer, prelude) if outer else prelude)
+
+
+def _nest(outer: str, inner: str) -> str | None:
+    """Write out the selectors of a nested rule, or return None if they would be too long."""
+    if len(outer) * len(inner) > _MAX_NESTING_PRODUCT:
+        return None
+    parts = [part if "&" in part else f"& {part.strip()}" for part in inner.split(",")]
+    return ",".join(part.replace("&", parent.strip()) for parent in outer.split(",") for part in parts)
+
+
+def imported_sheets(stylesheet: str) -> list[str]:
+    """Return the addresses of the sheets that a sheet imports for every medium or for a screen."""
+    return _IMPORT.findall(_COMMENT.sub("", stylesheet))
+
+
+def fill_variables(stylesheets: list[str]) -> list[str]:
+    """Put in the value of each custom property to which the sheets give only one."""
+    values = defaultdict(set)
+    for name, value in _DEFINITION.findall("\n".join(stylesheets)):
+        values[name].add(value.strip())
+
+    def fill(use: re.Match[str]) -> str:
+        known = values.get(use[1], ())
+        return next(iter(known)) if len(known) == 1 else use[0]
+
+    return [_VARIABLE.sub(fill, sheet) for sheet in stylesheets]
 
 
 def has_hiding_class(classes: Collection[str]) -> bool:

@@ -1,5 +1,6 @@
 """The table of document formats. A reader and its libraries are imported only when a file needs them."""
 
+import re
 from importlib import import_module
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from qgcore.storage.input_files import open_unpacked
 from qgcore.storage.locations import compression
 
 VERSION = 4  # raise it whenever a document would give other passages
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in a saved log
 
 
 class Format(NamedTuple):
@@ -84,7 +86,7 @@ def _read_text(url: str, encoding: str | None) -> str:
         raise InputError(f"{url}: has over {limit:,} characters; {remedy}")
     if text.count("\0") > len(text) / 10:  # UTF-16 with no byte order mark, or no text at all
         raise text_files.wrong_encoding(url, encoding)
-    return text.replace("\0", " ")
+    return _TERMINAL_COLOUR.sub("", text).replace("\0", " ")
 
 
 def _size_limit(url: str, format_limit: int) -> int:

@@ -43,6 +43,7 @@ def find_hidden(tree: HtmlElement, linked_sheets: Sequence[str | None] = ()) -> 
     """Return the hidden elements in document order. A linked style sheet that could not be read is None."""
     sheets = [sheet for sheet in linked_sheets if sheet]
     sheets += [element.text or "" for element in tree.iter("style") if _applies_on_screen(element)]
+    sheets = css.fill_variables(sheets)
     on_white = None not in linked_sheets and _has_white_background(tree, sheets)
     styles = _cascade(tree, [rule for sheet in sheets for rule in _read_rules(sheet)], on_white)
 
@@ -61,9 +62,12 @@ def find_hidden(tree: HtmlElement, linked_sheets: Sequence[str | None] = ()) -> 
 
 
 def linked_stylesheets(tree: HtmlElement) -> list[str]:
-    """Return the addresses of the style sheets that a page links to for a screen."""
+    """Return the addresses of the style sheets that a page links to or imports for a screen."""
     links = [link for link in tree.iter("link") if link.get("rel", "").lower() == "stylesheet"]
-    return list(dict.fromkeys(link.get("href", "") for link in links if _applies_on_screen(link)))
+    addresses = [link.get("href", "") for link in links if _applies_on_screen(link)]
+    for element in filter(_applies_on_screen, tree.iter("style")):
+        addresses += css.imported_sheets(element.text or "")
+    return list(dict.fromkeys(addresses))
 
 
 def _applies_on_screen(element: HtmlElement) -> bool:

@@ -14,6 +14,7 @@ from qgcore.text import count_words, sentences
 
 _ITEMS = ("item", "link")
 _MAX_LABEL_WORDS = 4  # so few words with no full stop are a label, not a sentence
+_MAX_SENTENCE_WORDS = 400
 _MAX_PHRASE_WORDS = 6
 _MIN_LEAD_IN_WORDS = 6  # fewer words say nothing without what follows them
 
@@ -117,7 +118,7 @@ def _join_run(run: list[Block], target_words: int, counters: Counters) -> list[B
     pieces = []
     for part in parts:
         if count_words(part.text) > target_words:
-            pieces += [part._replace(text=sentence) for sentence in sentences(part.text)]
+            pieces += [part._replace(text=piece) for piece in _cut_into_sentences(part.text, target_words)]
         else:
             pieces.append(part)
 
@@ -127,6 +128,16 @@ def _join_run(run: list[Block], target_words: int, counters: Counters) -> list[B
         lines.append(Block("prose", _add_full_stop(text), group[0].page if lines else run[0].page))
         lead_in = lead_in[-1:]
     return lines
+
+
+def _cut_into_sentences(text: str, target_words: int) -> Iterator[str]:
+    """Yield a text's sentences. A stretch far longer than any sentence, as in a transcript, is cut between words."""
+    for sentence in sentences(text):
+        words = sentence.split()
+        if len(words) <= max(_MAX_SENTENCE_WORDS, target_words):
+            yield sentence
+        else:
+            yield from (" ".join(words[start : start + target_words]) for start in range(0, len(words), target_words))
 
 
 def _is_label(text: str) -> bool:

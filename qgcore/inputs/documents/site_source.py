@@ -4,6 +4,7 @@ The comments are those of HTML, Obsidian, Jinja, Liquid, Hugo, MDX, MyST, Handle
 The conditions are Liquid's and Jinja's. Markdown's code is left alone, since it may be showing these very marks.
 """
 
+import json
 import re
 import tomllib
 from itertools import pairwise
@@ -34,6 +35,7 @@ _COMMENTS = {
     "liquid": (_tag("comment"), _tag("endcomment")),
     "liquid_inline": (r"\{%-?\s*+#", r"%\}"),
     "macro": (_tag("macro"), _tag("endmacro")),
+    "capture": (_tag("capture"), _tag("endcapture")),
     "kramdown": (r"\{::comment\}", r"\{:/(?:comment)?\}"),
     "critic": (r"\{>>", r"<<\}"),
     "ejs": (r"<%(?:#|--)", r"%>"),
@@ -56,6 +58,11 @@ _CONDITION_TAG = re.compile(
 )
 _CONSTANT = re.compile(r"\{%[-+]?\s*(\w+)\s+(true|false|0|1|nil|none)\s*[-+]?%\}", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A\s*+(---|\+\+\+)[ \t]*\n(?!\n)(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_JSON_FRONT_MATTER = re.compile(r'\{\s*+"(?:[^\n]*\}|.*?\n\})[ \t]*$', re.DOTALL | re.MULTILINE)
+_PELICAN_FIELDS = re.compile(
+    r"(?=(?:\w++:.*+\n){0,20}title:)(?=(?:\w++:.*+\n){0,20}(?:status|slug|category|tags):)(?:\w++:.*+\n)++(?=\n|\Z)",
+    re.IGNORECASE,
+)
 _FIELD = re.compile(r"""^([\w-]++) *+[:=] *+["']?(.*?)["']?$""", re.MULTILINE)
 _CODE_SPAN_END = re.compile(r"`++|\n[ \t]*+\n")
 _MAX_CODE_SPAN_CHARACTERS = 2000
@@ -79,14 +86,23 @@ class Uncommented(NamedTuple):
 
 
 def split_front_matter(text: str) -> FrontMatter:
-    """Read the YAML or TOML that opens a file, if there is any."""
+    """Read the YAML, the TOML, the JSON or Pelican's fields that open a file, if there are any."""
     match = _FRONT_MATTER.match(text)
-    if not match or (match[2] and not _FIELD.search(match[2])):
+    if match and (not match[2] or _FIELD.search(match[2])):
+        try:
+            fields = tomllib.loads(match[2]) if match[1] == "+++" else yaml.load(match[2], yaml.BaseLoader)
+        except (tomllib.TOMLDecodeError, yaml.YAMLError):  # a title with a colon is enough to cause this
+            fields = dict(_FIELD.findall(match[2]))
+    elif match := _JSON_FRONT_MATTER.match(text):
+        try:
+            fields = json.loads(match[0])
+        except ValueError:
+            return FrontMatter(text)
+    elif match := _PELICAN_FIELDS.match(text):
+        fields = {key.lower(): value for key, value in _FIELD.findall(match[0])}
+        fields["draft"] = fields.get("status", "").lower() in ("draft", "skip")
+    else:
         return FrontMatter(text)
-    try:
-        fields = tomllib.loads(match[2]) if match[1] == "+++" else yaml.load(match[2], yaml.BaseLoader)
-    except (tomllib.TOMLDecodeError, yaml.YAMLError):  # a title with a colon is enough to cause this
-        fields = dict(_FIELD.findall(match[2]))
     if not isinstance(fields, dict):
         fields = {}
 

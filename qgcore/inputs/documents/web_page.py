@@ -1,13 +1,17 @@
 """Read the main text of a web page. trafilatura tells it from the menus, notices and comments around it."""
 
+import contextlib
 import posixpath
+from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 import trafilatura
+from lxml import etree
 from lxml.html import HtmlElement
 from trafilatura.settings import Extractor
 from trafilatura.utils import decode_file
 
+from qgcore import css
 from qgcore.errors import InputError
 from qgcore.inputs.documents import html_blocks
 from qgcore.inputs.documents.blocks import Block
@@ -25,6 +29,7 @@ _INLINE = "//code[not(ancestor::pre)] | //*[self::button or self::time or self::
 _SECTIONS = "//section[@id][not(@class)][h1 or ancestor::section] | //div[@id][@class='section']"
 _BLANK_LINE = "\ue000"  # stands for two line breaks, which trafilatura would make one
 _CONTENT_TAGS = ("p", "ul", "ol", "dl", "pre", "h1", "h2", "h3")
+_MAX_SITE_DEPTH = 8  # folders between a page and the root of its site
 _MIN_ARTICLE_SHARE = 0.75  # of the page's characters
 
 
@@ -53,25 +58,37 @@ def _read_stylesheets(tree: HtmlElement, page_url: str) -> list[str | None]:
     """Read the style sheets that are stored beside the page. Any other is None, since no server is asked for one."""
     sheets: list[str | None] = []
     bytes_left = MAX_STYLESHEET_BYTES
-    scheme, separator, page_path = page_url.rpartition("://")
-    for link in linked_stylesheets(tree):
-        address = urlsplit(link)
-        is_relative = not (address.scheme or address.netloc or address.path.startswith("/"))
-        if not is_relative or not address.path.endswith(".css") or scheme.endswith(("http", "https")):
+    links = [(link, page_url) for link in linked_stylesheets(tree)]
+    seen = set()
+    while links:  # from the last, since a sheet's imports apply before it
+        url, data = _read_stylesheet(*links.pop(), bytes_left + 1)
+        if data is None:
             sheets.append(None)
-            continue
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(page_path), unquote(address.path)))
-        try:
-            with open_stored(scheme + separator + path) as file:
-                data = file.read(bytes_left + 1)
-        except InputError:  # a page is often saved without its sheets
-            sheets.append(None)
-            continue
-        bytes_left -= len(data)
-        if bytes_left < 0:
-            raise InputError(f"its style sheets have over {MAX_STYLESHEET_BYTES:,} bytes; remove those it can spare")
-        sheets.append(data.decode("utf-8-sig", errors="replace"))
-    return sheets
+        elif url not in seen:
+            seen.add(url)
+            bytes_left -= len(data)
+            if bytes_left < 0:
+                raise InputError(f"its style sheets have over {MAX_STYLESHEET_BYTES:,} bytes; remove some of them")
+            sheet = data.decode("utf-8-sig", errors="replace")
+            sheets.append(sheet)
+            links += [(link, url) for link in dict.fromkeys(css.imported_sheets(sheet))]
+    return sheets[::-1]
+
+
+def _read_stylesheet(link: str, base_url: str, max_bytes: int) -> tuple[str, bytes | None]:
+    """Read a stored sheet. A path from the site's root is tried in each folder above the page, the nearest first."""
+    scheme, separator, base_path = base_url.rpartition("://")
+    address = urlsplit(link)
+    if address.scheme or address.netloc or not address.path.endswith(".css") or scheme.endswith(("http", "https")):
+        return "", None
+    folders = PurePosixPath(base_path).parents
+    for folder in folders[: _MAX_SITE_DEPTH if address.path.startswith("/") else 1]:
+        if separator and not folder.name:  # above the bucket
+            break
+        url = scheme + separator + posixpath.normpath(folder / unquote(address.path).lstrip("/"))
+        with contextlib.suppress(InputError), open_stored(url) as file:  # a page is often saved without its sheets
+            return url, file.read(max_bytes)
+    return "", None
 
 
 def _find_title(tree: HtmlElement) -> str:
@@ -90,6 +107,7 @@ def _prepare_for_trafilatura(tree: HtmlElement) -> None:
         del section.attrib["id"]
     for element in tree.xpath(_INLINE):
         element.tag = "span"
+    etree.strip_attributes(tree, "colspan", "rowspan")  # it would make a cell for each place that one spans
     for table in tree.iter("table"):
         if not html_blocks.holds_data(table):
             for part in table.xpath(". | tbody | tr | tbody/tr | tr/td | tbody/tr/td"):

@@ -26,6 +26,7 @@ from qgcore.inputs.documents.blocks import (
     ends_paragraph,
     is_admonition,
     is_citing_note,
+    is_finished,
     normalise_spaces,
     render_superscript,
 )
@@ -344,6 +345,11 @@ class _DocumentReader:
                 self._read_inline(wrapper, font, content, is_link=is_link or tag == W + "hyperlink")
 
     def _read_run(self, run: Element, font: Font, content: _Content, is_link: bool) -> None:
+        if font.is_blacked_out and not font.is_hidden and _count_words(run):  # a reader sees that words are missing
+            text = "".join(run.itertext(W + "t")).strip()
+            content.spans.append(_Span(f" {HOLE}. " if is_finished(text) else HOLE, font))
+            content.has_hidden_text = True
+            return
         if not self._is_visible(font):
             content.has_hidden_text = content.has_hidden_text or _count_words(run) > 0
             return
@@ -384,7 +390,7 @@ class _DocumentReader:
     def _is_visible(self, font: Font) -> bool:
         if font.is_hidden or font.is_struck or font.half_points <= _MAX_UNREADABLE_HALF_POINTS:
             return False
-        return not font.is_white or font.is_shaded or self._has_backdrop
+        return not font.is_blacked_out and (font.colour != "ffffff" or font.is_shaded or self._has_backdrop)
 
 
 def _gallery_kind(control: Element) -> str:

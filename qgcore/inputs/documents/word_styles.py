@@ -30,8 +30,17 @@ class Font(NamedTuple):
     is_raised: bool = False
     is_hidden: bool = False
     is_struck: bool = False
-    is_white: bool = False
+    colour: str = "auto"
+    fill: str = ""  # of its shading
+    has_black_highlight: bool = False
     is_shaded: bool = False
+
+    @property
+    def is_blacked_out(self) -> bool:
+        """Tell whether the text has the colour of a bar behind it. Word adapts its automatic colour only to shading."""
+        if self.has_black_highlight:
+            return self.colour in ("auto", "000000")
+        return self.colour == self.fill
 
 
 class ParagraphFormat(NamedTuple):
@@ -102,13 +111,17 @@ def is_dark(shading: Element | None) -> bool:
     return has_pattern or shading.get(W + "fill", "auto").lower() not in ("auto", "ffffff")
 
 
+def _fill(shading: Element) -> str:
+    return shading.get(W + "fill", "").lower().replace("auto", "")
+
+
 def _apply_paragraph_properties(properties: Element | None, paragraph: ParagraphFormat) -> ParagraphFormat:
     if properties is None:
         return paragraph
     kind, font, list_level = paragraph
     for setting in properties.iterchildren(W + "outlineLvl", W + "numPr", W + "shd"):
         if setting.tag == W + "shd":
-            font = font._replace(is_shaded=font.is_shaded or is_dark(setting))
+            font = font._replace(is_shaded=True, fill=_fill(setting)) if is_dark(setting) else font
         elif setting.tag == W + "numPr" and kind in ("prose", "item"):
             kind = "prose" if child_value(setting, "numId") == "0" else "item"
             list_level = int(child_value(setting, "ilvl") or 0)
@@ -139,9 +152,11 @@ def _apply_run_properties(properties: Element | None, font: Font) -> Font:
             case "strike" | "dstrike":
                 changes["is_struck"] = changes.get("is_struck") or value not in _OFF
             case "color":
-                changes["is_white"] = value == "ffffff"
+                changes["colour"] = value
             case "shd" if is_dark(setting):
                 changes["is_shaded"] = True
+                changes["fill"] = _fill(setting)
             case "highlight" if value not in ("none", "white"):
                 changes["is_shaded"] = True
+                changes["has_black_highlight"] = value == "black"
     return font._replace(**changes) if changes else font

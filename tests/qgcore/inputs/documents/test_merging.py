@@ -77,3 +77,8 @@ def test_a_menu_of_links_is_counted_and_left_out(texts_of, counters):
 
 def test_with_no_target_each_block_is_a_paragraph(texts_of):
     assert texts_of("a.md", f"# Locks\nRun this:{CODE}- rye\n- oats") == ["Run this:", "rye", "oats"]
+
+
+def test_a_transcript_without_full_stops_is_cut_between_words(read):
+    passages = read("talk.txt", "and so we went on " * 200, passage_words=100)
+    assert [len(passage.text.split()) for passage in passages] == [100] * 10

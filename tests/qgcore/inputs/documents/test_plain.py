@@ -39,3 +39,8 @@ def test_a_list_loses_its_bullets_and_a_wrapped_dash_opens_none(texts_of):
 def test_a_word_that_a_line_break_cut_is_made_whole(texts_of, word):
     first, second = word.split("|")
     assert texts_of("a.txt", f"It is {first.rstrip('- ')}-\n{second} work.") == [f"It is {first}{second} work."]
+
+
+def test_a_terminals_colour_codes_are_no_text(read):
+    (paragraph,) = read("a.txt", "\x1b[32mThe lock was rebuilt in stone.\x1b[0m")
+    assert paragraph.text == "The lock was rebuilt in stone."

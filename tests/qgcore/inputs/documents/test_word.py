@@ -211,3 +211,8 @@ def test_the_largest_line_of_a_cover_is_the_title(read_word, counters):
 
 def test_a_phrase_under_a_picture_is_its_caption(read_word):
     assert read_word(BODY, paragraph("<w:r><w:drawing/></w:r>"), paragraph(run("The lock from the bridge"))) == [SAID]
+
+
+@pytest.mark.parametrize("bar", ['<w:highlight w:val="black"/>', '<w:color w:val="000000"/><w:shd w:fill="000000"/>'])
+def test_a_sentence_with_blacked_out_words_is_left_out(read_word, bar):
+    assert read_word(paragraph(run(f"{SAID} It cost "), run("SECRET", bar), run(" pounds."))) == [SAID]
