@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from qgcore.corpus import teacher_spans
 from qgcore.corpus.ids import sample_rank
-from qgcore.corpus.manifest import Manifest, read_manifest
+from qgcore.corpus.manifest import WORK, Manifest, read_manifest
 from qgcore.corpus.shard_files import ShardFile, files_of, first_damage, table_files
 from qgcore.corpus.teacher_spans import SoftLabel
 from qgcore.datasets.squad import COLUMNS, Question, drop_wrong_offsets, question_from_row, read_questions, subset
 from qgcore.errors import InputError
-from qgcore.storage import files, formats
+from qgcore.storage import files, formats, hub, text_files
 
 _SHUFFLE_BUFFER = 20_000  # pairs, which is those of a few shards
 
@@ -34,7 +34,7 @@ class Examples(Protocol):
     """A set of training questions."""
 
     generated: bool  # a teacher that runs during training labels only generated questions
-    teacher: str | None  # the revision of the model whose stored labels it has, if it has any
+    teacher: hub.ModelRef | None  # the model whose stored labels it has, if it has any
 
     def __len__(self) -> int: ...
 
@@ -59,7 +59,7 @@ class InMemoryDataset(list[Question]):
     generated = False
 
     def __init__(
-        self, questions: Iterable[Question] = (), teacher: str | None = None, labels: Labels | None = None
+        self, questions: Iterable[Question] = (), teacher: hub.ModelRef | None = None, labels: Labels | None = None
     ) -> None:
         super().__init__(questions)
         self.teacher = teacher
@@ -95,7 +95,7 @@ class ParquetDataset:
 
     def __init__(self, folder: str) -> None:
         self.manifest = read_manifest(folder)
-        self.teacher = _teacher_of(self.manifest)
+        self.teacher = _teacher_of(folder, self.manifest)
         self._shards = files_of(folder, self.manifest["shards"], "pairs")
         self._total = sum(shard.rows for shard in self._shards)
         if not self._total:
@@ -112,7 +112,7 @@ class ParquetDataset:
 
     def digest(self) -> str:
         checksums = [shard.sha256 for shard in self._shards]
-        return formats.digest([checksums, self.teacher] if self.teacher else checksums)
+        return formats.digest([checksums, self.teacher.revision] if self.teacher else checksums)
 
     def sample(self, limit: int | None, seed: int) -> Self:
         sample = copy.copy(self)
@@ -163,7 +163,7 @@ def read_gold(url: str) -> InMemoryDataset:
                 labels[question.text, question.context] = teacher_spans.from_row(row)
     if not questions:
         raise InputError(f"{url}: holds no questions; give a corpus in which `rescore` kept some")
-    return InMemoryDataset(questions, _teacher_of(manifest), labels)
+    return InMemoryDataset(questions, _teacher_of(url, manifest), labels)
 
 
 def with_teacher_labels(gold: InMemoryDataset, corpus: str) -> InMemoryDataset:
@@ -182,8 +182,17 @@ def has_gold_questions(manifest: Manifest) -> bool:
     return manifest["recipe"].get("generation", {}).get("writer") == "given"
 
 
-def _teacher_of(manifest: Manifest) -> str | None:
-    return manifest["recipe"].get("generation", {}).get("teacher", {}).get("revision")
+def _teacher_of(folder: str, manifest: Manifest) -> hub.ModelRef | None:
+    """Name the model that labelled a corpus. Only the corpus's run record has the path of a local one."""
+    teacher = manifest["recipe"].get("generation", {}).get("teacher")
+    if not teacher:
+        return None
+    run_url = f"{folder}/{WORK}/run.json"
+    if teacher["name"].startswith("./") and files.exists(run_url):
+        located = text_files.read_json(run_url)["recipe"].get("generation", {}).get("teacher")
+        if located and located["revision"] == teacher["revision"]:
+            teacher = located
+    return hub.ModelRef(teacher["name"], teacher["revision"])
 
 
 def read_generated(url: str) -> Examples:

@@ -104,22 +104,26 @@ def fit(
     """Train one stage, on the given number of questions of each part, and return its summary.
 
     A part that has a teacher's labels is trained on those. The reader takes on the settings' limits, and records the
-    parts' text and their longest answer.
+    parts' text, their teachers' training text, and their longest answer.
     """
     settings = with_defaults(settings, reader)
     reader.configure(settings)
+    source = hub.pin(settings.teacher) if settings.teacher else None
+    if source and any(needs_teacher(examples, source) for examples, _ in parts):
+        parts = [(part.without_labels() if needs_teacher(part, source) else part, count) for part, count in parts]
+    else:
+        source = None
     for examples, _ in parts:
         _survey(reader, name, examples, settings)
+    if reader.training_text:
+        for model in filter(None, dict.fromkeys([source, *(examples.teacher for examples, _ in parts)])):
+            reader.training_text.add_teacher(model)
     if checkpoints and name in checkpoints.finished:
         log.info("training on %s is already finished", name)
         checkpoints.restore_finished(reader)
         return checkpoints.finished[name]
 
-    teacher = None
-    source = hub.pin(settings.teacher) if settings.teacher else None
-    if source and any(needs_teacher(examples, source) for examples, _ in parts):
-        teacher = load_teacher(source, hardware.device.type)
-        parts = [(part.without_labels() if needs_teacher(part, source) else part, count) for part, count in parts]
+    teacher = load_teacher(source, hardware.device.type) if source else None
     torch.manual_seed(settings.seed)
     if settings.rank:  # only the adapters and the span head learn, and without dropout
         reader.network.eval().base_model.requires_grad_(False)
@@ -142,7 +146,7 @@ def fit(
 
 def needs_teacher(examples: Examples, teacher: hub.ModelRef) -> bool:
     """Tell whether a teacher must run on some questions: they are generated, and do not have its labels stored."""
-    return examples.generated and examples.teacher != teacher.revision
+    return examples.generated and not (examples.teacher and examples.teacher.revision == teacher.revision)
 
 
 def _survey(reader: Reader, name: str, examples: Examples, settings: ReaderSettings) -> None:

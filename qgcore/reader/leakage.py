@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from qgcore.datasets.overlap import Fingerprints, require_no_overlap
-from qgcore.errors import InputError
+from qgcore.errors import InputError, PivotQAError
 from qgcore.progress import log
 from qgcore.storage import files, formats, hub, text_files
 
@@ -42,6 +42,22 @@ class TrainingText:
     def add_training(self, contexts: Iterable[str]) -> None:
         """Record contexts that the weights learn from."""
         self.trained_on = Fingerprints.merge([self.trained_on, Fingerprints.of(contexts)])
+
+    def add_teacher(self, teacher: hub.ModelRef) -> None:
+        """Record the contexts that a teacher was trained on, since its labels may pass on what it knows of them."""
+        if teacher.revision in hub.DEFAULT_REVISIONS.values():  # these have no record, so they need not be fetched
+            return
+        try:
+            is_found = hub.pin(teacher.name, teacher.revision).revision == teacher.revision
+        except PivotQAError:
+            is_found = False
+        if not is_found:
+            problem = "the teacher that labelled the corpus is gone or has changed"
+            log.warning("%s: %s, so test sets will not be checked against its training text", teacher.name, problem)
+            return
+        record = TrainingText.load(teacher)
+        if record:
+            self.trained_on = Fingerprints.merge([self.trained_on, record.trained_on])
 
     def add_held_out(self, contexts: Iterable[str]) -> None:
         """Record contexts on which a threshold is chosen."""

@@ -59,7 +59,7 @@ class ReaderTraining:
             "max_answer_tokens": reader.windowing.answer_tokens,
             "fingerprint": self.fingerprint,
         }
-        stored_labels = {name: examples.teacher for name, examples in self.stages.items() if examples.teacher}
+        stored_labels = {name: examples.teacher.revision for name, examples in self.stages.items() if examples.teacher}
         if stored_labels:
             summary["stored_labels"] = stored_labels
         if self.held_out:

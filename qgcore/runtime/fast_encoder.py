@@ -1,7 +1,7 @@
 """Faster training of transformers' BERT-style encoders on a CPU.
 
 A batch's sequences are packed end to end, so no work goes into padding and each sequence's attention fits the cache.
-The model then needs an `attention_mask`.
+The model then needs an `attention_mask`. In training mode, its backward pass takes only a sample of the tokens.
 """
 
 from functools import partial

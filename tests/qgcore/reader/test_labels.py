@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 
 import pytest
 import torch
@@ -103,6 +104,27 @@ def test_stored_labels_train_the_same_reader_as_a_running_teacher(cli, tiny_read
     assert all(map(labelled.sample(5, 0).label_of, questions))
     with pytest.raises(InputError, match="no label for 1 of"):
         with_teacher_labels(InMemoryDataset([questions[0]._replace(text="Another?")]), str(corpus))
+
+
+def test_a_student_is_not_tested_on_its_teachers_training_text(cli, tiny_bert, tiny_reader, sample, tmp_path):
+    teacher = shutil.copytree(tiny_reader, tmp_path / "teacher")
+    corpus = tmp_path / "labelled"
+    cli("rescore", sample / "dev.json", "--teacher", teacher, "--output", corpus, "--workers", 1, "--device", "cpu")
+
+    def train(output, *options):
+        common = "--model", tiny_bert, "--synthetic", corpus, "--synthetic-limit", 2, "--output", tmp_path / output
+        return cli("reader", "train", *common, *options)
+
+    def is_refused(output, *options):
+        train(output, *options)
+        return "shares passages" in cli("reader", "eval", tmp_path / output, sample / "train.json").error
+
+    assert is_refused("stored")
+    assert is_refused("running", "--no-labels", "--teacher", teacher)
+    assert not is_refused("untaught", "--no-labels")
+    shutil.rmtree(teacher)
+    orphan = train("orphan")
+    assert (orphan.status, "is gone or has changed" in orphan.log) == (0, True)
 
 
 def test_a_trained_reader_on_a_corpus_without_labels_is_told_the_flag(cli, generate, tiny_reader, tiny_bert, tmp_path):
