@@ -22,6 +22,7 @@ log = logging.getLogger("pivotqa")
 log.addFilter(_without_secrets)
 
 _INTERVAL_SECONDS = 1.0
+_TRUSTED_SECONDS = 60.0  # a stage's first moments say little about the later stages
 _RATE_SECONDS = 300.0  # the rate is a recent one: a run that reuses pairs starts far faster than it goes on
 
 
@@ -80,6 +81,7 @@ class Progress:
         self.unit = unit
         self.total = total
         self.done = done
+        self._done_at_start = done
         self._listeners = _listeners.get()
         self._timeline = _timeline.get()
         if self._timeline:
@@ -104,7 +106,8 @@ class Progress:
         if rate > 0 and self.total:
             own_left = (self.total - self.done) / rate
             if self._timeline:
-                self._timeline.observe(rate)
+                share = (self.done - self._done_at_start) / max(1, self.total - self._done_at_start)
+                self._timeline.observe(rate, trust=min(1.0, max(share, (now - self._started) / _TRUSTED_SECONDS)))
         if own_left is not None and seconds_left is not None:
             own_left = min(own_left, seconds_left)
         left = self._with_later_stages(own_left)
@@ -121,8 +124,11 @@ class Progress:
 
     def finish(self) -> None:
         """Report the total and the time that it took."""
+        seconds = time.monotonic() - self._started
+        if self._timeline and self.done > self._done_at_start and seconds > 0:
+            self._timeline.observe((self.done - self._done_at_start) / seconds, trust=1.0)
         self._tell(None, self._with_later_stages(0.0))
-        took = duration(time.monotonic() - self._started)
+        took = duration(seconds)
         log.info("%s: %s %s in %s", self.task, f"{self.done:,}", self.unit, took, extra={"progress": False})
 
     def _planned_seconds(self) -> float | None:

@@ -46,6 +46,7 @@ class Timeline:
         self._plan = plan
         self._factors: dict[str, float] = {}  # measured over guessed time, by pace
         self._latest_factor = 1.0
+        self._factor_at_start = 1.0  # of the current stage
         self.current: Stage | None = None
         self.later: Sequence[Stage] = ()
         self.begun = 0
@@ -58,13 +59,19 @@ class Timeline:
         self.current = stages[index] if index >= 0 else None
         self.later = stages[index + 1 :]
         self.begun += 1
+        self._factor_at_start = self._factor(self.current)
 
-    def observe(self, rate: float) -> None:
-        """Learn from the current stage's rate, in its units a second."""
+    def observe(self, rate: float, trust: float) -> None:
+        """Learn from the current stage's rate, in its units a second, as far as it is trusted between 0 and 1."""
         if self.current and self.current.pace and self.current.unit_seconds:
-            self._latest_factor = self._factors[self.current.pace] = 1 / (rate * self.current.unit_seconds)
+            measured = 1 / (rate * self.current.unit_seconds)
+            self._latest_factor = self._factor_at_start ** (1 - trust) * measured**trust
+            self._factors[self.current.pace] = self._latest_factor
 
     def expected_seconds(self, stage: Stage) -> float:
-        """Correct a stage's guess by its own pace if that has been seen, and otherwise by the latest one."""
-        factor = self._factors.get(stage.pace, self._latest_factor) if stage.pace else 1.0
-        return stage.setup_seconds + stage.amount * stage.unit_seconds * factor
+        """Correct a stage's guess by the rates seen so far."""
+        return stage.setup_seconds + stage.amount * stage.unit_seconds * self._factor(stage)
+
+    def _factor(self, stage: Stage | None) -> float:
+        """Take the factor of a stage's own pace if that has been seen, and otherwise the latest one."""
+        return self._factors.get(stage.pace, self._latest_factor) if stage and stage.pace else 1.0

@@ -109,7 +109,7 @@ class CorpusPlan:
             amount=round(whole.size.bytes * unread),
             unit="bytes",
             unit_seconds=whole.reading_seconds / max(1, whole.size.bytes) / max(1, readers),
-            setup_seconds=_GRAPH_SECONDS,
+            setup_seconds=_GRAPH_SECONDS + whole.opening_seconds,
             kept_bytes=staged_bytes + self._download_bytes(),
         )
         making = Stage(
@@ -166,7 +166,9 @@ class CorpusPlan:
 
     def _guess_machines(self) -> Machines:
         launch = self._launch
-        cores = min(usable_cores(), launch.workers * launch.threads if launch.workers and launch.threads else 1 << 30)
+        cores = usable_cores()
+        if launch.workers and launch.threads:
+            cores = min(cores, launch.workers * launch.threads)
         return Machines(min(cores, launch.workers or cores), cores)
 
     def _local_machines(self) -> Machines:

@@ -18,7 +18,7 @@ from qgcore.reader.checkpoints import CHECKPOINT
 from qgcore.reader.examples import Examples, InMemoryDataset, InMemoryPairs, read_gold
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import answer_all
-from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, ReaderSettings
+from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, DEFAULT_TEACHER, ReaderSettings
 from qgcore.reader.training import ReaderTraining
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.model_folder import checkpoint_state
@@ -26,7 +26,8 @@ from qgcore.runtime.workload import guess_seconds, spread, time_each
 from qgcore.stages import Stage
 from qgcore.storage import files, hub, locations
 
-SOME_TEACHER = "unknown"  # for a corpus that is said to have labels, and is not built yet
+# For a corpus that is said to have labels, and is not built yet. The model is never loaded.
+SOME_TEACHER = hub.ModelRef(DEFAULT_TEACHER, hub.DEFAULT_REVISIONS[DEFAULT_TEACHER])
 
 _SAMPLE_QUESTIONS = str(Path(__file__).parent.parent / "sample" / "train.json")
 _POOL = 2048  # questions, from which the timed ones are chosen
@@ -178,11 +179,11 @@ def is_yet_to_be_built(corpus: str) -> bool:
 
 
 def stand_in_pairs(
-    rows: Sequence[Mapping[str, Any]] = (), gold: Sequence[Question] = (), teacher: str | None = None
+    rows: Sequence[dict[str, Any]] = (), gold: Sequence[Question] = (), teacher: hub.ModelRef | None = None
 ) -> InMemoryPairs:
     """Make questions to time in place of a corpus: a dry run's own pairs, or else the gold or the demo's questions.
 
-    `teacher` is the revision of the model whose labels the corpus will have.
+    `teacher` is the model whose labels the corpus will have.
     """
     return InMemoryPairs(map(question_from_row, rows) if rows else gold or read_gold(_SAMPLE_QUESTIONS), teacher)
 
@@ -191,7 +192,7 @@ def stand_in_for(corpus: CorpusPlan) -> InMemoryPairs:
     """Make questions to time in place of a corpus that has been planned."""
     generation = corpus.job.generation
     teacher = generation.scorers.get("teacher") if generation else None
-    return stand_in_pairs(corpus.whole.sample_pairs if corpus.timed else (), teacher=teacher and teacher.revision)
+    return stand_in_pairs(corpus.whole.sample_pairs if corpus.timed else (), teacher=teacher)
 
 
 def training_stages(training: ReaderTraining, pairs: int | None, *, timed: bool) -> list[Stage]:

@@ -9,9 +9,10 @@ from jobs.run.config import BUILT, RunConfig
 from jobs.run.corpus import build_with_report
 from jobs.run.schedule import job_of
 from qgcore.build.settings import LaunchSettings
-from qgcore.corpus.manifest import REPORT
+from qgcore.corpus.manifest import MANIFEST, REPORT
 from qgcore.errors import InputError
 from qgcore.stages import Stage
+from qgcore.storage import files
 
 if TYPE_CHECKING:
     from jobs.transfer.experiment import ExperimentRun
@@ -33,20 +34,22 @@ class Chain:
         self._job = job_of(config, overwrite=launch.overwrite)
         self.corpus = CorpusPlan(self._job, launch, timed=timed, machines=machines)
         self._experiment: ExperimentRun | None = None
-        self._has_corpus = False
+        self._corpus_version: str | None = None  # of the manifest, once the experiment has read the corpus
         if config.experiment:
             from jobs.transfer import experiment, inputs  # these load torch
 
             corpora = config.experiment.corpora
             settings = replace(config.experiment, corpora=corpora | {BUILT: self._job.output})
             data = inputs.ExperimentInputs(settings, dry_run=timed)
-            data.require_unseen_by(self._job.generation.scorers.get("teacher") if self._job.generation else None)
+            assert self._job.generation
+            data.require_unseen_by_teacher(self._job.generation.scorers.get("teacher"))
             self._experiment = experiment.ExperimentRun(data, config.output, timed=timed, overwrite=launch.overwrite)
             for name in corpora:
                 if name != BUILT:
                     data.add_corpus(name)
             if self.corpus.is_built:
-                self._add_corpus()
+                with suppress(InputError):  # the job may yet repair it, or refuse it in better words
+                    self._add_corpus()
 
     def run(self) -> dict[str, Any]:
         """Run the stages that are not finished."""
@@ -63,7 +66,7 @@ class Chain:
         """List the work that is left. Until the corpus is built, its estimate stands in for it."""
         if not self._experiment:
             return self.corpus.stages()
-        if self._has_corpus:
+        if self._corpus_version:
             return self._experiment.stages()
         self._experiment.inputs.foresee_corpus(BUILT, self.corpus)
         with suppress(*([] if self._timed else [InputError])):  # no grid is refused on a guess
@@ -75,6 +78,8 @@ class Chain:
         return self.corpus.figures() | (self._experiment.figures() if self._experiment else {})
 
     def _add_corpus(self) -> None:
-        if self._experiment and not self._has_corpus:
+        """Have the experiment read the corpus, unless it has read this very one."""
+        version = files.file_version(f"{self._job.output}/{MANIFEST}")
+        if self._experiment and version != self._corpus_version:
             self._experiment.inputs.add_corpus(BUILT)
-            self._has_corpus = True
+            self._corpus_version = version

@@ -14,7 +14,6 @@ from jobs.planning.readers import (
 )
 from jobs.transfer.cells import Cell
 from jobs.transfer.config import GOLD_FIRST, SET_BY_THE_GRID, TEACHER_LABELS, Experiment, Grid
-from qgcore.build.commit_log import CommitLog
 from qgcore.datasets.overlap import require_no_overlap
 from qgcore.datasets.splits import half
 from qgcore.datasets.squad import Question, has_unanswerable, read_test_set, subset
@@ -22,13 +21,13 @@ from qgcore.errors import InputError
 from qgcore.progress import log
 from qgcore.reader.examples import Examples, InMemoryDataset, read_generated, read_gold, with_teacher_labels
 from qgcore.reader.fitting import with_defaults
-from qgcore.reader.leakage import require_unseen
+from qgcore.reader.leakage import TrainingText, require_unseen
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import read_held_out
 from qgcore.reader.settings import ReaderSettings
 from qgcore.reader.training import AMPLE_GOLD_QUESTIONS, warn_if_unlabelled
 from qgcore.settings import parameters_of
-from qgcore.storage import files, formats, hub
+from qgcore.storage import formats, hub
 from qgcore.storage.locations import base_name
 
 FORMAT_VERSION = 1  # of the cells' records and of the results
@@ -98,8 +97,9 @@ class ExperimentInputs:
             self.changed_settings["held_out"] = formats.digest(self.held_out)
         for baseline in self.baselines.values():
             self.model_sizes[baseline] = ReaderSize.of(Reader(baseline, trained=True))
-        for model in [*self.given_readers, hub.pin(self.settings.teacher) if self.settings.teacher else None]:
-            self.require_unseen_by(model)
+        for model in self.given_readers + ([hub.pin(self.settings.teacher)] if self.settings.teacher else []):
+            require_unseen(model, self._test_contexts, "test on other passages")
+        self.require_unseen_by_teacher(self.gold.teacher)
         self._labelled_gold = self._read_labelled_gold()
 
     @property
@@ -111,10 +111,13 @@ class ExperimentInputs:
     def labelled_corpora(self) -> list[str]:
         return [name for name, pairs in self.corpora.items() if pairs.teacher]
 
-    def require_unseen_by(self, model: hub.ModelRef | None) -> None:
-        """Refuse a reader or a teacher that was trained on a test set."""
-        if model:
-            require_unseen(model, self._test_contexts, "test on other passages")
+    def require_unseen_by_teacher(self, teacher: hub.ModelRef | None) -> None:
+        """Refuse a teacher that was trained on a test set, since its labels may pass the answers on."""
+        if teacher:
+            text = TrainingText()
+            text.add_teacher(teacher)
+            source = f"the training text of {teacher.name}"
+            require_no_overlap(text.trained_on, self._test_contexts, source, "test on other passages")
 
     def add_corpus(self, name: str) -> None:
         """Read one of the experiment's corpora, and refuse it if it leaks a test set."""
@@ -132,7 +135,7 @@ class ExperimentInputs:
         self.digests[f"corpus {name}"] = pairs.without_labels().digest()
         if pairs.teacher:
             self.digests[f"labelled corpus {name}"] = pairs.digest()
-            self._require_unseen_by_teacher(url)
+            self.require_unseen_by_teacher(pairs.teacher)
         log.info("checking %s against the test sets", base_name(url))
         contexts = (pair.context for pair in pairs)
         require_no_overlap(contexts, self._unseen, url, "build the corpus with --exclude of that file")
@@ -194,15 +197,8 @@ class ExperimentInputs:
             return self.gold
         labelled = with_teacher_labels(self.gold, url)
         self.digests["labelled gold"] = labelled.digest()
-        self._require_unseen_by_teacher(url)
+        self.require_unseen_by_teacher(labelled.teacher)
         return labelled
-
-    def _require_unseen_by_teacher(self, corpus: str) -> None:
-        """Refuse labels from a teacher that trained on a test set. Only a teacher's folder has a record of that."""
-        run = CommitLog(files.absolute(corpus)).read_run() or {}
-        teacher = run.get("recipe", {}).get("generation", {}).get("teacher")
-        if teacher and files.is_folder(teacher["name"]) and hub.pin(teacher["name"]).revision == teacher["revision"]:
-            self.require_unseen_by(hub.pin(teacher["name"]))
 
     def _add_stand_in(self, name: str, examples: Examples, size: int) -> None:
         asked = [pairs for grid in self._grids_of(name) for pairs in grid.pairs if pairs != "all"]

@@ -37,7 +37,8 @@ _PAID_FOR = ("requests", "tokens")  # groups of counts
 # What is usual, for a guess.
 _READ_BYTES_A_SECOND = 3e6
 _KEPT_SHARE = 0.7
-_CANDIDATE_COST = 0.45  # for each weight of its models, against a reader that answers one question in float32
+_CANDIDATE_COST = 0.15  # for each weight of its models, against a reader that answers one question in float32
+_TEACHER_COST = 0.5  # it reads each question with the whole paragraph
 _SERVER_SECONDS = 0.25  # for each candidate
 _STORED_TEXT = 0.42  # bytes for each character, in each table
 _CANDIDATE_BYTES = 90
@@ -57,7 +58,8 @@ class Estimate:
     reading_seconds: float
     generating_seconds: float = 0.0
     # The rest is known only from a measurement.
-    loading_seconds: float = 0.0
+    opening_seconds: float = 0.0  # to split the input and index what is excluded
+    loading_seconds: float = 0.0  # of the models
     splits: int = 1
     sample_pairs: Sequence[dict[str, Any]] = ()  # kept rows, which can stand in for the corpus
     sample_spent: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # the requests and tokens of a server
@@ -106,8 +108,11 @@ def guess(job: Job, size: InputSize, models: Sequence[hub.ModelRef], device: str
     recipe = job.generation.recipe()
     candidates = recipe.get("per_paragraph", Decoding.per_paragraph)
     candidate_bytes = _CANDIDATE_BYTES + (_LABEL_BYTES if recipe.get("teacher") else 0)
-    weights = sum(file.stat().st_size // 4 for model in models for file in hub.fetch(model).glob("*.safetensors"))
-    seconds = _SERVER_SECONDS if asks_a_server(job) else _CANDIDATE_COST * guess_seconds(weights, device, threads=1)
+    seconds = _SERVER_SECONDS if asks_a_server(job) else 0.0
+    for model in models:
+        weights = sum(file.stat().st_size // 4 for file in hub.fetch(model).glob("*.safetensors"))
+        cost = _TEACHER_COST if model == job.generation.scorers.get("teacher") else _CANDIDATE_COST
+        seconds += cost * guess_seconds(weights, device, threads=1)
     is_rescored = job.previous and job.rescores(job.previous)
     return Estimate(
         size=size,
@@ -122,7 +127,8 @@ def measure(job: Job, threads: int = 1) -> Estimate:
     """Read some of the input and make the pairs of a few paragraphs, as one worker with these threads would."""
     started = time.perf_counter()
     sample = draw_sample(job)
-    reading_seconds = (time.perf_counter() - started) / sample.share
+    opening_seconds = time.perf_counter() - started - sample.seconds
+    reading_seconds = sample.seconds / sample.share
     size = sample.size
     read = f"{sample.share:.1%} of the input read"
     if not job.generation:
@@ -134,6 +140,7 @@ def measure(job: Job, threads: int = 1) -> Estimate:
             bytes=stored,
             reading_seconds=reading_seconds,
             generating_seconds=writing_seconds,
+            opening_seconds=opening_seconds,
             splits=sample.splits,
             basis=read,
         )
@@ -167,6 +174,7 @@ def measure(job: Job, threads: int = 1) -> Estimate:
         bytes=sum(_stored_bytes(list(timed.tables().values()), n, len(timed.paragraphs), job) for timed, n in parts),
         reading_seconds=reading_seconds,
         generating_seconds=sum(timed.scaled(timed.seconds, paragraphs) for timed, paragraphs in parts),
+        opening_seconds=opening_seconds,
         loading_seconds=loading_seconds,
         splits=sample.splits,
         sample_pairs=[row for timed, _ in parts for row in timed.tables()["pairs"].to_pylist()],

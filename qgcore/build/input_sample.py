@@ -1,6 +1,7 @@
 """How many paragraphs a job has, from a sample of its input or from the sizes of its files. Nothing is written."""
 
 import random
+import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -43,6 +44,7 @@ class InputSample(NamedTuple):
 
     paragraphs: dict[str, Paragraph]  # by id
     share: float  # of the input's bytes that was read
+    seconds: float  # that this share took, without what a job does only once
     splits: int  # of the whole input
     size: InputSize
 
@@ -77,6 +79,7 @@ def draw_sample(job: Job) -> InputSample:
     sample: dict[str, Paragraph] = {}
     distinct = 0
     bytes_read = 0
+    seconds = 0.0
 
     def on_bytes(count: int) -> None:
         nonlocal bytes_read
@@ -85,7 +88,9 @@ def draw_sample(job: Job) -> InputSample:
     split_count = min(_SAMPLED_SPLITS, len(splits))
     for split in (splits[step * len(splits) // split_count] for step in range(split_count)):
         bytes_before = bytes_read
-        for paragraph in extract.open_split(job, split, Counters(), on_bytes).paragraphs():
+        reader = extract.open_split(job, split, Counters(), on_bytes)  # the first one indexes what is excluded
+        started = time.perf_counter()
+        for paragraph in reader.paragraphs():
             if bytes_read - bytes_before > _BYTES_PER_SPLIT:
                 break
             id_ = ids.paragraph_id(paragraph.text)
@@ -100,6 +105,7 @@ def draw_sample(job: Job) -> InputSample:
                 sample[id_] = paragraph._replace(answers=tuple(sorted(set(paragraph.answers))))
         else:
             bytes_read = bytes_before + split.size
+        seconds += time.perf_counter() - started
 
     total_bytes = sum(split.size for split in splits)
     share = bytes_read / total_bytes if total_bytes and bytes_read else 1.0
@@ -108,7 +114,7 @@ def draw_sample(job: Job) -> InputSample:
     new_paragraphs = round(paragraphs * _new_share(job, sample, paragraphs / max(1, available)))
     characters = sum(len(paragraph.text) for paragraph in sample.values()) / max(1, len(sample))
     size = InputSize(total_bytes, available, paragraphs, new_paragraphs, characters)
-    return InputSample(sample, share, len(splits), size)
+    return InputSample(sample, share, seconds, len(splits), size)
 
 
 def read_in_place(job: Job) -> Job:

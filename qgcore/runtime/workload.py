@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 TIMED_SECONDS = 6.0  # for each kind of work in a dry run
 
 _GPU_IN_THREADS = 200
-_READING_SECONDS = 5e-9  # for each weight of a model, when one thread reads one question with its paragraph
+_READING_SECONDS = 3.3e-9  # for each weight of a model, when one thread reads one question with its paragraph
 
 
 def guess_seconds(weights: int, device: str, threads: int | None = None) -> float:

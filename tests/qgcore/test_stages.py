@@ -25,9 +25,21 @@ def test_the_time_left_corrects_later_guesses_by_the_rates_seen(monkeypatch):
     stages.append(stage("ask a server"))
     reports = []
     with progress.following(lambda: stages), progress.listening(reports.append):
-        for task, seconds in (("train", 20), ("answer", 5)):
+        for task, seconds in (("train", 120), ("answer", 30)):
             work = progress.Progress(task, "questions", 100)
             clock[0] += seconds
-            work.advance(10)
-    # Training takes twice its guess, and so is answering expected to, until it is seen to take half.
-    assert [report.seconds_left for report in reports] == [400, 180 + 200 + 200 + 100, 500, 45 + 200 + 100]
+            work.advance(60)
+    # Training takes twice its guess, and so is answering expected to, until it shows its own rate.
+    assert [report.seconds_left for report in reports] == [400, 80 + 200 + 200 + 100, 500, 20 + 200 + 100]
+
+
+def test_a_slow_first_moment_hardly_moves_the_later_stages(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    stages = [stage("first", 10, 0.1, pace="answering"), stage("second", 100_000, 0.1, pace="answering")]
+    reports = []
+    with progress.following(lambda: stages), progress.listening(reports.append):
+        work = progress.Progress("first", "questions", 1000)
+        clock[0] += 1
+        work.advance(1)  # a tenth of the usual rate
+    assert 10_000 < reports[-1].seconds_left < 12_000
