@@ -88,6 +88,15 @@ def _names_the_document(question: str, paragraph: str) -> bool:
     return bool(nouns) and any("".join(groups).lower() in nouns for groups in _SELF_NAME.findall(paragraph))
 
 
+def _answers_from_heading(candidate: Candidate) -> bool:
+    """Tell whether a chosen answer lies in the line that names a passage's title and heading, which states nothing."""
+    from qgcore.inputs.documents.paragraphs import body  # `--help` does without the document readers
+
+    paragraph = candidate.paragraph
+    heading_length = len(paragraph.text) - len(body(paragraph))
+    return candidate.start < heading_length and not paragraph.answers
+
+
 def _self_reference(candidate: Candidate, _kept: Sequence[Candidate]) -> str | None:
     question = candidate.question
     paragraph = candidate.paragraph.text
@@ -96,6 +105,7 @@ def _self_reference(candidate: Candidate, _kept: Sequence[Candidate]) -> str | N
     is_about_itself = (
         any(_is_own_part(part, paragraph) for part in parts)
         or _names_the_document(question, paragraph)
+        or _answers_from_heading(candidate)
         or (_ASKS_ABOUT_THANKS.search(question) and _THANKS.search(paragraph))
     )
     return "self_reference" if is_about_itself else None
@@ -103,7 +113,9 @@ def _self_reference(candidate: Candidate, _kept: Sequence[Candidate]) -> str | N
 
 SELF_REFERENCE = Filter(
     "self_reference",
-    {"self_reference": "The pair is about the document itself, such as one of its figures, and not about its subject"},
+    {
+        "self_reference": "The pair is about the document itself, such as a figure or a heading, and not about its subject"
+    },
     check=_self_reference,
     by_default=True,
 )

@@ -53,3 +53,14 @@ def test_a_pair_about_the_subject_is_kept(pair):
 )
 def test_only_a_review_has_a_reviewer(paragraph, who):
     assert name_the_author("What did the reviewer measure?", paragraph) == f"What did the {who} measure?"
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_given", "expected"),
+    [("Drying", False, "self_reference"), ("Drying", True, None), ("timber", False, None)],
+)
+def test_a_chosen_answer_may_not_be_the_heading(answer, is_given, expected):
+    text = "Kilns: Drying\nA kiln dries timber."
+    span = text.index(answer), text.index(answer) + len(answer)
+    paragraph = Paragraph("Kilns", text, "Drying", 0, "", answers=(span,) if is_given else ())
+    assert SELF_REFERENCE.reason(Candidate(paragraph, *span, "What is it?"), {}, []) == expected
