@@ -135,7 +135,7 @@ def read_prompt(text_url: str | None, examples_url: str | None) -> Prompt:
 def _read_text(url: str) -> str:
     """Read a prompt's file, and refuse placeholders that could not be filled."""
     with text_files.open_text(url) as file:
-        text = "\n".join(file.read().splitlines()).strip()
+        text = "\n".join(line.rstrip() for line in file).strip()
     if not text:
         raise InputError(f"{url}: is empty; write your instructions in it, or leave out prompt")
     for name in _PLACEHOLDER.findall(text):

@@ -24,7 +24,7 @@ def save(tmp_path):
 
 
 def test_instructions_follow_the_passage_and_the_task(save):
-    prompt = read_prompt(save("\ufeffAsk as a child\r\nwould.\r\n"), None)
+    prompt = read_prompt(save("\ufeffAsk as a child \r\nwould.\r\n"), None)
     for request in (prompt.for_question(ANN), prompt.for_pairs(MILL, 3)):
         (message,) = request.messages
         assert message["content"].startswith(f"Passage:\n{MILL.text}\n")
