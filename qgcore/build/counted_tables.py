@@ -1,6 +1,6 @@
 """The spans of a job's large tables, kept in its folder so that only its first launch has to count their rows."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -46,4 +46,4 @@ class CountedTables:
 
 
 def _parse_span(stored: dict[str, Any]) -> RowSpan:
-    return RowSpan(**stored | {"earlier": tuple(map(tuple, stored["earlier"]))})
+    return replace(RowSpan(**stored), earlier=tuple(map(tuple, stored["earlier"])))

@@ -58,6 +58,12 @@ def read_stored_manifest(folder: str) -> Manifest:
     return manifest
 
 
+def excluded_files(manifest: Manifest) -> dict[str, str]:
+    """Name, by their digests, the --exclude files of a corpus and of the corpora that it was built from."""
+    direct = {file["revision"]: file["name"] for file in manifest["recipe"]["extraction"]["exclude"]}
+    return manifest.get("excluded_by_inputs", {}) | direct
+
+
 def why_partial(folder: str) -> str | None:
     """Tell why a corpus does not hold all the passages of its first input, or return None if it does.
 

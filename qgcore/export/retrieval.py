@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from qgcore.corpus import ids
+from qgcore.corpus.manifest import excluded_files
 from qgcore.counters import Counters
 from qgcore.errors import InputError
 from qgcore.export.bm25 import MAX_PASSAGES, BM25Index
@@ -50,9 +51,10 @@ def require_same_exclusions(source: Source, collection: Passages | None, exclude
     """Refuse a collection that would bring back a test set that was kept out of the corpus."""
     if not (collection and isinstance(source, Passages)):
         return
-    digests = {*collection.excluded_files(), *map(exclusion_digest, exclude)}
+    digests = {*excluded_files(collection.manifest), *map(exclusion_digest, exclude)}
     names = set(map(base_name, exclude))
-    lacking = [name for digest, name in source.excluded_files().items() if digest not in digests and name not in names]
+    excluded = excluded_files(source.manifest)
+    lacking = [name for digest, name in excluded.items() if digest not in digests and name not in names]
     if lacking:
         raise InputError(
             f"{collection.url}: may hold the passages of {', '.join(lacking)}, which {base_name(source.url)} excludes; "

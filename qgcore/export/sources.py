@@ -34,10 +34,6 @@ class Passages:
     def passages(self) -> Iterator[Row]:
         return table_rows(self.url, "paragraphs")
 
-    def excluded_files(self) -> dict[str, str]:
-        """Name the files of the `--exclude` with which it was made, by their digests."""
-        return {file["revision"]: file["name"] for file in self.manifest["recipe"]["extraction"]["exclude"]}
-
     def why_partial(self) -> str | None:
         """Say why these are only a part of their collection's passages, if they are."""
         reason = why_partial(self.url)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from qgcore.corpus.manifest import FOR_TRAINING
 from qgcore.errors import InputError
+from qgcore.gate.metadata import PAIRS_NAME
 from qgcore.pairs.filters import table
 from qgcore.pairs.filters.quality import MIN_QUALITY, MIN_QUALITY_OF_OTHERS
 from qgcore.pairs.filters.round_trip import MIN_ROUND_TRIP
@@ -102,6 +103,13 @@ class FilterSettings(DeviceSettings, Thresholds):
         str | None,
         Setting("The reader that checks each pair: a folder, or NAME or NAME@REVISION on the hub.", "M", role="model"),
     ] = None
+    standalone: Annotated[
+        bool,
+        Setting(
+            "Keep only the questions that make sense without their paragraph, as retrieval needs. "
+            f"It turns on the standalone filter, by default with the gate `{PAIRS_NAME}`."
+        ),
+    ] = False
     gate: Annotated[
         str | None,
         Setting(
@@ -128,6 +136,8 @@ class FilterSettings(DeviceSettings, Thresholds):
     ] = None
 
     def __post_init__(self) -> None:
+        if self.standalone and self.gate is None:
+            object.__setattr__(self, "gate", PAIRS_NAME)
         if self.filters is None:
             return
         names = filters_named(",".join(self.filters))

@@ -21,6 +21,7 @@ from qgcore.corpus.manifest import (
     REPORT,
     TABLES,
     Manifest,
+    excluded_files,
     is_finished,
     read_manifest,
     read_stored_manifest,
@@ -154,6 +155,7 @@ def _make_manifest(job: Job, planned: Commit, shards: list[Commit]) -> Manifest:
         "licence": _licence(job, from_wikipedia),
         "partial": without_locations(extracted["partial"], locations),
         "partial_input": _why_input_is_partial(job),
+        "excluded_by_inputs": _excluded_by_inputs(job),
         "paragraphs_read": extracted["rows"] + sum(extracted["counts"].get("paragraphs", {}).values()),
         "counts": totals["counts"],
         "examples": without_locations(totals["examples"], locations),
@@ -187,6 +189,12 @@ def _why_input_is_partial(job: Job) -> str | None:
         if reason:
             return f"was built from {public_name(source.url)}, which {reason}"
     return None
+
+
+def _excluded_by_inputs(job: Job) -> dict[str, str]:
+    """Collect what the corpora among the inputs excluded, so that an export's collection cannot bring it back."""
+    manifests = [read_manifest(source.url) for source in job.inputs if source.kind == "corpus"]
+    return {digest: name for manifest in manifests for digest, name in excluded_files(manifest).items()}
 
 
 def _licence(job: Job, from_wikipedia: bool) -> str | None:

@@ -90,7 +90,7 @@ class PivotWriter:
         self._model = load_model(metadata.folder_of(spec.model.name), spec.backbone).place(hardware, merge=True)
         self._tagger = None
         if spec.tagger:
-            from qgcore.pivot.decode.entities import Tagger  # transformers takes seconds to import
+            from qgcore.pivot.decode.entities import Tagger
 
             self._tagger = Tagger(spec.tagger, hardware)
 

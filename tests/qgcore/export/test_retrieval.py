@@ -323,3 +323,14 @@ def test_a_sheet_shows_each_pairs_quality(export, rows_of, tmp_path):
     export("csv", "a.csv", source=corpus)
     shown = [float(row["quality"]) for row in sheet_rows(tmp_path / "a.csv")]
     assert shown == pytest.approx([row["scores"]["quality"] for row in rows_of(corpus, "pairs")], abs=5e-4)
+
+
+def test_an_exclusion_at_extraction_holds_for_the_collection_too(cli, generate, write_jsonl, texts, tmp_path):
+    source = write_jsonl([{"text": text} for text in texts[:4]], "all.jsonl")
+    test = write_jsonl([{"text": texts[0]}], "test.jsonl")
+    cli("extract", source, "--output", tmp_path / "all", "--workers", 1)
+    cli("extract", source, "--exclude", test, "--output", tmp_path / "clean", "--workers", 1)
+    generate("pairs", "--filters", "none", "--workers", 1, source=tmp_path / "clean")
+    command = "export", tmp_path / "pairs", "--format", "beir", "--reader", "none", "--output", tmp_path / "beir"
+    assert "passages of test.jsonl" in cli(*command, "--collection", tmp_path / "all").error
+    assert cli(*command, "--collection", tmp_path / "clean").status == 0

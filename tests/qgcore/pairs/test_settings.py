@@ -61,3 +61,9 @@ def test_the_recipe_for_training_fills_in_only_what_was_not_given():
     overridden = GenerateSettings(purpose="training", **given)
     assert {name: getattr(overridden, name) for name in given} == given
     assert GenerateSettings(purpose="training", beams=3).temperature == 0
+
+
+def test_standalone_adds_its_filter_with_the_gate_for_pairs():
+    settings = FilterSettings(standalone=True)
+    assert set(settings.filter_names()) == {*FilterSettings().filter_names(), "standalone"}
+    assert (settings.gate, FilterSettings(standalone=True, gate="mine").gate) == ("shipped-pairs", "mine")
