@@ -1,14 +1,17 @@
-"""The settings and the recipe of `adapt`."""
+"""The settings and the recipe of `adapt`. docs/results.md has the measurements behind the defaults."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 from qgcore.build.settings import ParagraphSettings, Sample
 from qgcore.corpus.manifest import FOR_TRAINING
 from qgcore.errors import InputError
 from qgcore.pairs.settings import TRAINING_RECIPE, GenerateSettings
+from qgcore.pivot.settings import PerParagraph
 from qgcore.reader.settings import ReaderSettings
 from qgcore.settings import DeviceSettings, Setting
+
+FILTERS = ("malformed", "easy", "duplicate")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,13 +28,8 @@ class AdaptSettings(DeviceSettings, ParagraphSettings):
     teacher: Annotated[str, Setting("A stronger reader, which labels the questions.", "M", role="model")] = (
         TRAINING_RECIPE["teacher"]
     )
-    generator: Annotated[
-        str | None,
-        Setting("`shipped`, `base` or a folder of `model train`. By default as `--for training`.", "M", role="model"),
-    ] = None
-    per_paragraph: Annotated[
-        int | None, Setting("How many questions to ask of each paragraph. By default as `--for training`.", "K", ge=1)
-    ] = None
+    generator: Annotated[str, Setting("`shipped`, `base` or a folder of `model train`.", "M", role="model")] = "base"
+    per_paragraph: PerParagraph = 12
     sample: Sample = 1500
 
     def __post_init__(self) -> None:
@@ -39,27 +37,20 @@ class AdaptSettings(DeviceSettings, ParagraphSettings):
             raise InputError("test_limit samples the test set; give --test, or leave it out")
 
     def recipe(self, *, stores_labels: bool = True) -> tuple[GenerateSettings, ReaderSettings]:
-        """Make the corpus of `generate --for training`, and train adapters on its labels.
+        """Make a corpus for training with many hard questions, and train adapters on its teacher's labels.
 
-        A folder that was begun before corpora stored labels keeps its own recipe, whose teacher runs during training.
+        Without `stores_labels` the teacher runs during training, as a corpus from before they were stored needs.
         """
-        training = ReaderSettings(model=self.model, rank=16, learning_rate=5e-4, seed=self.seed)
-        if stores_labels:
-            generation = GenerateSettings(
-                purpose=FOR_TRAINING,
-                model=self.generator or "",
-                per_paragraph=self.per_paragraph,
-                teacher=self.teacher,
-                seed=self.seed,
-                device=self.device,
-            )
-            return generation, training
         generation = GenerateSettings(
-            model=self.generator or "base",
-            per_paragraph=self.per_paragraph or 12,
+            purpose=FOR_TRAINING if stores_labels else None,
+            teacher=self.teacher if stores_labels else None,
+            model=self.generator,
+            per_paragraph=self.per_paragraph,
             temperature=0.7,
-            filters=("malformed", "easy", "duplicate"),
+            filters=FILTERS,
             seed=self.seed,
             device=self.device,
         )
-        return generation, replace(training, teacher=self.teacher)
+        teacher = None if stores_labels else self.teacher
+        training = ReaderSettings(model=self.model, teacher=teacher, rank=16, learning_rate=5e-4, seed=self.seed)
+        return generation, training

@@ -53,7 +53,7 @@ class LongCommand:
                 raise InputError(shortage)
             from jobs.planning.records import recording  # it loads Arrow, which --help does without
 
-            with nullcontext() if is_corpus else recording(output), following(plan):
+            with nullcontext() if is_corpus else recording(output, announce=bool(stages)), following(plan):
                 return work()
 
         if shortage:

@@ -80,12 +80,12 @@ class ReaderPlan:
         left = total - state.get("stage", {}).get("seen", 0)
         weight_bytes = 4 * self.size.weights
         checkpoint_bytes = weight_bytes if self._settings.rank else 3 * weight_bytes  # with Adam's two moments
-        saves = left * unit_seconds / fitting.CHECKPOINT_SECONDS
+        seconds = left * unit_seconds
         kept_bytes = self.size.bytes if keeps_weights else _OTHER_FILES_BYTES
         # Each checkpoint is written beside the one before. The last holds only weights, and outlasts the saving.
         most_bytes = max(
-            2 * checkpoint_bytes if saves >= 2 else 0,
-            checkpoint_bytes + weight_bytes if saves >= 1 else 0,
+            2 * checkpoint_bytes if seconds >= 2 * fitting.CHECKPOINT_SECONDS else 0,
+            checkpoint_bytes + weight_bytes if seconds >= fitting.CHECKPOINT_SECONDS else 0,
             weight_bytes + self.size.bytes,
         )
         stage = Stage(

@@ -51,6 +51,13 @@ class _Recorder:
         self.progress: Record | None = None  # None until the work begins
         self._interval = _WRITE_SECONDS["remote" if "://" in self.folder else "local"]
         self._last_written = -math.inf
+        self._made_folder = False
+
+    def announce(self) -> None:
+        """Write the record before the first stage, which may be minutes of reading and tokenizing away."""
+        with best_effort():
+            self._made_folder = not files.exists(self.folder)
+            self.write("running", stage="starting")
 
     def hear(self, report: Report) -> None:
         is_new_stage = not self.progress or self.progress.get("stage") != report.stage
@@ -69,17 +76,24 @@ class _Recorder:
 
     def end(self, error: BaseException | None) -> None:
         """Remove the records of earlier runs, and keep this one only if its work is unfinished."""
-        if error and self.progress is None:  # a command that was refused leaves the folder as it found it
-            return
         with best_effort():
+            if error and self.progress is None:  # a command that was refused leaves the folder as it found it
+                self._remove()
+                if self._made_folder and not files.listing(self.folder):
+                    files.remove(self.folder)
+                return
             for url in self.others(running=False):
                 files.remove_file(url)
             if isinstance(error, Exception):
                 self.write("failed", failure=describe_failure(error).message)
             elif error:
                 self.write("stopped")
-            elif self.progress is not None:
-                files.remove_file(self.url)
+            else:
+                self._remove()
+
+    def _remove(self) -> None:
+        if self._last_written > -math.inf:
+            files.remove_file(self.url)
 
     def wait_for_turn(self) -> None:
         """Write the record and then look for others, so that two which start together cannot both go on."""
@@ -94,13 +108,15 @@ class _Recorder:
 
 
 @contextmanager
-def recording(folder: str, *, alone: bool = False) -> Iterator[None]:
-    """Keep the progress of the block's work in a folder. Nothing is written there until that work begins.
+def recording(folder: str, *, announce: bool = False, alone: bool = False) -> Iterator[None]:
+    """Keep the progress of the block's work in a folder. It starts with the first stage, or at once with `announce`.
 
     With `alone`, first wait until no other process is recording there.
     """
     recorder = _Recorder(folder)
     try:
+        if announce:
+            recorder.announce()
         if alone:
             recorder.wait_for_turn()
         with listening(recorder.hear):

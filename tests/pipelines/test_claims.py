@@ -113,6 +113,19 @@ def test_status_follows_a_job(run, cli, meanwhile, tmp_path, monkeypatch):
     assert (status()["state"], status()["paragraphs"]) == ("finished", {"kept": 80})
 
 
+def test_a_job_with_no_launcher_has_the_rate_of_its_shards_under_way(run, cli, tmp_path):
+    run()
+    work = tmp_path / "out/.pivotqa"
+    for path in [tmp_path / "out/manifest.json", *work.glob("shards/*")]:
+        path.unlink()
+    token = json.loads((work / "run.json").read_text())["token"]
+    for number in range(2):
+        beat = {"key": token, "done": 4, "seconds": 8, "time": time.time(), "host": f"worker-{number}", "pid": 1}
+        files.write_json(f"{work}/launch/shards/shard-{number:06}.json", beat)
+    status = cli("status", tmp_path / "out").result
+    assert (status["state"], status["per_second"], status["seconds_left"]) == ("running", 1, 80 - 8)
+
+
 @pytest.mark.parametrize(("silence", "state"), [(60, "running"), (3600, "stopped")])
 def test_a_job_on_other_machines_runs_while_it_has_a_recent_heartbeat(run, cli, tmp_path, silence, state):
     run()

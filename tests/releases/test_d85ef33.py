@@ -99,6 +99,15 @@ def test_its_experiment_is_not_trained_again(repeat):
     assert contents("experiment", "readers/*/*.json") == cells
 
 
+@pytest.mark.parametrize(
+    ("name", "holds"),
+    [("adapted", "adapted reader"), ("experiment", "experiment"), ("scheduled", "run"), ("reader", "reader")],
+)
+def test_status_reads_its_other_folders(cli, name, holds):
+    status = cli("status", name).result
+    assert (status["holds"], status["state"]) == (holds, "finished")
+
+
 def test_its_ratings_sheet_is_read_with_its_key(repeat):
     now, then = repeat("ratings")
     assert as_far_as(now, then) == then

@@ -6,7 +6,7 @@ from jobs.adapt import comparison
 from jobs.adapt.settings import AdaptSettings
 from jobs.formatting import format_adaptation
 from qgcore.datasets.squad import read_questions
-from qgcore.pairs.settings import TRAINING_RECIPE, GenerateSettings
+from qgcore.pairs.settings import TRAINING_RECIPE
 from qgcore.pairs.writers.pivot import PivotWriter
 from qgcore.reader import fitting
 
@@ -14,7 +14,7 @@ from qgcore.reader import fitting
 @pytest.fixture
 def adapt(cli, tiny_reader, tiny_generator, texts, sample, write_jsonl, tmp_path, monkeypatch):
     """Its text holds one of the test's paragraphs. The tiny generator's questions would pass no filter."""
-    monkeypatch.setitem(TRAINING_RECIPE, "filters", ())
+    monkeypatch.setattr("jobs.adapt.settings.FILTERS", ())
     leak = read_questions(str(sample / "dev.json"))[0].context
     source = write_jsonl({"text": text} for text in [*texts[:6], leak])
 
@@ -71,7 +71,7 @@ def test_a_gain_is_claimed_only_if_its_interval_excludes_zero(low, high, start):
 
 def test_its_corpus_is_that_of_generate_for_training():
     generation, training = AdaptSettings(model="reader", seed=3).recipe()
-    assert generation == GenerateSettings(purpose="training", seed=3)
+    assert (generation.purpose, generation.teacher, generation.seed) == ("training", TRAINING_RECIPE["teacher"], 3)
     assert (training.seed, training.model, training.teacher) == (3, "reader", None)
 
 

@@ -11,7 +11,7 @@ from jobs.planning import disk
 from jobs.planning.status import status
 from qgcore import progress
 from qgcore.build.phases import extract
-from qgcore.pairs.settings import TRAINING_RECIPE
+from qgcore.errors import InputError
 from qgcore.runtime import workload
 from qgcore.stages import Timeline
 
@@ -53,7 +53,7 @@ def call(cli, tmp_path, sample, texts, write_jsonl, tiny_bert, tiny_t5, tiny_rea
     shutil.copytree(sample, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(workload, "TIMED_SECONDS", 1e-6)
-    monkeypatch.setitem(TRAINING_RECIPE, "filters", ())  # the tiny generator's questions would pass none
+    monkeypatch.setattr("jobs.adapt.settings.FILTERS", ())  # the tiny generator's questions would pass none
     write_jsonl([{"text": text} for text in texts[:4]], "text.jsonl")
     models = {"bert": tiny_bert, "t5": tiny_t5, "reader": tiny_reader, "generator": tiny_generator}
     for name, text in CONFIGS.items():
@@ -130,6 +130,18 @@ def test_a_failure_is_kept_for_status_until_the_work_is_done(call, monkeypatch):
     call("model train")
     assert status("out") == {"folder": str(Path("out").absolute()), "holds": "generator", "state": "finished"}
     assert [row["stage"] for row in call("model train", "--dry-run").result["stages"]] == ["starting"]
+
+
+def test_a_command_shows_as_running_before_its_first_stage_and_leaves_nothing_if_it_fails_there(call, monkeypatch):
+    seen = []
+
+    def refuse(*_):
+        seen.append(status("out"))
+        raise InputError("no good")
+
+    monkeypatch.setattr("qgcore.reader.fitting._survey", refuse)
+    assert call("reader train").status == 2
+    assert (seen[0]["state"], seen[0]["stage"], Path("out").exists()) == ("running", "starting", False)
 
 
 def test_a_corpus_that_is_not_built_yet_needs_only_its_size(cli, call, tiny_bert):
