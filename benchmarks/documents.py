@@ -131,19 +131,19 @@ def _pdfium_pages(path: Path) -> list[str]:
 
 
 def _pdftext_pages(path: Path) -> list[str]:
-    from pdftext.extraction import paginated_plain_text_output
+    from pdftext.extraction import paginated_plain_text_output  # type: ignore[import-not-found]
 
     return paginated_plain_text_output(str(path))
 
 
 def _pdfminer_pages(path: Path) -> list[str]:
-    from pdfminer.high_level import extract_text
+    from pdfminer.high_level import extract_text  # type: ignore[import-not-found]
 
     return extract_text(path).split("\f")
 
 
 def _pdfplumber_pages(path: Path) -> list[str]:
-    import pdfplumber
+    import pdfplumber  # type: ignore[import-not-found]
 
     texts = []
     with pdfplumber.open(path) as document:
@@ -154,7 +154,7 @@ def _pdfplumber_pages(path: Path) -> list[str]:
 
 
 def _docling_pages(path: Path) -> list[str]:
-    from docling_parse.pdf_parser import DoclingPdfParser
+    from docling_parse.pdf_parser import DoclingPdfParser  # type: ignore[import-not-found]
 
     document = DoclingPdfParser().load(path)
     return ["\n".join(cell.text for cell in page.textline_cells) for _, page in document.iterate_pages()]

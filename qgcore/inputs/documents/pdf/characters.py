@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 
 from qgcore.inputs.documents.blocks import HOLE
 
@@ -45,7 +45,7 @@ _SYMBOL_FONT = {
     )
 }
 # Many journals are set with these fonts of symbols, which name each one as the letter that has its code.
-_JOURNAL_FONTS = {
+_JOURNAL_FONTS: dict[str, Mapping[int, int | str]] = {
     **dict.fromkeys(("AdvP4C4E74", "AdvMathSymb"), str.maketrans("¼þðÞ½", "=+()[")),
     "AdvP4C4E51": str.maketrans(":;=", ".,/"),
     "AdvPS44A44B": str.maketrans("ed", "–—"),

@@ -100,7 +100,7 @@ class Flow:
         if ends_in_colon and others and others[0].kind == "label":
             others[0].kind = "figure"  # so that the sentence that leads into it is not joined to the next
         last_kind = ""
-        for box, after in zip(others, [*sequence[1:], None], strict=False):
+        for box, next_box in zip(others, [*sequence[1:], None], strict=False):
             if box.kind in _TEXTS:
                 yield self._text_block([box], "")
             elif box.kind == "term":
@@ -111,7 +111,7 @@ class Flow:
             elif box.kind == "heading":
                 if not (self._title or self._heading):
                     yield UNTITLED
-                self._open_section(box, after)
+                self._open_section(box, next_box)
                 yield Block("heading", self._heading, box.page)
             elif box.kind != last_kind:
                 yield Block(box.kind, page=box.page)

@@ -188,7 +188,7 @@ def _test_by_drawing(text: PageText, runs: list[TextRun], addresses: list[int], 
 
     is_scan = _is_scan(text, [word for word, _ in unseen], graphics)
     areas = [background[_pixels(_core(word, inset=0), scale)] for word, _ in unseen]
-    has_ink = [area.size > 0 and np.ptp(area) >= 2 * _MIN_CONTRAST for area in areas]
+    has_ink = [area.size > 0 and int(np.ptp(area)) >= 2 * _MIN_CONTRAST for area in areas]
     shows_print = 2 * has_ink.count(True) > len(has_ink)
     for (word, run), area, is_printed in zip(unseen, areas, has_ink, strict=True):
         is_dark = area.size > 0 and np.median(area) < _DARK

@@ -102,4 +102,4 @@ def test_a_document_past_its_limit_is_refused(read, monkeypatch):
 def test_a_small_compressed_file_may_not_unpack_to_a_huge_one(read, name):
     assert read(name, gzip.compress(FIRST.encode()))[0].text == FIRST
     with pytest.raises(InputError, match=f"{name}: has over 2,000,000 "):
-        read(name, gzip.compress(b"a\n\n" * 1_000_000))
+        read(name, gzip.compress(b"a b" * 1_000_000))
