@@ -30,7 +30,8 @@ from qgcore.storage import hub, parquet
 if TYPE_CHECKING:
     from qgcore.pairs.maker import PairMaker
 
-_TIMED_PARAGRAPHS = {"cpu": 48, "cuda": 2000}
+_TIMED_CANDIDATES = {"cpu": 192, "cuda": 8000}
+_LEAST_TIMED = 12  # paragraphs
 _TIMED_ON_A_SERVER = 12  # its requests may be paid for
 _PAID_FOR = ("requests", "tokens")  # groups of counts
 
@@ -105,9 +106,8 @@ def guess(job: Job, size: InputSize, models: Sequence[hub.ModelRef], device: str
     text_bytes = size.characters * _STORED_TEXT
     if not job.generation:
         return Estimate(size=size, bytes=round(size.paragraphs * text_bytes), reading_seconds=reading_seconds)
-    recipe = job.generation.recipe()
-    candidates = recipe.get("per_paragraph", Decoding.per_paragraph)
-    candidate_bytes = _CANDIDATE_BYTES + (_LABEL_BYTES if recipe.get("teacher") else 0)
+    candidates = _per_paragraph(job)
+    candidate_bytes = _CANDIDATE_BYTES + (_LABEL_BYTES if "teacher" in job.generation.scorers else 0)
     seconds = _SERVER_SECONDS if asks_a_server(job) else 0.0
     for model in models:
         weights = sum(file.stat().st_size // 4 for file in hub.fetch(model).glob("*.safetensors"))
@@ -152,7 +152,8 @@ def measure(job: Job, threads: int = 1) -> Estimate:
     started = time.perf_counter()
     maker = _load_models(job, threads) if job.runs_models else None
     loading_seconds = time.perf_counter() - started
-    count = _TIMED_PARAGRAPHS[maker.hardware.device.type if maker else "cpu"]
+    candidates = _TIMED_CANDIDATES[maker.hardware.device.type if maker else "cpu"]
+    count = max(_LEAST_TIMED, candidates // _per_paragraph(job))
     if asks_a_server(job):
         count = _TIMED_ON_A_SERVER
         log.warning("this dry run asks the server about a sample of %d paragraphs, which it may charge for", count)
@@ -182,6 +183,12 @@ def measure(job: Job, threads: int = 1) -> Estimate:
         spent=_spending(parts),
         basis=f"{read}, and {timed_count} paragraphs timed on {machine}",
     )
+
+
+def _per_paragraph(job: Job) -> int:
+    """Count a paragraph's candidates. Where they come with the input, the usual number stands in."""
+    assert job.generation
+    return job.generation.recipe().get("per_paragraph", Decoding.per_paragraph)
 
 
 def _load_models(job: Job, threads: int) -> "PairMaker":
