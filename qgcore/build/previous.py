@@ -60,6 +60,7 @@ def open_previous(url: str, recipe: Mapping[str, Any], *, force: bool = False) -
     if TEACHER.name in old and TEACHER.name not in new:
         log.warning("%s: its teacher's labels are left out; give --teacher to have them", folder)
     has_unscored = new["scores_malformed"] and not old["scores_malformed"]
+    has_unscored |= "skips_easy" in old and "skips_easy" not in new
     return Previous(
         url=folder,
         stamp=formats.digest(manifest["shards"]),

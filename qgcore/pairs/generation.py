@@ -36,6 +36,8 @@ class Generation:
         for name, model in self.scorers.items():
             version = table.scorers()[name].version
             recipe[name] = asdict(model) | ({"version": version} if version > 1 else {})
+        if self.selection.skips_easy:
+            recipe["skips_easy"] = True
         return recipe | {"scores_malformed": self.selection.scores_malformed}
 
     def downloads(self) -> list[hub.ModelRef]:
@@ -142,7 +144,7 @@ def _is_folder_model(recorded_name: str) -> bool:
 
 def writer_part(recipe: Recipe) -> dict[str, Any]:
     """Take the writer's own keys out of a recipe's `generation`."""
-    other_keys = (*table.scorers(), "scores_malformed", "fingerprint")
+    other_keys = (*table.scorers(), "scores_malformed", "skips_easy", "fingerprint")
     return {key: value for key, value in recipe.items() if key not in other_keys}
 
 

@@ -73,6 +73,17 @@ def test_labels_are_reused_until_the_teacher_changes(generate, rescore, labels_o
     assert labels_of("relabelled") != labels
 
 
+def test_what_is_too_easy_to_train_on_is_labelled_only_once_it_is_wanted(
+    generate, rescore, tiny_reader, tmp_path, rows_of
+):
+    generate("hard", "--for", "training", "--teacher", tiny_reader, "--filters", "easy", "--workers", 1)
+    easy = [row for row in rows_of(tmp_path / "hard", "rejected") if row["reason"] in ("easy", "unlikely_answer")]
+    assert (len(easy) > 0, any(row["teacher_spans"] for row in easy)) == (True, False)
+    rescore(tmp_path / "hard", "all", "--filters", "none")
+    labelled = {row["id"] for row in rows_of(tmp_path / "all", "pairs") if row["teacher_spans"]}
+    assert labelled >= {row["id"] for row in easy}
+
+
 def test_a_labelled_gold_file_keeps_every_question_and_answer(
     rescore, cli, write_jsonl, tiny_reader, tmp_path, rows_of
 ):

@@ -10,7 +10,7 @@ from qgcore.errors import InputError
 from qgcore.pairs.candidate import ANSWERABLE, Candidate
 from qgcore.pairs.filters import table
 from qgcore.pairs.filters.filter import Filter
-from qgcore.pairs.filters.wording import MALFORMED, malformed, unusable
+from qgcore.pairs.filters.wording import EASY, MALFORMED, malformed, unusable
 from qgcore.pairs.writer import StoredWriter
 
 _OPTIONS = ("unanswerable", "purpose", "keep_all")  # a recipe has these only where they are set
@@ -45,9 +45,16 @@ class Selection:
         """Whether malformed questions are scored too, because no filter rejects them first."""
         return MALFORMED.name not in self.filters
 
+    @property
+    def skips_easy(self) -> bool:
+        """Whether the questions that `easy` rejects go unscored. They are most of a teacher's work, for nothing."""
+        return bool(self.purpose) and EASY.name in self.filters
+
     def is_worth_scoring(self, candidate: Candidate) -> bool:
         """Tell whether some thresholds would keep a candidate. Scoring all those lets thresholds change for free."""
         if not candidate.has_answer or self._unusable(candidate):
+            return False
+        if self.skips_easy and EASY.reason(candidate, self.thresholds, ()):
             return False
         return self.scores_malformed or not malformed(candidate)
 
