@@ -56,7 +56,7 @@ def _progress(log: CommitLog, run: Run) -> dict[str, Any]:
     }
     failure = activity.read_failure(log)
     state = "running" if any(heartbeats.values()) else "stopped"
-    progress = {
+    progress: dict[str, Any] = {
         "corpus": log.folder,
         "state": "failed" if failure else state,
         "failure": failure and failure.message,

@@ -157,6 +157,12 @@ def test_a_corpus_that_is_not_built_yet_needs_only_its_size(cli, call, tiny_bert
     assert "give grid.pairs as numbers" in call("transfer", "--dry-run").error
 
 
+def test_a_rescoring_that_needs_no_model_is_estimated_without_one(cli, call, monkeypatch):
+    kept = call("generate").result["pairs"]["kept"]
+    monkeypatch.setattr("qgcore.pairs.maker.PairMaker.__init__", None)
+    assert cli("rescore", "out", "--output", "again", "--dry-run").result["pairs"] == kept
+
+
 def test_a_folder_with_no_job_is_named_as_such(cli, tmp_path):
     (tmp_path / "results.json").write_text("someone else's")
     for folder in (tmp_path, tmp_path / "absent", tmp_path / "results.json"):

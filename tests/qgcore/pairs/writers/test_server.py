@@ -144,7 +144,11 @@ def test_a_shard_is_large_enough_to_use_the_concurrency(cli, generate, server, t
 
 def test_a_dry_run_scales_the_tokens_of_a_few_requests(write, server, write_jsonl, texts, tmp_path):
     source = write_jsonl([{"text": f"{texts[0]} It is number {number}."} for number in range(30)], "more.jsonl")
-    found = write("out", "--dry-run", source=source).result
+    told = write("out", "--dry-run", "--token-budget", 10_000, source=source)
+    found = told.result
+    spent = {"requests": {"answered": 48}, "tokens": {"prompt": 4800, "completion": 336}}
+    assert (found["spent_by_this_dry_run"], "which it may charge for" in told.log) == (spent, True)
+    assert "needs about 12,840 tokens, so it would stop at token_budget" in told.log
     assert (found["requests"], found["tokens"]) == ({"answered": 120}, {"prompt": 12_000, "completion": 840})
     assert (len(server.asked), (tmp_path / "out").exists()) == (48, False)
 
