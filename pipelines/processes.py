@@ -26,6 +26,9 @@ from qgcore.progress import log
 
 _WORKER_THREAD = "run_worker"  # Beam's name for the thread that waits for a worker process
 
+# Beam takes its "in_memory" mode for one process, and would tell a program that calls pivotqa to choose another.
+logging.getLogger(FnApiRunner.__module__).addFilter(lambda record: "direct_running_mode" not in str(record.msg))
+
 
 def run_with_workers(run_graph: Callable[[FnApiRunner], None], gpu_shares: Sequence[tuple[str, float]]) -> None:
     """Call `run_graph` with a runner that starts worker processes, and raise at once on Ctrl-C or a worker's death.
