@@ -159,9 +159,12 @@ def measure(job: Job, threads: int = 1) -> Estimate:
         log.warning("this dry run asks the server about a sample of %d paragraphs, which it may charge for", count)
     parts: list[tuple[_Timed, int]] = []  # each with the number of paragraphs that it stands for
     if job.has_given_pairs:
+        given = given_candidates(job, sample.paragraphs)
         paragraphs = _spread(sample.paragraphs, count)
-        given = list(given_candidates(job, paragraphs).values())
-        parts.append((_time_scoring(job, maker, paragraphs, given), size.paragraphs))
+        timed = _time_scoring(job, maker, paragraphs, [given[id_] for id_ in paragraphs])
+        # Some paragraphs have one question and some have dozens, so the sample is weighed by its questions.
+        questions = size.paragraphs * sum(map(len, given.values())) / len(given)
+        parts.append((timed, round(len(paragraphs) * questions / len(timed.judged))))
     elif maker and job.can_write and size.new_paragraphs:
         parts.append((_time_new(job, maker, _spread(sample.paragraphs, count)), size.new_paragraphs))
     if job.previous and size.paragraphs > size.new_paragraphs:

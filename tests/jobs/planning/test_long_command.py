@@ -163,6 +163,17 @@ def test_a_rescoring_that_needs_no_model_is_estimated_without_one(cli, call, mon
     assert cli("rescore", "out", "--output", "again", "--dry-run").result["pairs"] == kept
 
 
+def test_a_gold_file_is_sized_by_its_questions(cli, write_jsonl, tmp_path):
+    contexts = [f"Mill {number} stood{' and stood' * number}." for number in range(96)]
+    rows = [
+        {"context": context, "question": f"What stood, for the time number {time}?", "answers": ["Mill"]}
+        for number, context in enumerate(contexts)
+        for time in range(1 if number % 2 else 9)  # the 48 that are timed have one question each
+    ]
+    told = cli("rescore", write_jsonl(rows), "--filters", "none", "--output", tmp_path / "out", "--dry-run")
+    assert told.result["pairs"] == len(rows)
+
+
 def test_a_folder_with_no_job_is_named_as_such(cli, tmp_path):
     (tmp_path / "results.json").write_text("someone else's")
     for folder in (tmp_path, tmp_path / "absent", tmp_path / "results.json"):
