@@ -75,5 +75,5 @@ def _to_label(logits: dict[Span, float], context: str) -> SoftLabel:
     penalized = np.array([logits[start, end] - _WORD_PENALTY * len(context[start:end].split()) for start, end in spans])
     weights = np.exp(penalized - penalized.max())
     probabilities = (weights / weights.sum()).astype(np.float32)  # as a corpus stores them
-    order = np.argsort(-weights, kind="stable")
-    return tuple(WeightedSpan(*spans[index], float(probabilities[index])) for index in order)
+    label = [WeightedSpan(*span, weight) for span, weight in zip(spans, probabilities.tolist(), strict=True)]
+    return tuple(sorted(label, key=lambda span: -span.probability))
