@@ -88,14 +88,14 @@ class PassageSearch:
             unread = {row: self._holding_answer(pair, may_use) for row, pair in enumerate(batch) if self._checks(pair)}
             while unread:
                 wanted = [(row, passage) for row in unread for passage in islice(unread[row], _RELEVANT_PER_ROUND)]
-                found = [
+                relevant_passages = [
                     (row, passage)
                     for (row, passage), reading in zip(wanted, self._read(batch, wanted), strict=True)
                     if _gives_answer(reading, batch[row])
                 ]
-                for row, passage in found:
+                for row, passage in relevant_passages:
                     relevant[row].append(self.index.ids[passage])
-                unread = {row: unread[row] for row, _ in found}
+                unread = {row: unread[row] for row, _ in relevant_passages}
             for pair, passage_ids in zip(batch, relevant, strict=True):
                 self._counters.add("also_relevant", "passages", len(passage_ids) - 1)
                 self._counters.add("also_relevant", "questions", int(len(passage_ids) > 1))

@@ -18,7 +18,7 @@ from qgcore.gate.vectors import Embedder, read_vectors
 from qgcore.metrics.classification import classification_scores
 from qgcore.progress import log
 from qgcore.runtime import devices
-from qgcore.runtime.model_folder import GATE, ModelFolder, public_name
+from qgcore.runtime.model_folder import GATE, ModelFolder
 from qgcore.storage import files, formats, hub
 from qgcore.storage.locations import base_name
 
@@ -73,7 +73,7 @@ def train_gate(
     if is_constant:
         log.warning("this gate gives every query the same score; search its settings with --trials, or add labels")
 
-    names = {"encoder": public_name(settings.encoder), "vectors": settings.vectors and base_name(settings.vectors)}
+    names = {"encoder": hub.public_name(settings.encoder), "vectors": settings.vectors and base_name(settings.vectors)}
     summary = {
         "labels": base_name(labels),
         "query_corpus": base_name(corpus or labels),

@@ -7,7 +7,7 @@ from typing import Any
 from qgcore.errors import InputError
 from qgcore.pivot.settings import ModelShape
 from qgcore.runtime.model_folder import GENERATOR
-from qgcore.storage import files, formats, hub, locations, text_files
+from qgcore.storage import files, formats, hub, text_files
 
 FORMAT_VERSION = 1
 METADATA = GENERATOR.metadata
@@ -47,11 +47,8 @@ def folder_of(model: str) -> str:
 
 
 def public_name(model: str) -> str:
-    """Name a model without giving away a local path or a URL's secret. A local folder becomes "./NAME"."""
-    if is_shipped(model) or not hub.is_folder(model):
-        return model
-    url = files.absolute(model)
-    return locations.redact(url) if "://" in url else f"./{locations.base_name(url)}"
+    """Name a generator or its backbone as `hub.public_name` does. A shipped one keeps its name."""
+    return model if is_shipped(model) else hub.public_name(model)
 
 
 def write_metadata(folder: str, metadata: ModelMetadata) -> None:

@@ -24,8 +24,8 @@ from qgcore.reader.teacher import load_teacher
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, devices
 from qgcore.runtime.checkpoint import random_states
-from qgcore.runtime.fast_encoder import tune_for_training
 from qgcore.runtime.lora import add_lora, merge_lora
+from qgcore.runtime.packed_training import tune_for_training
 from qgcore.runtime.training import FastDropout, set_learning_rate
 from qgcore.storage import hub
 

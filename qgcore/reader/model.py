@@ -16,7 +16,7 @@ from qgcore.reader.windows import Window, collate, make_windows
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import READING, load_encoder, load_for_inference
 from qgcore.runtime.inference_encoder import first_position
-from qgcore.runtime.model_folder import READER, public_name
+from qgcore.runtime.model_folder import READER
 from qgcore.storage import files, formats, hub, text_files
 
 FORMAT_VERSION = 1
@@ -119,13 +119,13 @@ class Reader:
 
 
 def without_paths(training: dict[str, Any]) -> dict[str, Any]:
-    """Copy a summary of training, with each model that is a folder named by its last part alone."""
+    """Copy a summary of training, with each model under its public name."""
     public = dict(training)
     for key, value in training.items():
         if isinstance(value, dict):
             public[key] = without_paths(value)
         elif key in ("name", "model", "teacher") and value:
-            public[key] = public_name(value)
+            public[key] = hub.public_name(value)
     return public
 
 

@@ -10,8 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from qgcore.errors import InputError
-from qgcore.storage import files, formats, hub, outputs, text_files
-from qgcore.storage.locations import base_name
+from qgcore.storage import files, formats, outputs, text_files
 
 _STAGING = ".new-model"
 _STAGED_NAMES = ".names.json"  # written once the staged model is complete
@@ -186,11 +185,6 @@ def checkpoint_state(url: str) -> dict[str, Any]:
         return dict(json.loads(header["__metadata__"]["state"]))
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return {}
-
-
-def public_name(model: str) -> str:
-    """Name a model in saved metadata, which may be published: a folder by its last part, without path or secret."""
-    return base_name(files.absolute(model)) if hub.is_folder(model) else model
 
 
 def _changed_setting(training: dict[str, Any], run: dict[str, Any]) -> str:

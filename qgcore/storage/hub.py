@@ -10,7 +10,9 @@ import huggingface_hub as hf  # it loads its parts only when they are used
 from huggingface_hub import constants
 
 from qgcore.errors import InputError
+from qgcore.redaction import redact
 from qgcore.storage import files
+from qgcore.storage.locations import base_name
 from qgcore.storage.retries import http_status, retried
 
 SHIPPED_NAME = "shipped"  # stands for the model of its kind that comes with the package
@@ -41,6 +43,14 @@ class ModelRef:
 def is_folder(name: str) -> bool:
     """Tell whether a model's name is a folder's, and not a hub repository's."""
     return "://" in name or name.startswith((".", "/", "~")) or files.is_folder(name)
+
+
+def public_name(name: str) -> str:
+    """Name a model in metadata that may be published, with no local path or secret. A local folder becomes "./NAME"."""
+    if not is_folder(name):
+        return name
+    url = files.absolute(name)
+    return redact(url) if "://" in url else f"./{base_name(url)}"
 
 
 def pin(name: str, usual_revision: str | None = None) -> ModelRef:

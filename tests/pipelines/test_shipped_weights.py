@@ -28,7 +28,7 @@ def test_previous_keeps_the_earlier_questions_and_says_so(generate, upgrade, tmp
     generate("old", *UNNAMED)
     upgrade()
     done = generate("new", *UNNAMED, "--previous", tmp_path / "old", "--max-new-paragraphs", 0)
-    assert (done.status, "another release's generator wrote its questions" in done.log) == (0, True)
+    assert (done.status, "another release wrote its questions" in done.log) == (0, True)
     assert rows_of(tmp_path / "new", "pairs") == rows_of(tmp_path / "old", "pairs")
     earlier = manifest(tmp_path / "old")["recipe"]["generation"]["fingerprint"]
     assert manifest(tmp_path / "new")["previous"]["other_recipes"] == [earlier]

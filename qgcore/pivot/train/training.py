@@ -24,6 +24,7 @@ from qgcore.pivot.train.losses import PIVOT_SHARE
 from qgcore.progress import log
 from qgcore.runtime import devices
 from qgcore.runtime.checkpoint import read_tensors
+from qgcore.runtime.encoders import read_tokenizer
 from qgcore.runtime.model_folder import GENERATOR, ModelFolder
 from qgcore.storage import files, formats, hub, locations
 
@@ -267,7 +268,7 @@ def _make_paper_model(
     # Releases before 0.3 saved it beside the checkpoint.
     saved = [url for url in (f"{folder.staging}/{VOCABULARY}", f"{folder.url}/{VOCABULARY}") if files.exists(url)]
     if folder.resumes and saved:
-        tokenizer = backbones.read_tokenizer(saved[0])
+        tokenizer = read_tokenizer(saved[0])
     else:
         log.info("training a vocabulary")
         tokenizer = backbones.train_vocabulary(texts, settings.vocabulary)

@@ -12,7 +12,6 @@ from qgcore.reader.settings import DEFAULT_READER, DEFAULT_VERIFIER
 from qgcore.runtime import onednn
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import EMBEDDING, READING, load_encoder, load_for_inference
-from qgcore.runtime.fast_encoder import tune_for_training
 from qgcore.runtime.inference_encoder import (
     InferenceEncoder,
     attend_packed,
@@ -20,6 +19,7 @@ from qgcore.runtime.inference_encoder import (
     read_config,
     with_berts_names,
 )
+from qgcore.runtime.packed_training import tune_for_training
 from qgcore.storage import hub
 
 CPU = Hardware(torch.device("cpu"), torch.float32)

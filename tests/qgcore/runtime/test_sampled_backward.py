@@ -4,7 +4,7 @@ from transformers import AutoConfig, AutoModel
 
 from qgcore.runtime import sampled_backward
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.fast_encoder import tune_for_training
+from qgcore.runtime.packed_training import tune_for_training
 from qgcore.runtime.sampled_backward import Attention, sample_rows
 from qgcore.runtime.training import dropout_mask
 

@@ -142,13 +142,13 @@ def restore_double_f(text: str) -> str:
     """Mend words such as "ef ect", in which a font names the ligature "ff" as one letter and leaves a gap."""
     from simplemma import is_known
 
-    def mend(broken: re.Match[str]) -> str:
+    def repair(broken: re.Match[str]) -> str:
         word = f"{broken[1]}f{broken[2]}"
         if not is_known(word.lower(), lang="en"):
             return broken[0]
         return broken[0] if all(is_known(part.lower(), lang="en") for part in broken.groups()) else word
 
-    return _BROKEN_AT_F.sub(mend, text)
+    return _BROKEN_AT_F.sub(repair, text)
 
 
 def superscript(raised: str, before: str, after: str, is_math: bool) -> str:

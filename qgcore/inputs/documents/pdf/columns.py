@@ -109,15 +109,15 @@ def remove_line_numbers(rows: list[Row]) -> int:
         numbered = [row for row in rows if row and row[end].text.isdecimal() and len(row[end].text) <= 4]
         series: list[list[Row]] = []
         for row in sorted(numbered, key=lambda row: row[end].baseline):
-            earlier = next((each for each in series[-8:] if _is_next_number(each[-1][end], row[end])), None)
+            earlier = next((run for run in series[-8:] if _is_next_number(run[-1][end], row[end])), None)
             if earlier:
                 earlier.append(row)
             else:
                 series.append([row])
-        counting = [each for each in series if _counts_lines([row[end] for row in each], rows)]
-        for each in counting:
-            count += len(each)
-            for row in each:
+        counting = [run for run in series if _counts_lines([row[end] for row in run], rows)]
+        for run in counting:
+            count += len(run)
+            for row in run:
                 del row[end]
     return count
 

@@ -55,7 +55,7 @@ def _with_pictures(row: Row, pictures: list[Rectangle]) -> Row:
     for before, word in pairwise(row):
         gap = word.left - before.right
         is_in_sentence = before.text[-1].islower() or before.text[-1] in ",(>" or word.text[0].islower()
-        if gap > _TAB * word.size and is_in_sentence and any(_fills_gap(each, before, word) for each in pictures):
+        if gap > _TAB * word.size and is_in_sentence and any(_fills_gap(picture, before, word) for picture in pictures):
             if word.text.startswith("("):
                 before.right = word.left - word.size / 3
             else:
