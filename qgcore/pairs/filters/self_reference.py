@@ -113,9 +113,7 @@ def _self_reference(candidate: Candidate, _kept: Sequence[Candidate]) -> str | N
 
 SELF_REFERENCE = Filter(
     "self_reference",
-    {
-        "self_reference": "The pair is about the document itself, such as a figure or a heading, and not about its subject"
-    },
+    {"self_reference": "The pair is about the document itself, such as a figure or a heading"},
     check=_self_reference,
     by_default=True,
 )
