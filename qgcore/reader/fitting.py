@@ -35,7 +35,7 @@ CHECKPOINT_SECONDS = 120.0
 _MEAN_STEPS = 20
 _POOL_BATCHES = 64  # questions are sorted by length within pools of this many batches, so that little is padding
 # On a CPU, the activations of more would fall out of the cache, and be mapped afresh from the system at every use.
-_TOKENS_AT_ONCE = {"cpu float32": 1024, "cpu bfloat16": 2048, "cuda float32": 12_288, "cuda bfloat16": 12_288}
+_TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 2048, "cuda float32": 12_288, "cuda bfloat16": 12_288}
 _SURVEYED_AT_ONCE = 4096
 
 # Peak rates by layers * width ** 2, for MiniLM-L6, BERT-base and BERT-large. Other sizes are interpolated.
@@ -208,7 +208,7 @@ def _run_steps(
             raise
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimizer.step()
-        optimizer.zero_grad(set_to_none=hardware.device.type != "cpu")  # else the system maps them afresh
+        optimizer.zero_grad()
 
         mean_loss = state.loss + (loss - state.loss) / min(state.step + 1, _MEAN_STEPS)
         state = _StageState(state.step + 1, state.seen + len(batch), time.monotonic() - started, mean_loss)

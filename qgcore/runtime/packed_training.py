@@ -11,14 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.activations import GELUActivation
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions as EncoderOutput
 
-from qgcore.runtime import sampled_backward
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.inference_encoder import PLAIN_MODELS, attention_weights
-from qgcore.runtime.training import dropout, dropout_mask
+from qgcore.runtime.training import dropout
 
 _ATTENTION_NAME = "pivotqa_packed"
 _TOKEN_MULTIPLE = 64  # oneDNN compiles a kernel for each new shape, which costs as much as running it
@@ -96,40 +94,23 @@ def _run_packed(network: Any, hardware: Hardware, hidden_states: Tensor, attenti
     drop = partial(dropout, training=network.training)
     weights_rate, attention_rate, output_rate = _dropout_rates(network.config)
     heads = network.config.num_attention_heads
-    is_sampled = network.training  # adapters train in evaluation mode, and have products of their own
-
-    def project(layer: Any, x: Tensor) -> Tensor:
-        return sampled_backward.linear(layer, x) if is_sampled else layer(x)
-
-    def feed_forward(layer: _LayerParts, x: Tensor) -> Tensor:
-        if is_sampled and isinstance(layer.activation, GELUActivation):
-            return sampled_backward.feed_forward(layer.up, layer.down, x)
-        return project(layer.down, layer.activation(project(layer.up, x)))
 
     def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         """Compute self-attention for one sequence. Each argument is [tokens, width]."""
         query, key, value = (x.unflatten(1, (heads, -1)).transpose(0, 1) for x in (query, key, value))
-        if is_sampled:
-            _, tokens, head_width = query.shape
-            mask = dropout_mask((heads, tokens, tokens), weights_rate, query.dtype)
-            attended = sampled_backward.Attention.apply(query * head_width**-0.5, key, value, mask)
-        else:
-            attended = attention_weights(query, key) @ value
-        return attended.transpose(0, 1).flatten(1)
+        return (drop(attention_weights(query, key), weights_rate) @ value).transpose(0, 1).flatten(1)
 
     mask = attention_mask.bool()
     lengths = mask.sum(1).tolist()
     tokens = sum(lengths)
-    filler = -tokens % _TOKEN_MULTIPLE if hardware.dtype == torch.bfloat16 or not is_sampled else 0
-    if filler:  # these extra tokens attend only to each other
-        lengths.append(filler)
+    filler = -tokens % _TOKEN_MULTIPLE  # these extra tokens attend only to each other
     x = F.pad(hidden_states[mask].to(hardware.dtype), (0, 0, 0, filler))
     with hardware.autocast():
         for layer in _layer_parts(network):
-            queries, keys, values = (project(projection, x).split(lengths) for projection in layer.qkv)
+            queries, keys, values = (projection(x).split([*lengths, filler]) for projection in layer.qkv)
             attended = torch.cat(list(map(attend, queries, keys, values)))
-            x = layer.attention_norm(drop(project(layer.out, attended), attention_rate) + x)
-            x = layer.output_norm(drop(feed_forward(layer, x), output_rate) + x)
+            x = layer.attention_norm(drop(layer.out(attended), attention_rate) + x)
+            x = layer.output_norm(drop(layer.down(layer.activation(layer.up(x))), output_rate) + x)
     states = torch.zeros_like(hidden_states).index_put((mask,), x[:tokens].to(hidden_states.dtype))
     return EncoderOutput(last_hidden_state=states)
 

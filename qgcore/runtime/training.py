@@ -1,7 +1,6 @@
 """What the generator's and the reader's training loops share: the learning-rate schedule, and fast dropout."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,22 +20,17 @@ def set_learning_rate(optimizer: torch.optim.Optimizer, progress: float, warmup:
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """Apply dropout, seeded by torch's generator."""
+    """Apply dropout, seeded by torch's generator.
+
+    On a CPU, torch's own dropout draws its random numbers one at a time. This draws 16 bits an element, all at once.
+    """
     if not (input.is_cpu and training and 0 < p < 1):
         return F.dropout(input, p, training, inplace)
-    return input * dropout_mask(input.shape, p, input.dtype)
-
-
-def dropout_mask(shape: Sequence[int], p: float, dtype: torch.dtype) -> Tensor:
-    """Draw dropout's factors on the CPU: 0 with probability `p`, and otherwise 1 / (1 - p).
-
-    torch's own dropout draws its random numbers one at a time there. This draws 16 bits an element, all at once.
-    """
-    size = math.prod(shape)
     seed = int(torch.randint(1 << 62, ()))
-    bits = np.random.SFC64(seed).random_raw(size // 4 + 1)
-    keep = bits.view(np.uint16)[:size] >= round(p * _RANDOM_LEVELS)
-    return torch.from_numpy(keep.view(np.uint8)).view(*shape).to(dtype).mul_(1 / (1 - p))
+    bits = np.random.SFC64(seed).random_raw(input.numel() // 4 + 1)
+    keep = bits.view(np.uint16)[: input.numel()] >= round(p * _RANDOM_LEVELS)
+    mask = torch.from_numpy(keep.view(np.uint8)).view(input.shape).to(input.dtype)
+    return input * mask.mul_(1 / (1 - p))
 
 
 class FastDropout(TorchFunctionMode):
