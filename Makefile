@@ -37,7 +37,7 @@ bench: .venv/installed-bench
 
 # It makes no venv, since a GPU machine's own Python has the torch that suits its driver.
 GPU_PYTHON ?= $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON))
-GPU_NEEDS := click fsspec httpx jinja2 pyarrow pydantic pytest regex sentencepiece sentencex tenacity
+GPU_NEEDS := click fsspec httpx jinja2 py3langid pyarrow pydantic pytest regex sentencepiece sentencex tenacity
 
 gpu: export PYTHONPATH := $(CURDIR)/.gpu-packages$(if $(PYTHONPATH),:$(PYTHONPATH))
 gpu:
