@@ -80,11 +80,6 @@ def require_claimable(job: Job) -> None:
     _choose_action(identity.with_checksums(job), overwrite=False)
 
 
-def holds_corpus_of(job: Job) -> bool:
-    """Tell whether the job's folder holds its finished corpus."""
-    return is_finished(job.output) and not identity.difference(read_manifest(job.output), identity.with_checksums(job))
-
-
 def _choose_action(job: Job, *, overwrite: bool) -> tuple[_Action, Run | None]:
     """Decide what a launch does with what its folder holds, and return the folder's run record with that."""
     # In this order, since a run that starts meanwhile writes its record before any other file.
