@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 import regex  # its \w, unlike re's, takes in combining marks
@@ -15,6 +16,7 @@ MAX_NAME_CHARACTERS = 300  # of the line that opens a passage with its title and
 
 # "U.S.", "$1,200.50", "45%" and "10:30" are each one word.
 _WORD = regex.compile(r"(?:\p{Lu}\.){2,}|[$£€¥]?\w+(?:(?<=\d)[.,:]\d\w*)*%?")
+_UNSPACED_SENTENCE_END = regex.compile("[。！？]+[”」』）]*")  # `sentence_starts` splits only at white space
 _WRAPPED_LINE = regex.compile(r"[^\s.!?…:;\"'”’)][ \t]*+\r?\n\S")
 _PARAGRAPH_BREAK = regex.compile(r"(?:[.!?…。！？\"”]|\n)[ \t\r]*+\n\s*+")
 
@@ -79,6 +81,13 @@ def sentence_starts(text: str) -> list[int]:
     if first_line.strip() and len(first_line) <= MAX_NAME_CHARACTERS and body and not _WRAPPED_LINE.search(body):
         return _starts_by_chunks(first_line) + [len(text) - len(body) + start for start in _starts_by_chunks(body)]
     return _starts_by_chunks(text)
+
+
+@lru_cache(maxsize=2048)  # a GPU's batch of paragraphs, each of which is split for several candidates
+def sentence_bounds(text: str) -> tuple[int, ...]:
+    """Return the offset of each sentence, and the text's length. Sentences of scripts without spaces count too."""
+    unspaced_ends = (end.end() for end in _UNSPACED_SENTENCE_END.finditer(text))
+    return tuple(sorted({*sentence_starts(text), *unspaced_ends, len(text)}))
 
 
 def _starts_by_chunks(text: str) -> list[int]:

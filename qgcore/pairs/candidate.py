@@ -1,16 +1,14 @@
 """The one record that passes through writing, scoring and filtering."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any, Self
 
 from qgcore.corpus import ids, teacher_spans
 from qgcore.corpus.teacher_spans import SoftLabel
 from qgcore.paragraph import Paragraph, Span
-from qgcore.text import MAX_ANSWER_CHARACTERS, sentence_starts
+from qgcore.text import MAX_ANSWER_CHARACTERS, sentence_bounds
 
 CUT_OFF = "cut_off"
 ANSWERABLE = "answerable"
@@ -30,8 +28,6 @@ FAULTS = {
     LONG_ANSWER: f"The answer that the writer's server chose has over {MAX_ANSWER_CHARACTERS} characters",
     NO_WORD: "The given answer has no word that the generator can point to",
 }
-
-_UNSPACED_SENTENCE_END = re.compile("[。！？]+[”」』）]*")  # `sentence_starts` splits only at white space
 
 
 @dataclass(slots=True)
@@ -66,7 +62,7 @@ class Candidate:
     @property
     def sentence_span(self) -> Span:
         """The span of the sentence that holds the answer, or of all the sentences that it touches."""
-        bounds = _sentence_bounds(self.paragraph.text)
+        bounds = sentence_bounds(self.paragraph.text)
         return bounds[bisect_right(bounds, self.start) - 1], bounds[bisect_left(bounds, self.end)]
 
     def with_scores(self, **scores: float) -> Self:
@@ -112,9 +108,3 @@ class Candidate:
             teacher_spans.COLUMN: teacher_spans.to_cell(self.teacher_spans),
         }
         return row | {"reason": self.reason} if self.reason else row
-
-
-@lru_cache(maxsize=2048)  # a GPU's batch of paragraphs, each of which is split for several candidates
-def _sentence_bounds(text: str) -> tuple[int, ...]:
-    unspaced_ends = (end.end() for end in _UNSPACED_SENTENCE_END.finditer(text))
-    return tuple(sorted({*sentence_starts(text), *unspaced_ends, len(text)}))

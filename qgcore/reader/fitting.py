@@ -20,6 +20,7 @@ from qgcore.reader.labels import LabelledWindow, cross_entropy, label_windows
 from qgcore.reader.leakage import TrainingText
 from qgcore.reader.model import Reader
 from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, ReaderSettings, ReadingSettings, Windowing
+from qgcore.reader.shortening import shorten, shortened_steps
 from qgcore.reader.teacher import load_teacher
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, devices
@@ -35,7 +36,7 @@ CHECKPOINT_SECONDS = 120.0
 _MEAN_STEPS = 20
 _POOL_BATCHES = 64  # questions are sorted by length within pools of this many batches, so that little is padding
 # On a CPU, the activations of more would fall out of the cache, and be mapped afresh from the system at every use.
-_TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 2048, "cuda float32": 12_288, "cuda bfloat16": 12_288}
+_TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 4096, "cuda float32": 12_288, "cuda bfloat16": 12_288}
 _SURVEYED_AT_ONCE = 4096
 
 # Peak rates by layers * width ** 2, for MiniLM-L6, BERT-base and BERT-large. Other sizes are interpolated.
@@ -54,8 +55,6 @@ def load_for_training(source: hub.ModelRef, hardware: devices.Hardware, seed: in
     if not reader.was_trained:  # its training answers will raise this
         reader.windowing = replace(reader.windowing, answer_tokens=Windowing.answer_tokens)
     tune_for_training(reader.network, hardware)
-    # Else every part of a step would fill, and then add up, a gradient for the whole vocabulary.
-    reader.network.get_input_embeddings().sparse = hardware.device.type == "cpu"
     return reader
 
 
@@ -190,6 +189,8 @@ def _run_steps(
     if stored:
         log.info("resuming at step %d", state.step)
 
+    # The word embeddings are half of a small model's weights, and a step uses only a few hundred of their rows.
+    learning = [weight for weight in weights if weight is not reader.network.get_input_embeddings().weight]
     total = sum(count for _, count in parts)
     steps = settings.steps(total)
     rng = random.Random(settings.seed)
@@ -201,12 +202,17 @@ def _run_steps(
         set_learning_rate(optimizer, (state.step + 0.5) / steps, WARMUP)
         random_before = random_states(hardware.device)
         try:
-            loss = _backward(reader, label_windows(batch, teacher), hardware)
+            windows = label_windows(batch, teacher)
+            if state.step < shortened_steps(steps):
+                contexts = [example.question.context for example, own_windows in batch for _ in own_windows]
+                step_rng = random.Random(f"{settings.seed}:{state.step}")
+                windows = [shorten(*item, step_rng) for item in zip(windows, contexts, strict=True)]
+            loss = _backward(reader, windows, learning, hardware)
         except KeyboardInterrupt:  # nearly all of the time is spent here, where the last step's state is still whole
             if checkpoints and state.seconds > last_saved:
                 checkpoints.save(reader, state.to_json(), optimizer, random_before)
             raise
-        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        torch.nn.utils.clip_grad_norm_(learning, 1.0)
         optimizer.step()
         optimizer.zero_grad()
 
@@ -254,7 +260,9 @@ def _with_windows(reader: Reader, examples: Sequence[Example]) -> list[tuple[Exa
     return list(zip(examples, windows, strict=True))
 
 
-def _backward(reader: Reader, batch: list[LabelledWindow], hardware: devices.Hardware) -> Tensor:
+def _backward(
+    reader: Reader, batch: list[LabelledWindow], weights: Sequence[Tensor], hardware: devices.Hardware
+) -> Tensor:
     """Accumulate a batch's gradient in parts, so that memory grows with neither `batch_size` nor the contexts."""
     total = torch.zeros((), device=hardware.device)
     lengths = [len(window.tokens) for window, _ in batch]
@@ -263,9 +271,6 @@ def _backward(reader: Reader, batch: list[LabelledWindow], hardware: devices.Har
         with hardware.autocast(), FastDropout() if hardware.device.type == "cpu" else nullcontext():
             logits = torch.stack(reader.logits([window for window, _ in part]), dim=2)
         loss = cross_entropy(logits, part) / len(batch)
-        loss.backward()
+        loss.backward(inputs=weights)
         total += loss.detach()
-    for weight in reader.network.parameters():
-        if weight.grad is not None:
-            weight.grad = weight.grad.to_dense()  # as AdamW needs it
     return total

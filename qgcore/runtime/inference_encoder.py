@@ -5,6 +5,7 @@ end, so no work goes into padding and each sequence's attention fits the cache. 
 need not wait for their lengths.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import SimpleNamespace
@@ -20,6 +21,7 @@ from qgcore.runtime.fast_linear import fast_linear
 # Their attention is a plain softmax of dot products. Others, such as DeBERTa, need transformers' layers.
 PLAIN_MODELS = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
 
+_BFLOAT16_LENGTH_MULTIPLE = 16  # oneDNN compiles a kernel for each new shape, which takes far longer than running it
 _ACTIVATIONS = {"gelu": "exact_gelu", "gelu_new": "gelu", "gelu_pytorch_tanh": "gelu", "relu": "relu", "silu": "silu"}
 _DEFAULT_SETTINGS = {"layer_norm_eps": 1e-12, "type_vocab_size": 2, "pad_token_id": 1, "id2label": {}}
 # DistilBERT's names for its settings and modules, and the oldest checkpoints' for a norm's tensors, as BERT has them.
@@ -188,8 +190,12 @@ def attend_packed(lengths: list[int], heads: int, qkv: Tensor) -> Tensor:
     """Compute self-attention within each packed sequence, from [all tokens, 3 × width] to [all tokens, width]."""
     outputs = []
     for sequence in qkv.unflatten(1, (3, heads, -1)).split(lengths):
-        query, key, value = sequence.permute(1, 2, 0, 3)  # each [heads, tokens, head width]
-        outputs.append((attention_weights(query, key) @ value).transpose(0, 1))
+        length = len(sequence)
+        padding = -length % _BFLOAT16_LENGTH_MULTIPLE if qkv.dtype == torch.bfloat16 else 0
+        query, key, value = F.pad(sequence.permute(1, 2, 0, 3), (0, 0, 0, padding))  # each [heads, tokens, head width]
+        bias = F.pad(qkv.new_zeros(length), (0, padding), value=-math.inf)
+        weights = bias.baddbmm(query, key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1)
+        outputs.append((weights @ value)[:, :length].transpose(0, 1))
     return torch.cat(outputs).flatten(1)
 
 
@@ -197,8 +203,3 @@ def attend_padded(mask: Tensor, heads: int, qkv: Tensor) -> Tensor:
     """Compute self-attention, from [sequences, tokens, 3 × width] to [sequences, tokens, width]."""
     query, key, value = qkv.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4).unbind()
     return F.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
-
-
-def attention_weights(query: Tensor, key: Tensor) -> Tensor:
-    """Compute the softmax of scaled dot products, [heads, tokens, tokens]."""
-    return ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1)

@@ -38,9 +38,14 @@ INT8_LEVELS = 127  # steps on each side of zero
 ZERO_POINT = 128  # the unsigned byte that stands for zero
 _TYPICAL_ROWS = 256  # a hint for the layout of the weights
 
-# oneDNN and torch each keep the kernels of the last 1,024 shapes. Every batch brings new ones, which add up to 500 MB.
-for _capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_capacity, "128")
+
+def _limit_kernel_caches() -> None:
+    """Keep fewer compiled kernels than the usual 1,024, which add up to 500 MB. It must come before the first kernel.
+
+    Only inference does so. Training meets the same few hundred shapes again and again, and is slower without them.
+    """
+    for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(capacity, "128")
 
 
 def cpu_features() -> set[str]:
@@ -55,6 +60,7 @@ def has_bfloat16() -> bool:
 
 def pack_weight(weight: Tensor) -> Tensor:
     """Lay a weight matrix out for `linear`."""
+    _limit_kernel_caches()
     return torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
 
 
@@ -83,6 +89,7 @@ def has_linear(dtype: torch.dtype, activation: str) -> bool:
 
 def pack_int8_weight(weight: Tensor, scales: Tensor) -> tuple[Any, ...]:
     """Lay an int8 weight matrix out for `int8_linear`. Each of its rows has a scale."""
+    _limit_kernel_caches()
     packed = torch.ops.onednn.qlinear_prepack(weight, [_TYPICAL_ROWS, weight.shape[1]])
     return packed, scales, torch.zeros(len(weight), dtype=torch.long)
 

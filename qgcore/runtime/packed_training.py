@@ -1,9 +1,10 @@
 """Faster training of transformers' BERT-style encoders on a CPU.
 
 A batch's sequences are packed end to end, so no work goes into padding and each sequence's attention fits the cache.
-The model then needs an `attention_mask`. In training mode, its backward pass takes only a sample of the tokens.
+The model then needs an `attention_mask`. The attention weights get no dropout, which would cost as much as attention.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions as EncoderOutput
 
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.inference_encoder import PLAIN_MODELS, attention_weights
+from qgcore.runtime.inference_encoder import PLAIN_MODELS, attend_packed
 from qgcore.runtime.training import dropout
 
 _ATTENTION_NAME = "pivotqa_packed"
@@ -92,14 +93,8 @@ def use_packed_training(network: Any, hardware: Hardware) -> None:
 
 def _run_packed(network: Any, hardware: Hardware, hidden_states: Tensor, attention_mask: Tensor, **_: Any) -> Any:
     drop = partial(dropout, training=network.training)
-    weights_rate, attention_rate, output_rate = _dropout_rates(network.config)
+    attention_rate, output_rate = _dropout_rates(network.config)
     heads = network.config.num_attention_heads
-
-    def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """Compute self-attention for one sequence. Each argument is [tokens, width]."""
-        query, key, value = (x.unflatten(1, (heads, -1)).transpose(0, 1) for x in (query, key, value))
-        return (drop(attention_weights(query, key), weights_rate) @ value).transpose(0, 1).flatten(1)
-
     mask = attention_mask.bool()
     lengths = mask.sum(1).tolist()
     tokens = sum(lengths)
@@ -107,16 +102,24 @@ def _run_packed(network: Any, hardware: Hardware, hidden_states: Tensor, attenti
     x = F.pad(hidden_states[mask].to(hardware.dtype), (0, 0, 0, filler))
     with hardware.autocast():
         for layer in _layer_parts(network):
-            queries, keys, values = (projection(x).split([*lengths, filler]) for projection in layer.qkv)
-            attended = torch.cat(list(map(attend, queries, keys, values)))
+            qkv = _project_together(layer.qkv, x)
+            attended = attend_packed([*lengths, filler], heads, qkv)
             x = layer.attention_norm(drop(layer.out(attended), attention_rate) + x)
             x = layer.output_norm(drop(layer.down(layer.activation(layer.up(x))), output_rate) + x)
     states = torch.zeros_like(hidden_states).index_put((mask,), x[:tokens].to(hidden_states.dtype))
     return EncoderOutput(last_hidden_state=states)
 
 
-def _dropout_rates(config: Any) -> tuple[float, float, float]:
-    """Return the dropout rates of the attention weights, of the attention's output, and of the layer's output."""
+def _project_together(projections: Sequence[Any], x: Tensor) -> Tensor:
+    """Apply several linear layers to one input, and join their outputs. Plain layers share one product."""
+    if not all(isinstance(projection, nn.Linear) for projection in projections):
+        return torch.cat([projection(x) for projection in projections], dim=1)
+    weight = torch.cat([projection.weight for projection in projections])
+    return F.linear(x, weight, torch.cat([projection.bias for projection in projections]))
+
+
+def _dropout_rates(config: Any) -> tuple[float, float]:
+    """Return the dropout rates of the attention's output and of the layer's output."""
     if config.model_type == "distilbert":
-        return config.attention_dropout, 0.0, config.dropout
-    return config.attention_probs_dropout_prob, config.hidden_dropout_prob, config.hidden_dropout_prob
+        return 0.0, config.dropout
+    return config.hidden_dropout_prob, config.hidden_dropout_prob

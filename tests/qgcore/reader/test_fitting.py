@@ -48,18 +48,25 @@ def test_fixed_weights_in_int8_give_nearly_the_exact_gradient(adapted):
     assert torch.cosine_similarity(gradient(CPU), gradient(replace(CPU, int8=True)), dim=0) > 0.98
 
 
-def test_a_steps_gradient_depends_neither_on_its_parts_nor_on_sparseness(tiny_bert, questions, monkeypatch):
-    def gradient(tokens_at_once, sparse):
+def test_a_steps_gradient_does_not_depend_on_its_parts(tiny_bert, questions, monkeypatch):
+    def gradient(tokens_at_once):
         monkeypatch.setitem(fitting._TOKENS_AT_ONCE, str(CPU), tokens_at_once)
         reader = fitting.load_for_training(hub.pin(tiny_bert), CPU, seed=0)
         batch = questions[::6]
-        reader.network.eval()  # no dropout
-        reader.network.get_input_embeddings().sparse = sparse
+        weights = list(reader.network.eval().parameters())  # no dropout
         windows = reader.make_windows([(question.text, question.context) for question in batch])
-        loss = fitting._backward(reader, [(w, own_label(batch[w.pair_index])) for w in windows], CPU)
-        return loss, [weight.grad for weight in reader.network.parameters()]
+        loss = fitting._backward(reader, [(w, own_label(batch[w.pair_index])) for w in windows], weights, CPU)
+        return loss, [weight.grad for weight in weights]
 
-    torch.testing.assert_close(gradient(1, sparse=True), gradient(100_000, sparse=False), atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(gradient(1), gradient(100_000), atol=1e-5, rtol=1e-4)
+
+
+def test_every_weight_learns_but_the_word_embeddings(tiny_bert, tiny_reader):
+    before, after = (
+        fitting.load_for_training(hub.pin(model), CPU, seed=0).network for model in (tiny_bert, tiny_reader)
+    )
+    unchanged = [name for name, weight in after.named_parameters() if weight.equal(before.get_parameter(name))]
+    assert unchanged == ["bert.embeddings.word_embeddings.weight"]
 
 
 @pytest.mark.parametrize(
