@@ -94,7 +94,8 @@ class ExperimentKeys:
     labelled_gold: Annotated[
         str | None,
         Setting(
-            "What `rescore --teacher` made of `gold`. It adds an equal-steps control on the teacher's labels.",
+            "What `rescore --teacher` made of `gold`, or of a large enough sample of it. It adds an equal-steps "
+            "control on the teacher's labels.",
             role="input",
         ),
     ] = None

@@ -163,6 +163,7 @@ class ExperimentInputs:
         if gold_seen:
             seed = self.settings.seed if arm.schedule == GOLD_FIRST else cell.seed  # the first stage's own sample
             if arm.labelled and not arm.pairs:
+                self._require_labels(arm.gold, gold_seen)
                 sources.append(Source("labelled gold", self._labelled_gold, True, arm.gold, gold_seen, seed))
             else:
                 sources.append(Source("gold", self.gold, bool(self.gold.teacher), arm.gold, gold_seen, seed))
@@ -199,6 +200,14 @@ class ExperimentInputs:
         self.digests["labelled gold"] = labelled.digest()
         self.require_unseen_by_teacher(labelled.teacher)
         return labelled
+
+    def _require_labels(self, size: int, seen: int) -> None:
+        """Refuse labels of a part of the gold file, unless the control draws on the whole and need repeat none."""
+        lacking = len(self.gold) - len(self._labelled_gold)
+        if lacking and (size < len(self.gold) or seen > len(self._labelled_gold)):
+            problem = f"{self.experiment.labelled_gold}: has no label for {lacking:,} of the gold questions"
+            amount = "all of them" if size < len(self.gold) or seen >= size else f"at least {seen:,}"
+            raise InputError(f"{problem}; label {amount} with `rescore --teacher`, and with no filter")
 
     def _add_stand_in(self, name: str, examples: Examples, size: int) -> None:
         asked = [pairs for grid in self._grids_of(name) for pairs in grid.pairs if pairs != "all"]

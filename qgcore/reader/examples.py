@@ -167,14 +167,14 @@ def read_gold(url: str) -> InMemoryDataset:
 
 
 def with_teacher_labels(gold: InMemoryDataset, corpus: str) -> InMemoryDataset:
-    """Give gold questions the labels that `rescore --teacher` stored for them. They keep their ids and their order."""
+    """Take the gold questions that `rescore --teacher` has labelled. They keep their ids and their order."""
     labelled = read_gold(corpus)
-    labels = {(question.text, question.context): labelled.label_of(question) for question in gold if question.answers}
-    lacking = sum(not label for label in labels.values())
-    if lacking or not labelled.teacher:
-        remedy = "make it from the gold file with `rescore --teacher`, and with no filter"
-        raise InputError(f"{corpus}: has no label for {lacking:,} of the gold questions; {remedy}")
-    return InMemoryDataset(gold, labelled.teacher, labels)
+    held = {(question.text, question.context) for question in labelled}
+    questions = [question for question in gold if (question.text, question.context) in held]
+    if not (questions and labelled.teacher):
+        raise InputError(f"{corpus}: has no label for the gold questions; make it from them with `rescore --teacher`")
+    labels = {(question.text, question.context): labelled.label_of(question) for question in questions}
+    return InMemoryDataset(questions, labelled.teacher, labels)
 
 
 def has_gold_questions(manifest: Manifest) -> bool:

@@ -51,6 +51,22 @@ def test_a_grid_trains_on_the_same_questions_with_and_without_labels(transfer, c
     assert "the training text of" in leaking.error
 
 
+def test_labels_of_a_sample_serve_a_control_that_need_repeat_none(transfer, cli, tiny_reader, tmp_path, monkeypatch):
+    squad = json.loads((tmp_path / "train.json").read_text())
+    paragraphs = [paragraph for article in squad["data"] for paragraph in article["paragraphs"]]
+    (tmp_path / "part.json").write_text(json.dumps({"data": [{"title": "", "paragraphs": paragraphs[:2]}]}))
+    labelled = {question["id"] for paragraph in paragraphs[:2] for question in paragraph["qas"]}
+    cli("rescore", tmp_path / "part.json", "--teacher", tiny_reader, "--output", tmp_path / "part", "--workers", 1)
+    reader = "labelled_gold = 'part'\nepochs = 1"
+    too_many = transfer(f"pairs = {len(labelled) + 1}\nschedules = 'gold-first'", reader=reader)
+    assert (too_many.status, "label at least" in too_many.error) == (2, True)
+    assert "label all of them" in transfer("pairs = 1\ngold = 2\nschedules = 'gold-first'", reader=reader).error
+
+    stages = record_stages(monkeypatch)
+    assert transfer("pairs = 1\nschedules = 'gold-first'", reader=reader).status == 0
+    assert [stage["ids"] for name, stage in stages.items() if "labelled gold" in name] == [labelled]
+
+
 def test_the_example_shares_its_gold_stage_and_has_both_controls(
     cli, sample, tiny_bert, tiny_reader, tiny_generator, tmp_path, monkeypatch
 ):

@@ -102,7 +102,7 @@ def test_stored_labels_train_the_same_reader_as_a_running_teacher(cli, tiny_read
     assert (labelled, labelled.without_labels().digest()) == (questions, questions.digest())
     assert labelled.digest() != questions.digest()
     assert all(map(labelled.sample(5, 0).label_of, questions))
-    with pytest.raises(InputError, match="no label for 1 of"):
+    with pytest.raises(InputError, match="no label for the gold"):
         with_teacher_labels(InMemoryDataset([questions[0]._replace(text="Another?")]), str(corpus))
 
 
