@@ -56,7 +56,7 @@ def choose(device: str = "auto", *, allow_int8: bool = False) -> Hardware:
 
     Args:
         device: "auto", "cpu" or "cuda".
-        allow_int8: Whether a CPU without fast bfloat16 may use int8. Measuring a reader does without it.
+        allow_int8: Whether a CPU without AMX may use int8, its fastest. Measuring a reader does without it.
     """
     require_one_of(("auto", "cpu", "cuda"), device=device)
     if device != "cpu" and torch.cuda.is_available():
@@ -67,10 +67,10 @@ def choose(device: str = "auto", *, allow_int8: bool = False) -> Hardware:
         raise InputError("device is cuda, but torch finds no GPU; install a CUDA build of torch, or use the CPU")
     features = onednn.cpu_features()
     # Without AMX, Intel's bfloat16 instructions run at half the rate of float32. Only AMD has SSE4a.
-    if "avx512_bf16" in features and features & {"amx_bf16", "sse4a"} and onednn.has_bfloat16():
-        return Hardware(torch.device("cpu"), torch.bfloat16)
-    int8 = allow_int8 and "avx2" in features and onednn.int8_weight_levels() is not None
-    return Hardware(torch.device("cpu"), torch.float32, int8)
+    has_bfloat16 = "avx512_bf16" in features and bool(features & {"amx_bf16", "sse4a"}) and onednn.has_bfloat16()
+    wants_int8 = allow_int8 and "avx2" in features and not (has_bfloat16 and "amx_bf16" in features)
+    int8 = wants_int8 and onednn.int8_weight_levels() is not None
+    return Hardware(torch.device("cpu"), torch.bfloat16 if has_bfloat16 else torch.float32, int8)
 
 
 def retry_on_oom(

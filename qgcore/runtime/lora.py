@@ -33,7 +33,7 @@ class LoraLinear(nn.Module):
         up = torch.zeros((rank, outputs) if transposed else (outputs, rank))
         self.down = nn.Parameter(down.to(layer.weight.device))
         self.up = nn.Parameter(up.to(layer.weight.device))
-        self._hardware = hardware
+        self.hardware = hardware
         self._transposed = transposed
 
     def forward(self, x: Tensor) -> Tensor:
@@ -44,7 +44,7 @@ class LoraLinear(nn.Module):
     def merge(self) -> nn.Module:
         """Add the update to the layer's weight, and return the layer."""
         down, up = self._factors()
-        self.layer.weight.data = self.layer.weight + up @ down  # not in place, as other models may share the tensor
+        self.layer.weight.data = self.layer.weight.addmm(up, down)  # not in place, as other models may share the tensor
         return self.layer
 
     def _factors(self) -> tuple[Tensor, Tensor]:
@@ -55,10 +55,10 @@ class LoraLinear(nn.Module):
     def _frozen_products(self) -> tuple[Product, Product]:
         """Build the layer's forward and backward products. This waits for the first use, after any restore."""
         layer = self.layer
-        if self._hardware is None or not layer.weight.is_cpu:
+        if self.hardware is None or not layer.weight.is_cpu:
             return layer, lambda gradient: gradient @ layer.weight.to(gradient.dtype)
-        forward = fast_linear(layer.weight, layer.bias, self._hardware)
-        backward = fast_linear(layer.weight.T.contiguous(), None, self._hardware)
+        forward = fast_linear(layer.weight, getattr(layer, "bias", None), self.hardware)
+        backward = fast_linear(layer.weight.T.contiguous(), None, self.hardware)
         return forward, backward
 
 

@@ -30,6 +30,7 @@ class SelfAttention(nn.Module):
             qkv = grid.scatter(qkv).flatten(0, 1)
         query, key, value = qkv.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # [sequences, h, tokens, d]
         if query.is_cpu and (torch.is_grad_enabled() or query.dtype != torch.float32):  # the fused kernel is slower
+            query, key, value = (x.contiguous() for x in (query, key, value))
             if self.scale != 1:
                 query = query * self.scale
             attended = (query @ key.mT).add_(bias).softmax(-1) @ value

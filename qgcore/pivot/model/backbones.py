@@ -57,7 +57,7 @@ def load_t5(model: hub.ModelRef) -> Backbone:
     config = _convert_t5_config(t5_config)
     try:
         # The embeddings are not copied. In a mapping of their own, they keep none of the layers' pages resident.
-        weights = _t5_embeddings(_memory_map(folder)) | _t5_layers(_memory_map(folder), config)
+        weights = _t5_embeddings(_memory_map(folder)) | _t5_layers(folder, config)
     except (KeyError, SafetensorError) as error:
         raise InputError(f"{model.name}: its weights are damaged or incomplete ({error}); fetch it again") from error
     return Backbone(config, weights, tokenizer)
@@ -93,35 +93,51 @@ def _t5_embeddings(stored: dict[str, Tensor]) -> dict[str, Tensor]:
     return {"embedding": embedding, "output.weight": stored.get("lm_head.weight", embedding).float()}
 
 
-def _t5_layers(stored: dict[str, Tensor], config: TransformerConfig) -> dict[str, Tensor]:
-    """Copy the layers' weights under their names in `Network`. Projections that share an input become one matrix."""
-
-    def concat(prefix: str, *names: str) -> Tensor:
-        return torch.cat([stored[f"{prefix}.{name}.weight"] for name in names]).float()
-
-    expand_names = ["wi_0", "wi_1"] if config.gated else ["wi"]
+def _t5_layers(folder: Path, config: TransformerConfig) -> dict[str, Tensor]:
+    """Name the layers' weights as `Network` does."""
+    mapped = _memory_map(folder)
     weights = {}
     for stack, layer_count in (("encoder", config.encoder_layers), ("decoder", config.decoder_layers)):
-        weights[f"{stack}_norm.weight"] = concat(stack, "final_layer_norm")
-        weights[f"{stack}_bias.weight"] = concat(f"{stack}.block.0.layer.0.SelfAttention", "relative_attention_bias")
+        position_bias = mapped[f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
+        weights[f"{stack}_bias.weight"] = position_bias.float().clone()
+        weights[f"{stack}_norm.weight"] = mapped[f"{stack}.final_layer_norm.weight"].float().clone()
         for index in range(layer_count):
-            block = f"{stack}.block.{index}.layer"
-            feed_forward = f"{block}.2" if stack == "decoder" else f"{block}.1"
-            layer = {
-                "attention.norm": concat(f"{block}.0", "layer_norm"),
-                "attention.qkv": concat(f"{block}.0.SelfAttention", "q", "k", "v"),
-                "attention.out": concat(f"{block}.0.SelfAttention", "o"),
-                "feed_forward.norm": concat(feed_forward, "layer_norm"),
-                "feed_forward.expand": concat(f"{feed_forward}.DenseReluDense", *expand_names),
-                "feed_forward.out": concat(f"{feed_forward}.DenseReluDense", "wo"),
-            }
-            if stack == "decoder":
-                layer["cross.norm"] = concat(f"{block}.1", "layer_norm")
-                layer["cross.query"] = concat(f"{block}.1.EncDecAttention", "q")
-                layer["cross.key_value"] = concat(f"{block}.1.EncDecAttention", "k", "v")
-                layer["cross.out"] = concat(f"{block}.1.EncDecAttention", "o")
+            layer = _t5_layer(folder, f"{stack}.block.{index}.layer", config.gated)
             weights |= {f"{stack}.{index}.{name}.weight": weight for name, weight in layer.items()}
     return weights
+
+
+def _t5_layer(folder: Path, block: str, gated: bool) -> dict[str, Tensor]:
+    """Read one layer. Projections that share an input are copied into one matrix, and the other matrices are mapped.
+
+    Pages stay resident for as long as their mapping lives. So each layer has two of its own: one ends here, and the
+    other when the layer is converted for inference.
+    """
+    copied = _memory_map(folder)
+    mapped = _memory_map(folder)
+
+    def copy(prefix: str, *names: str) -> Tensor:
+        return torch.cat([copied[f"{prefix}.{name}.weight"] for name in names]).float()
+
+    def matrix(name: str) -> Tensor:
+        return mapped[f"{name}.weight"].float()
+
+    is_decoder = block.startswith("decoder")
+    feed_forward = f"{block}.2" if is_decoder else f"{block}.1"
+    layer = {
+        "attention.norm": copy(f"{block}.0", "layer_norm"),
+        "attention.qkv": copy(f"{block}.0.SelfAttention", "q", "k", "v"),
+        "attention.out": matrix(f"{block}.0.SelfAttention.o"),
+        "feed_forward.norm": copy(feed_forward, "layer_norm"),
+        "feed_forward.expand": copy(f"{feed_forward}.DenseReluDense", *(["wi_0", "wi_1"] if gated else ["wi"])),
+        "feed_forward.out": matrix(f"{feed_forward}.DenseReluDense.wo"),
+    }
+    if is_decoder:
+        layer["cross.norm"] = copy(f"{block}.1", "layer_norm")
+        layer["cross.query"] = matrix(f"{block}.1.EncDecAttention.q")
+        layer["cross.key_value"] = copy(f"{block}.1.EncDecAttention", "k", "v")
+        layer["cross.out"] = matrix(f"{block}.1.EncDecAttention.o")
+    return layer
 
 
 def paper_config(settings: TrainSettings, vocabulary: int) -> TransformerConfig:

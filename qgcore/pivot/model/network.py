@@ -96,12 +96,24 @@ class Network(nn.Module):
         """Fold the low-rank updates into the layers' matrices, and lay those out for the hardware."""
         self.int8 = hardware.int8
         for layer in [*self.encoder, *self.decoder]:
-            lora.merge_lora(layer)
-            layer.feed_forward = FusedFeedForward(cast(FeedForward, layer.feed_forward), self.config, hardware)
-            for block in layer.children():
-                for name, child in block.named_children():
-                    if isinstance(child, Linear):
-                        setattr(block, name, fast_linear(child.weight, None, hardware))
+            self._fuse_layer(layer, hardware)
+
+    def quantize_backbone(self, hardware: Hardware) -> None:
+        """Multiply by the frozen matrices in int8 while the low-rank updates train, which is then much quicker."""
+        for layer in [*self.encoder, *self.decoder]:
+            adapted = [module for module in layer.modules() if isinstance(module, lora.LoraLinear)]
+            for module in adapted:
+                module.hardware = hardware
+            if not adapted:  # it lies below all that trains, so no gradient passes through it
+                self._fuse_layer(layer, hardware)
+
+    def _fuse_layer(self, layer: EncoderLayer, hardware: Hardware) -> None:
+        lora.merge_lora(layer)
+        layer.feed_forward = FusedFeedForward(cast(FeedForward, layer.feed_forward), self.config, hardware)
+        for block in layer.children():
+            for name, child in block.named_children():
+                if isinstance(child, Linear):
+                    setattr(block, name, fast_linear(child.weight, None, hardware))
 
     def encode(self, tokens: Tensor, attention_mask: Tensor) -> Tensor:
         """Compute the encoder's states H (Eq. 1-2), [N, T, width]."""
@@ -115,7 +127,7 @@ class Network(nn.Module):
     def cross_kv(self, states: Tensor, attention_mask: Tensor, role_table: Tensor, roles: Tensor) -> CrossKV:
         """Project H and the role table for every decoder layer. `roles` is [N, K, T, R]."""
         # Reading them is most of attention's time. Unlike T5's residual stream they fit float16, finer than int8.
-        dtype = torch.float16 if self.int8 else self.dtype
+        dtype = torch.float16 if self.int8 and self.dtype == torch.float32 else self.dtype
         chunks = split_into_chunks(attention_mask)
         layers = [layer.cross.project(states, chunks, role_table, dtype) for layer in self.decoder]
         return CrossKV(layers, roles.to(self.dtype), self._padding_bias(attention_mask))

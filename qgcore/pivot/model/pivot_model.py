@@ -86,6 +86,8 @@ class PivotModel(nn.Module):
         if merge:
             self.requires_grad_(False)
             self.network.fuse_for_inference(hardware)
+        elif hardware.int8:
+            self.network.quantize_backbone(hardware)
         for module in self.network.modules():
             if isinstance(module, Linear):
                 module.set_precision(hardware.dtype)

@@ -15,7 +15,7 @@ ZEN_4 = "avx2 avx512_bf16 sse4a"
         ("auto", None, "avx2 sse4a", "cpu float32", "cpu int8"),
         ("auto", None, "avx2 avx512_bf16", "cpu float32", "cpu int8"),
         ("auto", None, "avx2 avx512_bf16 amx_bf16", "cpu bfloat16", "cpu bfloat16"),
-        ("auto", None, ZEN_4, "cpu bfloat16", "cpu bfloat16"),
+        ("auto", None, ZEN_4, "cpu bfloat16", "cpu int8"),
         ("auto", "without bfloat16", ZEN_4, "cuda float32", "cuda float32"),
         ("auto", "with bfloat16", "avx2", "cuda bfloat16", "cuda bfloat16"),
         ("cpu", "with bfloat16", "avx2", "cpu float32", "cpu int8"),

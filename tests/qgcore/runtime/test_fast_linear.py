@@ -5,6 +5,7 @@ from qgcore.runtime import onednn
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.runtime.onednn import ACTIVATIONS
+from qgcore.runtime.quantization import quantize, rescale
 
 INT8 = Hardware(torch.device("cpu"), torch.float32, int8=True)
 x86 = pytest.mark.skipif("avx2" not in onednn.cpu_features(), reason="int8 is chosen only with AVX2")
@@ -44,3 +45,16 @@ def test_a_row_of_an_int8_layer_does_not_depend_on_its_batch():
     torch.manual_seed(0)
     fast, x = fast_linear(torch.randn(32, 64), None, INT8), torch.randn(4, 64)
     torch.testing.assert_close(fast(torch.cat([x, 1e3 * x]))[:4], fast(x))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_int8_kernels_round_to_the_nearest_step_in_either_precision(dtype):
+    torch.manual_seed(0)
+    x = (torch.randn(5, 70) * torch.tensor([[1e-6], [1], [1e4], [0], [-3]])).to(dtype)
+    levels, scales = quantize(x)
+    assert scales == pytest.approx(x.float().abs().amax(1).numpy() / 127, rel=1e-6, abs=1e-29)
+    steps = levels.float() - 128
+    assert (steps - x.float() / torch.from_numpy(scales)[:, None]).abs().max() <= 0.5001
+    bias = torch.randn(70)
+    expected = (steps * torch.from_numpy(scales)[:, None] + bias).to(dtype)
+    torch.testing.assert_close(rescale(steps, scales, bias.numpy(), dtype), expected)
