@@ -30,6 +30,7 @@ bench: .venv/installed-bench
 	$(BENCH) generate $(PIVOTQA_DATA)/squad/dev-v1.1.json.xz
 	$(BENCH) host $(PIVOTQA_DATA)/squad/dev-v1.1.json.xz
 	$(BENCH) job $(PIVOTQA_DATA)/wiki/paragraphs-2018.jsonl.xz
+	$(BENCH) job $(PIVOTQA_DATA)/wiki/paragraphs-2018.jsonl.xz --model small
 	$(BENCH) memory $(PIVOTQA_DATA)/wiki/paragraphs-2018.jsonl.xz
 	$(BENCH) reader $(PIVOTQA_DATA)/squad/train-v1.1-rebuilt.json.xz
 	$(BENCH) faults
@@ -37,7 +38,7 @@ bench: .venv/installed-bench
 
 # It makes no venv, since a GPU machine's own Python has the torch that suits its driver.
 GPU_PYTHON ?= $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON))
-GPU_NEEDS := click fsspec httpx jinja2 py3langid pyarrow pydantic pytest regex sentencepiece sentencex tenacity
+GPU_NEEDS := click fsspec httpx jinja2 numba py3langid pyarrow pydantic pytest regex sentencepiece sentencex tenacity
 
 gpu: export PYTHONPATH := $(CURDIR)/.gpu-packages$(if $(PYTHONPATH),:$(PYTHONPATH))
 gpu:

@@ -51,7 +51,8 @@ class Pair(NamedTuple):
 class Tuning(NamedTuple):
     """The job's fastest settings on this machine."""
 
-    writing_batch_sizes: dict[int, int]  # by beams
+    beams: int
+    writing_batch_size: int
     reader_runtime: str
     reading_batch_size: int
 
@@ -61,8 +62,8 @@ class JobCost(NamedTuple):
 
     start_up_seconds: float
     reading_seconds: float
-    writing_seconds: dict[int, float]  # by beams
-    peak_mb: dict[int, int]  # by beams
+    writing_seconds: float
+    peak_mb: int
     question_tokens: int
     answers: list[str]
 
@@ -92,7 +93,7 @@ class Writer:
 
 
 class Reader:
-    """pivotqa's verifier model, in one of the `RUNTIMES`. It reads no second window."""
+    """The reader that pivotqa's verifier adapts, in one of the `RUNTIMES`. It reads no second window."""
 
     def __init__(self, models: ModelFiles, runtime: str) -> None:
         self._logits = RUNTIMES[runtime](models)
@@ -145,7 +146,7 @@ def _best_answer(logits: np.ndarray, encoding: Encoding, context: str) -> str:
     return context[encoding.offsets[first][0] : encoding.offsets[last][1]]
 
 
-def tune(models: ModelFiles, pairs: Sequence[Pair], beam_widths: Sequence[int]) -> Tuning:
+def tune(models: ModelFiles, pairs: Sequence[Pair], beams: int) -> Tuning:
     """Find the fastest settings, by a trial on the pairs of middling length."""
 
     def middling(count: int) -> list[Pair]:
@@ -154,10 +155,7 @@ def tune(models: ModelFiles, pairs: Sequence[Pair], beam_widths: Sequence[int]) 
     writer = Writer(models, pairs)
     writer.write(pairs[:1], 1, 1)  # warms up
     trial = middling(max(_WRITING_BATCH_SIZES))
-    writing_batch_sizes = {}
-    for beams in beam_widths:
-        by_size = {size: cpu_seconds(partial(writer.write, trial, size, beams)) for size in _WRITING_BATCH_SIZES}
-        writing_batch_sizes[beams] = min(by_size, key=by_size.__getitem__)
+    by_size = {size: cpu_seconds(partial(writer.write, trial, size, beams)) for size in _WRITING_BATCH_SIZES}
 
     trial = middling(max(_READING_BATCH_SIZES))
     by_setting = {}
@@ -166,17 +164,15 @@ def tune(models: ModelFiles, pairs: Sequence[Pair], beam_widths: Sequence[int]) 
         reader.read(trial[:1], 1)  # warms up
         for size in _READING_BATCH_SIZES:
             by_setting[runtime, size] = cpu_seconds(partial(reader.read, trial, size))
-    return Tuning(writing_batch_sizes, *min(by_setting, key=by_setting.__getitem__))
+    return Tuning(beams, min(by_size, key=by_size.__getitem__), *min(by_setting, key=by_setting.__getitem__))
 
 
 def run_job(models: ModelFiles, to_write: Sequence[Pair], to_read: Sequence[Pair], tuning: Tuning) -> JobCost:
-    """Read once, and write once for each number of beams. The fewest go first, so that each peak is its own."""
+    """Load the models, read the questions, and write as many as there are answers."""
     writer = Writer(models, to_write)
     reader = Reader(models, tuning.reader_runtime)
     start_up = time.process_time()
     answers = reader.read(to_read, tuning.reading_batch_size)
-    cost = JobCost(start_up, time.process_time() - start_up, {}, {}, writer.question_tokens, answers)
-    for beams, batch_size in sorted(tuning.writing_batch_sizes.items()):
-        cost.writing_seconds[beams] = cpu_seconds(partial(writer.write, to_write, batch_size, beams))
-        cost.peak_mb[beams] = peak_memory_mb()
-    return cost
+    reading = time.process_time() - start_up
+    writing = cpu_seconds(partial(writer.write, to_write, tuning.writing_batch_size, tuning.beams))
+    return JobCost(start_up, reading, writing, peak_memory_mb(), writer.question_tokens, answers)

@@ -16,7 +16,7 @@ import torch
 
 from benchmarks.measuring import in_new_process, peak_memory_mb, require_packages, seconds
 from qgcore.datasets.squad import read_questions
-from qgcore.errors import is_out_of_memory, require_at_least
+from qgcore.errors import is_out_of_memory, require_at_least, require_one_of
 from qgcore.pivot import metadata
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.decode.generation import generate
@@ -47,12 +47,13 @@ class Workload(NamedTuple):
     device: str
 
 
-def run(gold: str, paragraphs: int = 32) -> dict[str, Any]:
-    """Time the shipped generator and CTranslate2 on one CPU thread, on paragraphs of a file of questions."""
+def run(gold: str, paragraphs: int = 32, model: str = metadata.SMALL_NAME) -> dict[str, Any]:
+    """Time a shipped generator and CTranslate2 on one CPU thread, on paragraphs of a file of questions."""
     from benchmarks.convert_models import to_ctranslate2  # the timed processes do without transformers
 
     require_packages("ctranslate2")
-    workload = Workload(str(hub.fetch(shipped_backbone())), metadata.SHIPPED, pick_paragraphs(gold, paragraphs), "cpu")
+    backbone = str(hub.fetch(shipped_backbone(model)))
+    workload = Workload(backbone, metadata.SHIPPED_FOLDERS[model], pick_paragraphs(gold, paragraphs), "cpu")
     log.info("timing pivotqa")
     ours = in_new_process(time_pivotqa, workload)
     log.info("timing CTranslate2")
@@ -73,8 +74,9 @@ def pick_paragraphs(gold: str, count: int) -> list[str]:
     return list(islice(cycle(contexts[:: max(1, len(contexts) // count)]), count))
 
 
-def shipped_backbone(name: str = hub.SHIPPED_NAME) -> hub.ModelRef:
+def shipped_backbone(name: str) -> hub.ModelRef:
     """Return the T5 that a shipped generator was trained on."""
+    require_one_of(tuple(metadata.SHIPPED_FOLDERS), model=name)
     backbone = metadata.read_metadata(metadata.SHIPPED_FOLDERS[name]).backbone
     assert backbone is not None
     return backbone

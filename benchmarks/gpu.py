@@ -25,6 +25,7 @@ from qgcore.datasets.squad import read_questions
 from qgcore.errors import PivotQAError
 from qgcore.pivot import metadata
 from qgcore.progress import log
+from qgcore.reader.settings import DEFAULT_TEACHER, DEFAULT_VERIFIER
 from qgcore.runtime import devices
 from qgcore.storage import files, hub
 from qgcore.text import sentences
@@ -116,12 +117,17 @@ def run(output: str = "gpu-results.json", *, device: str = "cuda", scale: Scale 
     runner.run_tests()
     weights = runner.results["weights"] = {}  # says of each model whether its weights are real or random
     with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
-        verifier = runner.call("verifier's weights", gpu_steps.prepare_verifier, f"{folder}/verifier", texts, scale)
+        prepare = gpu_steps.prepare_reader
+        verifier = runner.call("verifier's weights", prepare, DEFAULT_VERIFIER, f"{folder}/verifier", texts, scale)
         if verifier:
             weights["verifier"] = verifier["weights"]
-            runner.measure("verifier", gpu_steps.time_verifier, verifier["folder"], texts, device)
+            runner.measure("verifier", gpu_steps.time_verifier, verifier["folder"], scale, device)
             runner.measure("reader's training", gpu_steps.time_reader_training, verifier["folder"], device, scale)
-        for size, name in (("small", hub.SHIPPED_NAME), ("base", metadata.BASE_NAME)):
+        teacher = runner.call("teacher's weights", prepare, DEFAULT_TEACHER, f"{folder}/teacher", texts, scale)
+        if teacher:
+            weights["teacher"] = teacher["weights"]
+            runner.measure("teacher", gpu_steps.time_teacher, teacher["folder"], scale, device)
+        for size, name in (("small", metadata.SMALL_NAME), ("base", hub.SHIPPED_NAME)):
             model = runner.call(f"{size}: weights", gpu_steps.prepare_generator, name, f"{folder}/{size}", texts, scale)
             if not model:
                 continue
@@ -130,7 +136,8 @@ def run(output: str = "gpu-results.json", *, device: str = "cuda", scale: Scale 
             _compare_generators(runner, size, workload)
             if verifier:
                 is_random = model["weights"] == "random"
-                runner.measure(f"{size}: pairs", gpu_steps.time_pairs, workload, verifier["folder"], is_random)
+                beams = metadata.SHIPPED_BEAMS[name]
+                runner.measure(f"{size}: pairs", gpu_steps.time_pairs, workload, beams, verifier["folder"], is_random)
             runner.measure(f"{size}: training", gpu_steps.time_generator_training, workload, scale)
     failed = "; ".join(runner.results["failed"])
     if failed:

@@ -5,7 +5,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import cycle, islice
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -18,24 +19,27 @@ from benchmarks import generate, random_models, reader
 from benchmarks.generate import BEAMS, Workload
 from benchmarks.measuring import SAMPLE_QUESTIONS, seconds
 from qgcore.api import checked_paragraphs
-from qgcore.datasets.squad import read_questions
+from qgcore.datasets.squad import Question, read_questions
 from qgcore.errors import InputError
 from qgcore.pairs.candidate import Candidate
-from qgcore.pairs.generation import pin_models
+from qgcore.pairs.generation import Generation, pin_models, pin_rescoring
 from qgcore.pairs.maker import PairMaker
-from qgcore.pairs.settings import GenerateSettings
+from qgcore.pairs.settings import FilterSettings, GenerateSettings
 from qgcore.pairs.writer import Written
+from qgcore.paragraph import Paragraph
 from qgcore.pivot import metadata
 from qgcore.pivot.checkpoints import load_model
 from qgcore.pivot.settings import Decoding, TrainSettings
 from qgcore.pivot.train.examples import build_examples
 from qgcore.pivot.train.fitting import fit
-from qgcore.reader.prediction import load_reader, predict
-from qgcore.reader.settings import DEFAULT_VERIFIER, ReaderSettings
+from qgcore.reader.settings import DEFAULT_TEACHER, DEFAULT_VERIFIER, ReaderSettings
+from qgcore.reader.teacher import label_questions, load_teacher
 from qgcore.runtime import devices
 from qgcore.storage import hub
 from qgcore.text import words
+from qgcore.verifier import model as verifier_model
 
+_LAYERS = {DEFAULT_VERIFIER: 6, DEFAULT_TEACHER: 12}
 _PEER_PARAGRAPHS = 256
 _TYPICAL_QUESTION_SCORE = -0.5
 
@@ -77,12 +81,12 @@ def prepare_generator(name: str, folder: str, texts: Sequence[str], scale: Scale
     return {"weights": "random", "backbone": backbone, "adapter": adapter}
 
 
-def prepare_verifier(folder: str, texts: Sequence[str], scale: Scale) -> dict[str, str]:
-    """Find the default verifier in the cache, or else write a random one of its shape."""
-    cached = None if scale.roberta else _cached_folder(_as_default_verifier(DEFAULT_VERIFIER))
+def prepare_reader(name: str, folder: str, texts: Sequence[str], scale: Scale) -> dict[str, str]:
+    """Find the verifier's reader or the teacher in the cache, or else write a random one of its shape."""
+    cached = None if scale.roberta else _cached_folder(hub.ModelRef(name, hub.DEFAULT_REVISIONS[name]))
     if cached:
         return {"weights": "real", "folder": cached}
-    return {"weights": "random", "folder": random_models.write_verifier(folder, texts, scale.roberta)}
+    return {"weights": "random", "folder": random_models.write_reader(folder, texts, _LAYERS[name], scale.roberta)}
 
 
 def _cached_folder(model: hub.ModelRef) -> str | None:
@@ -93,9 +97,12 @@ def _cached_folder(model: hub.ModelRef) -> str | None:
             return None
 
 
-def _as_default_verifier(name: str) -> hub.ModelRef:
-    """Give a model the revision by which the quality filter knows its own verifier, so that it does all of its work."""
-    return hub.ModelRef(name, hub.DEFAULT_REVISIONS[DEFAULT_VERIFIER])
+def _load_maker(generation: Generation, verifier_folder: str) -> PairMaker:
+    """Load the models. The verifier gets the revision by which the quality filter knows its own, and so its adapter."""
+    verifier = hub.ModelRef(verifier_folder, hub.DEFAULT_REVISIONS[DEFAULT_VERIFIER])
+    random_weights = Path(verifier_folder, random_models.VERIFIER_FILE)
+    with patch.object(verifier_model, "WEIGHTS", random_weights if random_weights.exists() else verifier_model.WEIGHTS):
+        return PairMaker(replace(generation, scorers={"verifier": verifier}))
 
 
 def time_generator(workload: Workload) -> dict[str, Any]:
@@ -117,22 +124,36 @@ def time_transformers(workload: Workload) -> dict[str, Any]:
     return _with_peak(questions_per_second=result["questions_per_second"], batch_size=result["batch_size"])
 
 
-def time_verifier(folder: str, texts: Sequence[str], device: str) -> dict[str, Any]:
-    """Time the verifier's model on whole paragraphs."""
-    verifier = load_reader(_as_default_verifier(folder), devices.choose(device, allow_int8=True))
-    questions = cycle(question.text for question in read_questions(SAMPLE_QUESTIONS))
-    pairs = [(next(questions), text) for text in texts for _ in range(Decoding.per_paragraph)]
-    predict(verifier, pairs)
-    return _with_peak(questions_per_second=round(len(pairs) / seconds(partial(predict, verifier, pairs)), 1))
+def time_verifier(folder: str, scale: Scale, device: str) -> dict[str, Any]:
+    """Time the quality filter's scorer on the demo's questions."""
+    maker = _load_maker(pin_rescoring(FilterSettings(reader=folder, device=device), {}), folder)
+    candidates = [
+        Candidate(Paragraph(title, context, "", 0, ""), answers[0].start, answers[0].end, text)
+        for _, title, context, text, answers in _sample_questions(scale)
+    ]
+    maker.score(candidates)
+    return _with_peak(questions_per_second=round(len(candidates) / seconds(partial(maker.score, candidates)), 1))
 
 
-def time_pairs(workload: Workload, verifier_folder: str, has_random_weights: bool) -> dict[str, Any]:
+def time_teacher(folder: str, scale: Scale, device: str) -> dict[str, Any]:
+    """Time the teacher's labelling of the demo's questions."""
+    teacher = load_teacher(hub.pin(folder), device)
+    pairs = [(question.text, question.context) for question in _sample_questions(scale)]
+    label_questions(teacher, pairs)
+    return _with_peak(questions_per_second=round(len(pairs) / seconds(partial(label_questions, teacher, pairs)), 1))
+
+
+def _sample_questions(scale: Scale) -> list[Question]:
+    return list(islice(cycle(read_questions(SAMPLE_QUESTIONS)), scale.paragraphs * Decoding.per_paragraph))
+
+
+def time_pairs(workload: Workload, beams: int, verifier_folder: str, has_random_weights: bool) -> dict[str, Any]:
     """Time one process's writing, verifying and filtering at the defaults."""
     settings = GenerateSettings(
-        model=workload.adapter, backbone=workload.backbone, reader=verifier_folder, device=workload.device
+        model=workload.adapter, backbone=workload.backbone, beams=beams, reader=verifier_folder, device=workload.device
     )
     generation = pin_models(settings)
-    maker = PairMaker(replace(generation, scorers={"verifier": _as_default_verifier(verifier_folder)}))
+    maker = _load_maker(generation, verifier_folder)
     paragraphs = checked_paragraphs(("", text) for text in workload.texts)
     write = maker.writer().write
 
@@ -162,7 +183,8 @@ def _reword(batches: Iterator[Written]) -> Iterator[Written]:
 
 def time_generator_training(workload: Workload, scale: Scale) -> dict[str, Any]:
     """Time the generator's training on the demo's questions."""
-    model = load_model(workload.adapter, hub.pin(workload.backbone)).place(devices.choose(workload.device), merge=False)
+    hardware = devices.choose(workload.device, allow_int8=True)
+    model = load_model(workload.adapter, hub.pin(workload.backbone)).place(hardware, merge=False)
     examples = build_examples(read_questions(SAMPLE_QUESTIONS)[: scale.questions], model.tokenizer, model.shape)
     with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder:
         fit(model, examples, TrainSettings(epochs=1), f"{folder}/warm-up", run={})

@@ -14,17 +14,15 @@ from benchmarks import assembled
 from benchmarks.measuring import in_new_process, measure_command, require_packages
 from qgcore.corpus.manifest import read_manifest
 from qgcore.corpus.shard_files import table_rows
-from qgcore.errors import InputError, require_at_least, require_balance
+from qgcore.errors import InputError, require_at_least, require_balance, require_one_of
 from qgcore.metrics.answers import answer_tokens
 from qgcore.pairs.filters.wording import GIVEN_AWAY, MALFORMED, UNUSABLE_REASONS
 from qgcore.pivot import metadata
-from qgcore.pivot.settings import SHIPPED_BEAMS
 from qgcore.progress import log
 from qgcore.reader.settings import DEFAULT_VERIFIER
 from qgcore.storage import formats, hub
 
 _SHARD_SIZE = 2000  # as in a large job. A small one would cut its paragraphs into shards too small to fill a batch
-_USUAL_BEAMS = 4  # of T5 question generators
 _PEER_PACKAGES = ("ctranslate2", "onnx", "onnxruntime")
 _NOT_WORTH_READING = {*UNUSABLE_REASONS, *MALFORMED.reasons, *GIVEN_AWAY.reasons}
 
@@ -39,31 +37,31 @@ class Run(NamedTuple):
     peak_mb: float
 
 
-def compare_speed(source: str, paragraphs: int = 100) -> dict[str, Any]:
-    """Measure kept pairs a CPU second at the defaults, beside a job on CTranslate2 and ONNX Runtime."""
+def compare_speed(source: str, paragraphs: int = 100, model: str = hub.SHIPPED_NAME) -> dict[str, Any]:
+    """Measure a shipped generator's kept pairs a CPU second, beside a job on CTranslate2 and ONNX Runtime."""
+    require_one_of(tuple(metadata.SHIPPED_FOLDERS), model=model)
     require_at_least(4, paragraphs=paragraphs)
     require_packages(*_PEER_PACKAGES)
     with tempfile.TemporaryDirectory(prefix="pivotqa-bench-") as folder, _on_one_core():
         texts = sample_paragraphs(source, paragraphs, folder)
         corpus = f"{folder}/corpus"
         log.info("timing pivotqa")
-        ours = time_pivotqa(texts, corpus)
+        ours = time_pivotqa(texts, corpus, model)
         kept = list(table_rows(corpus, "pairs"))
         rejected = list(table_rows(corpus, "rejected"))
-        (hardware,) = read_manifest(corpus)["shards"][0]["precision"]
+        manifest = read_manifest(corpus)
+        (hardware,) = manifest["shards"][0]["precision"]
+        beams = manifest["recipe"]["generation"]["beams"]
         log.info("timing the assembled job")
-        peer = _time_assembled(_converted_models(), kept, rejected)
+        peer = _time_assembled(_converted_models(model), kept, rejected, beams)
     ours |= {
         "hardware": hardware,
-        "beams": SHIPPED_BEAMS,
+        "beams": beams,
         "candidates": len(kept) + len(rejected),
         "expected_precision": round(fmean(row["scores"]["quality"] for row in kept), 3),
     }
-    our_rates = ours["kept_a_cpu_second"]
-    ratios = {
-        beams: {kind: round(rate / summary["kept_a_cpu_second"][kind], 2) for kind, rate in our_rates.items()}
-        for beams, summary in peer["by_beams"].items()
-    }
+    peer_rates = peer["kept_a_cpu_second"]
+    ratios = {kind: round(rate / peer_rates[kind], 2) for kind, rate in ours["kept_a_cpu_second"].items()}
     return {"paragraphs": len(texts), "pivotqa": ours, "assembled": peer, "times_as_fast": ratios}
 
 
@@ -105,23 +103,23 @@ def sample_paragraphs(source: str, count: int, folder: str) -> list[str]:
     return texts
 
 
-def run_job(texts: Sequence[str], corpus: str) -> Run:
+def run_job(texts: Sequence[str], corpus: str, model: str = hub.SHIPPED_NAME) -> Run:
     """Run `generate` at its defaults on these paragraphs, with one worker."""
     source = Path(f"{corpus}.jsonl")
     source.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-    options = ["--shard-size", _SHARD_SIZE, "--workers", 1, "--device", "cpu"]
+    options = ["--model", model, "--shard-size", _SHARD_SIZE, "--workers", 1, "--device", "cpu"]
     usage = measure_command("jobs", "generate", source, "--output", corpus, *options)
     counts = read_manifest(corpus)["counts"]
     require_balance(corpus, given=len(texts), taken=counts["paragraphs"]["kept"])
     return Run(counts["pairs"].get("kept", 0), usage.cpu_seconds, usage.peak_mb)
 
 
-def time_pivotqa(texts: Sequence[str], corpus: str) -> dict[str, Any]:
+def time_pivotqa(texts: Sequence[str], corpus: str, model: str) -> dict[str, Any]:
     """Time the job. Its start-up is a job of one paragraph, run twice, since the first may download and compile."""
     shortest = [min(texts, key=len)]
-    before = run_job(shortest, f"{corpus}-before")
-    whole = run_job(texts, corpus)
-    after = run_job(shortest, f"{corpus}-after")
+    before = run_job(shortest, f"{corpus}-before", model)
+    whole = run_job(texts, corpus, model)
+    after = run_job(shortest, f"{corpus}-after", model)
     start_up = min(before, after, key=lambda run: run.cpu_seconds)
     if whole.kept <= start_up.kept or whole.cpu_seconds <= start_up.cpu_seconds:
         raise InputError("the job is too small to tell from its start-up; give more paragraphs of English prose")
@@ -138,11 +136,11 @@ def _summarise(whole: Run, start_up: Run) -> dict[str, Any]:
     }
 
 
-def _converted_models() -> assembled.ModelFiles:
+def _converted_models(model: str) -> assembled.ModelFiles:
     """Convert the assembled job's models, unless an earlier run left them in the cache."""
     from benchmarks.convert_models import convert_all  # torch would raise the peak memory of each later child
 
-    backbone = metadata.read_metadata(metadata.SHIPPED).backbone
+    backbone = metadata.read_metadata(metadata.SHIPPED_FOLDERS[model]).backbone
     assert backbone is not None
     verifier = hub.pin(DEFAULT_VERIFIER)
     key = formats.digest([backbone.revision, verifier.revision, *map(version, _PEER_PACKAGES)])
@@ -153,20 +151,19 @@ def _converted_models() -> assembled.ModelFiles:
     return assembled.ModelFiles(folder)
 
 
-def _time_assembled(models: assembled.ModelFiles, kept: list[Row], rejected: list[Row]) -> dict[str, Any]:
+def _time_assembled(models: assembled.ModelFiles, kept: list[Row], rejected: list[Row], beams: int) -> dict[str, Any]:
     """Time the peer. It gets our candidates' answers free, reads our questions, and is credited with our kept pairs."""
     to_write = [_as_pair(row) for row in kept + rejected]
     to_read = [_as_pair(row) for row in kept + rejected if row.get("reason") not in _NOT_WORTH_READING]
     # The trial has a process of its own, so that its peak memory is not the job's.
-    tuning = in_new_process(assembled.tune, models, to_write, sorted({_USUAL_BEAMS, SHIPPED_BEAMS}))
+    tuning = in_new_process(assembled.tune, models, to_write, beams)
     cost = in_new_process(assembled.run_job, models, to_write, to_read, tuning)
-    by_beams = {}
-    for beams, writing in cost.writing_seconds.items():
-        whole = Run(len(kept), cost.start_up_seconds + writing + cost.reading_seconds, cost.peak_mb[beams])
-        by_beams[f"{beams} beams"] = _summarise(whole, Run(0, cost.start_up_seconds, 0)) | {
-            "batch_size": tuning.writing_batch_sizes[beams],
-            "questions_a_cpu_second": round(len(to_write) / writing, 2),
-        }
+    whole = Run(len(kept), cost.start_up_seconds + cost.writing_seconds + cost.reading_seconds, cost.peak_mb)
+    writer = {
+        "batch_size": tuning.writing_batch_size,
+        "question_tokens": cost.question_tokens,
+        "questions_a_cpu_second": round(len(to_write) / cost.writing_seconds, 2),
+    }
     agreements = [
         answer_tokens(answer) == answer_tokens(row["answers"]["text"][0])
         for answer, row in zip(cost.answers, kept, strict=False)
@@ -177,7 +174,7 @@ def _time_assembled(models: assembled.ModelFiles, kept: list[Row], rejected: lis
         "questions_a_cpu_second": round(len(to_read) / cost.reading_seconds, 2),
         "share_of_kept_answers_found": round(fmean(agreements), 2),  # shows that the conversion has not broken it
     }
-    return {"question_tokens": cost.question_tokens, "reader": reader, "by_beams": by_beams}
+    return _summarise(whole, Run(0, cost.start_up_seconds, 0)) | {"writer": writer, "reader": reader}
 
 
 def _as_pair(row: Row) -> assembled.Pair:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from safetensors.torch import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 from transformers import (
     PreTrainedTokenizerFast,
@@ -19,13 +20,16 @@ from qgcore.pivot.model.backbones import load_t5
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import PAD
 from qgcore.storage import hub
+from qgcore.verifier.head import VerdictHead
+from qgcore.verifier.model import HEAD_PREFIX
 
 _T5 = {"vocab_size": 32128, "d_kv": 64, "feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
 _BACKBONES = {
     "google/flan-t5-small": {"d_model": 512, "d_ff": 1024, "num_layers": 8, "num_heads": 6},
     "google/flan-t5-base": {"d_model": 768, "d_ff": 2048, "num_layers": 12, "num_heads": 12},
 }
-_TINYROBERTA = {"vocab_size": 50265, "num_hidden_layers": 6, "max_position_embeddings": 514, "type_vocab_size": 1}
+VERIFIER_FILE = "verifier.weights"
+_ROBERTA = {"vocab_size": 50265, "max_position_embeddings": 514, "type_vocab_size": 1}
 
 ConfigChanges = Mapping[str, int] | None  # sizes for a transformers config, in place of the real ones
 
@@ -47,9 +51,11 @@ def write_generator(folder: str, name: str, texts: Sequence[str], sizes: ConfigC
     return backbone, adapter
 
 
-def write_verifier(folder: str, texts: Sequence[str], sizes: ConfigChanges = None) -> str:
-    """Write a reader like the default verifier, and return its folder."""
-    RobertaForQuestionAnswering(RobertaConfig(**{**_TINYROBERTA, **(sizes or {})})).save_pretrained(folder)
+def write_reader(folder: str, texts: Sequence[str], layers: int, sizes: ConfigChanges = None) -> str:
+    """Write a RoBERTa reader of so many layers, with a file like the shipped verifier's, and return its folder."""
+    config = RobertaConfig(**{**_ROBERTA, "num_hidden_layers": layers, **(sizes or {})})
+    RobertaForQuestionAnswering(config).save_pretrained(folder)
+    save_file(VerdictHead(config.hidden_size).state_dict(prefix=HEAD_PREFIX), f"{folder}/{VERIFIER_FILE}")
     special = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
     tokenizer = _word_tokenizer(texts, special)
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), trim_offsets=False)

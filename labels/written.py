@@ -1,30 +1,29 @@
-"""python labels/written.py SQUAD_TRAIN FOLDER: the model-written pairs with their paragraphs, as two gold files."""
+"""Write the model-written pairs as gold files: python -m labels.written OUTPUT PARAGRAPHS..."""
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
-from qgcore.corpus.ids import paragraph_id
-from qgcore.datasets.squad import read_questions
+from labels.rows import Row, read, with_paragraphs
 from qgcore.metrics.copying import overlap
-from qgcore.storage import files, text_files
+from qgcore.storage import files
 
 
-def written_pairs(squad: str) -> Iterator[dict[str, Any]]:
-    texts = {paragraph_id(question.context): question.context for question in read_questions(squad)}
-    for line, row in text_files.read_json_lines(str(Path(__file__).with_name("written.jsonl.xz"))):
-        text = row.get("text") or texts[row["paragraph_id"]]
+def gold_rows(name: str, folders: tuple[str, ...]) -> Iterator[Row]:
+    """Yield a file's pairs. Only those that are to stand alone have a title."""
+    for line, row in enumerate(with_paragraphs(read(name), folders)):
+        text = row["text"]
         for number, (question, start, end) in enumerate(row["pairs"]):
             answers = {"text": [text[start:end]], "answer_start": [start]}
-            yield {"id": f"{line}-{number}", "context": text, "question": question, "answers": answers}
+            title = row.get("shown_title", "")
+            yield {"id": f"{line}-{number}", "title": title, "context": text, "question": question, "answers": answers}
 
 
-def main(squad: str, folder: str) -> None:
-    pairs = list(written_pairs(squad))
-    files.write_json_lines(f"{folder}/written.jsonl", pairs)
+def main(output: str, *folders: str) -> None:
+    pairs = list(gold_rows("written", folders))
+    files.write_json_lines(f"{output}/written.jsonl", pairs)
     reworded = (pair for pair in pairs if overlap(pair["question"], pair["context"]) < 1)
-    files.write_json_lines(f"{folder}/reworded.jsonl", reworded)
+    files.write_json_lines(f"{output}/reworded.jsonl", reworded)
+    files.write_json_lines(f"{output}/named.jsonl", gold_rows("named", folders))
 
 
 if __name__ == "__main__":

@@ -4,9 +4,11 @@ Each test also runs on the CPU, so that it keeps working where there is no GPU.
 """
 
 from dataclasses import replace
+from itertools import chain
 
 import pytest
 import torch
+from safetensors.torch import save_file
 from transformers import AutoTokenizer, BertForTokenClassification
 
 from qgcore.gate.vectors import Embedder
@@ -19,8 +21,12 @@ from qgcore.pivot.settings import PRESETS, VARIANTS, Decoding, TrainSettings
 from qgcore.pivot.train.training import train_generator
 from qgcore.reader import fitting
 from qgcore.reader.prediction import load_reader, predict
+from qgcore.reader.teacher import label_questions
 from qgcore.runtime.devices import Hardware, choose, retry_on_oom
 from qgcore.storage import hub
+from qgcore.verifier import model as verifier
+from qgcore.verifier.evidence import find_evidence
+from qgcore.verifier.head import VerdictHead
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 NEEDS_GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")]
@@ -112,6 +118,33 @@ def test_a_reader_gives_the_cpus_answers(device, float32, tiny_reader, questions
     assert [answer.text for answer in read(float32)] == [answer.text for answer in expected]
     rounded_logits = [answer.logit for answer in read(choose(device))]
     assert rounded_logits == pytest.approx([answer.logit for answer in expected], abs=0.3)
+
+
+def test_the_teacher_gives_the_cpus_labels(float32, tiny_reader, questions):
+    def label(hardware):
+        pairs = [(question.text, question.context) for question in questions[:20]]
+        return [answer.label[0] for answer in label_questions(load_reader(hub.pin(tiny_reader), hardware), pairs)]
+
+    assert list(chain(*label(float32))) == pytest.approx(list(chain(*label(CPU))), abs=0.01)
+
+
+def test_the_verifier_gives_the_cpus_verdicts(float32, tiny_reader, questions, tmp_path, monkeypatch):
+    torch.manual_seed(0)
+    layer = "encoder.layer.0.output.dense"
+    adapter = {f"{layer}.down": torch.randn(2, 32), f"{layer}.up": torch.randn(32, 2)}
+    monkeypatch.setattr(verifier, "WEIGHTS", tmp_path / "weights.safetensors")
+    save_file(adapter | VerdictHead(32).state_dict(prefix=verifier.HEAD_PREFIX), verifier.WEIGHTS)
+    pairs = [
+        (text, find_evidence(title, context, text, (answers[0].start, answers[0].end)))
+        for _, title, context, text, answers in questions[:20]
+    ]
+
+    def judge(hardware):
+        return [verdict.log_odds for verdict in verifier.VerifierModel(hub.pin(tiny_reader), hardware).judge(pairs)]
+
+    expected = judge(CPU)
+    assert len(set(expected)) == len(pairs)
+    assert judge(float32) == pytest.approx(expected, abs=0.01)
 
 
 def test_a_tagger_gives_the_cpus_entities(float32, tiny_bert, texts, tmp_path):

@@ -16,7 +16,7 @@ def image_models(names: Sequence[str]) -> list[hub.ModelRef]:
     # The teacher is left out, since it is large and few jobs use it.
     every_filter = GenerateSettings(filters=[entry.name for entry in table.filters() if entry is not ABSTAINED])
     models = pin_models(every_filter).downloads()
-    for name in names:
+    for name in (metadata.SMALL_NAME, *names):  # that one picks the answers for a server
         is_shipped = metadata.folder_of(name) != name
         models += pin_models(GenerateSettings(model=name, filters=())).downloads() if is_shipped else [hub.pin(name)]
     return list(dict.fromkeys(models))

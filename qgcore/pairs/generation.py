@@ -14,11 +14,12 @@ from qgcore.pairs.writer import StoredWriter, WriterSpec
 from qgcore.pairs.writers.pivot import pin_pivot
 from qgcore.pairs.writers.server import pin_server
 from qgcore.pivot import metadata
-from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
+from qgcore.pivot.settings import Decoding
 from qgcore.redaction import redact
 from qgcore.storage import formats, hub
 
 WRITER = "writer"  # its key among a recipe's fingerprints
+_EARLIER_DEFAULT_BEAMS = (5, 2)  # of the shipped generator, as stored corpora have them
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Generation:
         """Describe all that decides the candidates and their scores."""
         recipe = self.writer.recipe()
         for name, model in self.scorers.items():
-            version = table.scorers()[name].version
+            version = table.scorers()[name].version(model)
             recipe[name] = asdict(model) | ({"version": version} if version > 1 else {})
         if self.selection.skips_easy:
             recipe["skips_easy"] = True
@@ -162,7 +163,7 @@ def fingerprints(recipe: Recipe) -> dict[str, str]:
 def differ_by_release(old: Recipe, new: Recipe) -> bool:
     """Tell whether two recipes' writers differ, and only in what a release chooses.
 
-    That is a shipped generator's weights and beams, or the default prompt for a server.
+    That is a shipped generator's weights, backbone and beams, or the default prompt for a server.
     """
     upgraded = dict(old)
     if old.get("writer") == new.get("writer") == "server":
@@ -174,6 +175,9 @@ def differ_by_release(old: Recipe, new: Recipe) -> bool:
         if old_model["name"] != new_model["name"] or new_model["name"] not in metadata.SHIPPED_FOLDERS:
             return False
         upgraded[key] = new_model
-        if old.get("beams") == Decoding.beams and new.get("beams") == SHIPPED_BEAMS:
-            upgraded["beams"] = SHIPPED_BEAMS
+        if "backbone" in new:
+            upgraded["backbone"] = new["backbone"]
+        has_default_beams = new.get("beams") == metadata.SHIPPED_BEAMS.get(new_model["name"], Decoding.beams)
+        if has_default_beams and old.get("beams") in _EARLIER_DEFAULT_BEAMS:
+            upgraded["beams"] = new["beams"]
     return upgraded != old and fingerprints(upgraded)[WRITER] == fingerprints(new)[WRITER]

@@ -8,12 +8,14 @@ from qgcore.corpus.manifest import FOR_TRAINING
 from qgcore.errors import InputError
 from qgcore.gate.metadata import PAIRS_NAME
 from qgcore.pairs.filters import table
-from qgcore.pairs.filters.quality import MIN_QUALITY, MIN_QUALITY_OF_OTHERS
+from qgcore.pairs.filters.quality import MIN_QUALITY, MIN_QUALITY_OF_OTHERS, MIN_QUALITY_OF_STANDALONE
 from qgcore.pairs.filters.round_trip import MIN_ROUND_TRIP
+from qgcore.pairs.filters.standalone import MIN_STANDALONE_OF_WRITTEN
 from qgcore.pairs.filters.teacher import MIN_TEACHER_MARGIN, TEACHER
 from qgcore.pairs.filters.unsure import MIN_QUESTION_SCORE
 from qgcore.pairs.server.settings import ServerSettings, parse_options
-from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
+from qgcore.pivot.metadata import SHIPPED_BEAMS, SMALL_NAME
+from qgcore.pivot.settings import Decoding
 from qgcore.settings import DeviceSettings, Setting
 from qgcore.storage.hub import SHIPPED_NAME
 
@@ -25,8 +27,9 @@ DEFAULT_RECIPE: dict[str, Any] = {
     "per_paragraph": Decoding.per_paragraph,
     "temperature": Decoding.temperature,
 }
+STANDALONE_RECIPE = DEFAULT_RECIPE | {"per_paragraph": 6}  # fewer of its candidates pass
 TRAINING_RECIPE: dict[str, Any] = {
-    "model": SHIPPED_NAME,
+    "model": SMALL_NAME,
     "per_paragraph": 4,
     "temperature": 0.8,
     "filters": ("malformed", "given_away", "duplicate"),  # no verifier, which keeps what a reader knows already
@@ -54,8 +57,8 @@ class Thresholds:
     min_quality: Annotated[
         float | None,
         Setting(
-            f"The lowest probability that a pair is good. By default {MIN_QUALITY}, or {MIN_QUALITY_OF_OTHERS} for "
-            "questions that pivotqa's generators did not write.",
+            f"The lowest probability that a pair is good. By default {MIN_QUALITY}; {MIN_QUALITY_OF_STANDALONE} for "
+            f"standalone questions; and {MIN_QUALITY_OF_OTHERS} for those that pivotqa's generators did not write.",
             ge=0,
             le=1,
         ),
@@ -74,7 +77,12 @@ class Thresholds:
     ] = None
     min_standalone: Annotated[
         float | None,
-        Setting("The lowest score of the standalone filter's gate. By default the gate's own.", ge=0, le=1),
+        Setting(
+            "The lowest score of the standalone filter's gate. By default the gate's own, or "
+            f"{MIN_STANDALONE_OF_WRITTEN} for questions that were written to stand alone.",
+            ge=0,
+            le=1,
+        ),
     ] = None
     min_teacher_margin: Annotated[
         float | None,
@@ -106,8 +114,8 @@ class FilterSettings(DeviceSettings, Thresholds):
     standalone: Annotated[
         bool,
         Setting(
-            "Keep only the questions that make sense without their paragraph, as retrieval needs. "
-            f"It turns on the standalone filter, by default with the gate `{PAIRS_NAME}`."
+            "Write questions that name their subject, and keep those that make sense without their paragraph, as "
+            f"retrieval needs. It turns on the standalone filter, by default with the gate `{PAIRS_NAME}`."
         ),
     ] = False
     gate: Annotated[
@@ -194,15 +202,20 @@ class GenerateSettings(ServerSettings, FilterSettings, Decoding):
     model: Annotated[
         str,
         Setting(
-            "The generator: `shipped`, the default; `base`, which is better and slower; or a folder of `model train`. "
-            "With `writer_url`, the server's name for its model.",
+            "The generator: `shipped`, the default; `small`, which is faster; `base`, which searches more widely; "
+            "or a folder of `model train`. With `writer_url`, the server's name for its model.",
             "M",
             role="model",
         ),
     ] = ""
     per_paragraph: Annotated[
         int | None,
-        Setting(f"How many questions to ask of each paragraph. By default {Decoding.per_paragraph}.", "K", ge=1),
+        Setting(
+            f"How many questions to ask of each paragraph. By default {Decoding.per_paragraph}, or "
+            f"{STANDALONE_RECIPE['per_paragraph']} with `standalone`.",
+            "K",
+            ge=1,
+        ),
     ] = None  # type: ignore[assignment]
     temperature: Annotated[
         float | None, Setting("Above 0, sample each question instead of searching, which is the default.", "T", ge=0)
@@ -210,7 +223,8 @@ class GenerateSettings(ServerSettings, FilterSettings, Decoding):
     beams: Annotated[
         int | None,
         Setting(
-            f"The beam width; 1 is greedy. By default {SHIPPED_BEAMS} for `shipped`, else {Decoding.beams}.",
+            f"The beam width; 1 is greedy. By default {SHIPPED_BEAMS[SHIPPED_NAME]} for `shipped`, "
+            f"{SHIPPED_BEAMS[SMALL_NAME]} for `small`, else {Decoding.beams}.",
             "B",
             ge=1,
         ),
@@ -242,7 +256,9 @@ class GenerateSettings(ServerSettings, FilterSettings, Decoding):
 
     @property
     def _recipe(self) -> dict[str, Any]:
-        return TRAINING_RECIPE if self.purpose == FOR_TRAINING else DEFAULT_RECIPE
+        if self.purpose == FOR_TRAINING:
+            return TRAINING_RECIPE
+        return STANDALONE_RECIPE if self.standalone and self.writer_url is None else DEFAULT_RECIPE
 
     def _fill_from_recipe(self) -> None:
         """Give each setting that was left out the recipe's value. Beams that were given ask for a search."""

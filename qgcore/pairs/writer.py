@@ -10,6 +10,7 @@ from qgcore.paragraph import Paragraph
 from qgcore.storage.hub import ModelRef
 
 GIVEN_ANSWERS = {"answers": "given"}  # in the recipe of a writer that asks about each paragraph's own `answers`
+STANDALONE_QUESTIONS = {"standalone": True}  # in that of a generator that is shown titles, and names the subject
 GIVEN_PAIRS = {"writer": "given"}  # the recipe of pairs that came from a gold file
 
 
@@ -79,6 +80,11 @@ def write_by_kind(paragraphs: Sequence[Paragraph], *, with_answers: Write, witho
 def has_pivot_questions(recipe: Mapping[str, Any]) -> bool:
     """Tell from a recipe's `generation` whether one of pivotqa's own generators worded the questions."""
     return bool(recipe.get("model"))
+
+
+def has_standalone_questions(recipe: Mapping[str, Any]) -> bool:
+    """Tell from a recipe's `generation` whether the questions were written to make sense without their paragraph."""
+    return STANDALONE_QUESTIONS.items() <= recipe.items()
 
 
 def has_given_answers(recipe: Mapping[str, Any]) -> bool:

@@ -15,9 +15,15 @@ WEIGHTS = GENERATOR.weights
 VOCABULARY = "tokenizer.json"  # of a model on the paper's backbone
 BACKBONE_PATH = "backbone.path"  # where this machine has a backbone that is a local folder. pivot.json holds no path
 
-SHIPPED = str(Path(__file__).parent / "shipped")
 BASE_NAME = "base"
-SHIPPED_FOLDERS = {hub.SHIPPED_NAME: SHIPPED, BASE_NAME: str(Path(SHIPPED, BASE_NAME))}
+SMALL_NAME = "small"
+_SHIPPED = Path(__file__).parent / "shipped"
+SHIPPED_FOLDERS = {
+    hub.SHIPPED_NAME: str(_SHIPPED / BASE_NAME),
+    BASE_NAME: str(_SHIPPED / BASE_NAME),
+    SMALL_NAME: str(_SHIPPED / SMALL_NAME),
+}
+SHIPPED_BEAMS = {hub.SHIPPED_NAME: 1, SMALL_NAME: 2}  # `base` is `shipped` with the wider search of any other model
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,8 @@ class ModelMetadata:
 
 
 def is_shipped(model: str) -> bool:
-    """Tell whether a name means a shipped generator. The user's own generator in a folder named `base` comes first."""
-    if model == BASE_NAME and Path(model, METADATA).exists():
+    """Tell whether a name means a shipped generator. The user's own in a folder `base` or `small` comes first."""
+    if model != hub.SHIPPED_NAME and Path(model, METADATA).exists():
         return False
     return model in SHIPPED_FOLDERS
 

@@ -29,6 +29,7 @@ class ModelShape:
     window_tokens: int = 448
     max_answer_tokens: int = 24
     max_question_tokens: int = 40
+    reads_titles: bool = False  # whether it learned to write standalone questions when it is shown a title
     score_scale: float = 1.0  # multiplies `question` scores: a model that learned from its own questions is too sure
 
     @property
@@ -75,7 +76,7 @@ class TrainSettings:
     start: Annotated[
         str | None,
         Setting(
-            "Train this generator further: a folder, `shipped` or `base`. It decides the model's shape.",
+            "Train this generator further: a folder, `shipped` or `small`. It decides the model's shape.",
             "M",
             role="model",
         ),
@@ -84,6 +85,13 @@ class TrainSettings:
     minutes: Annotated[float | None, Setting("Stop after this much training, if the epochs last longer.", ge=0.01)] = (
         None
     )
+    standalone: Annotated[
+        bool,
+        Setting(
+            "Teach the model `generate --standalone`. Each question that has a title must then make sense without "
+            "its paragraph, and the model reads that title."
+        ),
+    ] = False
     gold_limit: Annotated[int | None, Setting("Train on a sample of N questions.", ge=1)] = None
     seed: Seed = 0
     batch_questions: int = 24
@@ -128,9 +136,6 @@ PRESETS = {
         second_moment_decay=0.999,
     ),
 }
-
-
-SHIPPED_BEAMS = 2  # the shipped generator learned from its own wider search, so more add nothing
 
 
 PerParagraph = Annotated[int, Setting("How many questions to ask of each paragraph.", "K", ge=1)]

@@ -14,7 +14,7 @@ from qgcore.reader.leakage import TrainingText
 from qgcore.reader.settings import DEFAULT_ANSWER_TOKENS, ReadingSettings, Windowing
 from qgcore.reader.windows import Window, collate, make_windows
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.encoders import READING, load_encoder, load_for_inference
+from qgcore.runtime.encoders import READING, Adapter, load_encoder, load_for_inference
 from qgcore.runtime.inference_encoder import first_position
 from qgcore.runtime.model_folder import READER
 from qgcore.storage import files, formats, hub, text_files
@@ -26,11 +26,16 @@ class Reader:
     """An extractive question-answering model.
 
     Without `trained`, a model that has no span head gets a fresh one. With `hardware`, it is laid out for inference
-    there, and can be neither trained nor saved.
+    there, with any `adapter` merged in, and can be neither trained nor saved.
     """
 
-    def __init__(self, source: hub.ModelRef, *, trained: bool, hardware: Hardware | None = None) -> None:
-        encoder = load_for_inference(source, READING, hardware) if hardware else load_encoder(source, READING)
+    def __init__(
+        self, source: hub.ModelRef, *, trained: bool, hardware: Hardware | None = None, adapter: Adapter | None = None
+    ) -> None:
+        if hardware:
+            encoder = load_for_inference(source, READING, hardware, adapter=adapter)
+        else:
+            encoder = load_encoder(source, READING)
         if trained and encoder.untrained:
             raise InputError(f"{source.name}: has not been trained to answer questions; train it with `reader train`")
         self.source = source
@@ -86,13 +91,13 @@ class Reader:
 
     def logits(self, batch: Sequence[Window]) -> tuple[Tensor, Tensor]:
         """Score each token as the answer's start and as its end. Each is [windows, tokens], with -inf at padding."""
+        inputs = self.collate(batch)
+        return masked_logits(self.network(**inputs), inputs["attention_mask"])
+
+    def collate(self, batch: Sequence[Window]) -> dict[str, Tensor]:
+        """Lay windows out as the network's arguments."""
         with_types = getattr(self.network.config, "type_vocab_size", 0) > 1
-        inputs = collate(batch, self.network.config.pad_token_id or 0, with_types, self.network.device)
-        output = self.network(**inputs)
-        padding = inputs["attention_mask"] == 0
-        start = output.start_logits.float().masked_fill(padding, -math.inf)
-        end = output.end_logits.float().masked_fill(padding, -math.inf)
-        return start, end
+        return collate(batch, self.network.config.pad_token_id or 0, with_types, self.network.device)
 
     def save(self, folder: str, training: dict[str, Any]) -> None:
         """Save in the layout that transformers loads. The metadata comes last, so a folder that has it is whole."""
@@ -116,6 +121,14 @@ class Reader:
     def _max_window(self) -> int:
         config = self.network.config
         return getattr(config, "max_position_embeddings", 512) - first_position(config)
+
+
+def masked_logits(output: Any, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Take the start and end logits out of a network's output, in float32 and with -inf at padding."""
+    padding = attention_mask == 0
+    start = output.start_logits.float().masked_fill(padding, -math.inf)
+    end = output.end_logits.float().masked_fill(padding, -math.inf)
+    return start, end
 
 
 def without_paths(training: dict[str, Any]) -> dict[str, Any]:

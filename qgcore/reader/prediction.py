@@ -80,7 +80,7 @@ def predict(
     for batch, rows in pending:
         for window, row in zip(batch, rows.tolist(), strict=True):
             _, context = pairs[window.pair_index]
-            prediction = _to_prediction(window, context, row)
+            prediction = to_prediction(window, context, row)
             if window.pair_index in predictions:
                 prediction = _merge_windows(predictions[window.pair_index], prediction)
             predictions[window.pair_index] = prediction
@@ -89,7 +89,11 @@ def predict(
 
 def make_batches(reader: Reader, pairs: Sequence[tuple[str, str]]) -> list[list[Window]]:
     """Group the windows of all (question, context) pairs into batches of similar length."""
-    windows = reader.make_windows(pairs)
+    return batch_windows(reader, reader.make_windows(pairs))
+
+
+def batch_windows(reader: Reader, windows: Sequence[Window]) -> list[list[Window]]:
+    """Group windows into batches of similar length."""
     lengths = [len(window.tokens) for window in windows]
     batches = batching.by_token_budget(lengths, _BATCH_TOKENS[reader.network.device.type])
     return [[windows[index] for index in batch] for batch in batches]
@@ -134,7 +138,8 @@ def best_spans(
     return torch.column_stack([first.float(), last.float(), logit, log_partition, no_answer_logit, given_logit])
 
 
-def _to_prediction(window: Window, context: str, row: list[float]) -> Prediction:
+def to_prediction(window: Window, context: str, row: list[float]) -> Prediction:
+    """Turn a window's row of `best_spans` into a prediction."""
     first, last, logit, log_partition, no_answer_logit, given_logit = row
     if logit == -math.inf:
         return Prediction(no_answer_logit=no_answer_logit, given_logit=given_logit)

@@ -23,6 +23,7 @@ DEFAULT_REVISIONS = {
     "deepset/tinyroberta-squad2": "12b287c9df677e28b07f0a023850dba68c997dbf",
     "deepset/roberta-base-squad2": "adc3b06f79f797d1c575d5479d6f5efe54a9e3b4",
     "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
+    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
     "bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
     "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",

@@ -38,7 +38,8 @@ def test_every_step_runs_and_lands_in_one_file(tmp_path, monkeypatch):
     results = json.loads((tmp_path / "results.json").read_text())
     assert (results["failed"], results["machine"]["versions"]["torch"]) == ({}, torch.__version__)
     assert results["tests"].startswith("1 passed")
-    assert results["weights"] == dict.fromkeys(["verifier", "small", "base"], "random")
+    assert results["weights"] == dict.fromkeys(["verifier", "teacher", "small", "base"], "random")
+    assert min(results[step]["questions_per_second"] for step in ("verifier", "teacher", "reader's training")) > 0
     for size in ("small", "base"):
         assert list(results[f"{size}: generator"]["times_as_fast_as_transformers"]) == ["1 beams", "5 beams"]
         assert results[f"{size}: pairs"]["share_verified"] > 0

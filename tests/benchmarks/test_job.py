@@ -9,7 +9,7 @@ from benchmarks.job import Run
 def test_the_steady_rate_leaves_out_the_quicker_start_up(monkeypatch):
     runs = iter([Run(2, 50.0, 900), Run(202, 60.0, 1000), Run(2, 10.0, 900)])  # the first downloads the models
     monkeypatch.setattr(job, "run_job", lambda *_: next(runs))
-    result = job.time_pivotqa(["a", "b"], "corpus")
+    result = job.time_pivotqa(["a", "b"], "corpus", "small")
     assert result["kept_a_cpu_second"] == {"steady": 4.0, "with_start_up": 3.37}
     assert (result["start_up_seconds"], result["peak_memory_mb"]) == (10, 1000)
 

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from qgcore.pairs.generation import differ_by_release, fingerprints
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writers.pivot import pin_pivot
 from qgcore.pivot import metadata
@@ -34,22 +35,35 @@ def test_previous_keeps_the_earlier_questions_and_says_so(generate, upgrade, tmp
     assert manifest(tmp_path / "new")["previous"]["other_recipes"] == [earlier]
 
 
-def test_the_releases_five_beams_are_no_other_decoding(generate, upgrade, tmp_path, rows_of):
-    generate("old", *UNNAMED, "--beams", 5)
+@pytest.mark.parametrize("beams", [5, 2])
+def test_an_earlier_releases_beams_are_no_other_decoding(generate, upgrade, tmp_path, rows_of, beams):
+    generate("old", *UNNAMED, "--beams", beams)
     begun = manifest(tmp_path / "old")
     upgrade()
-    assert (generate("old", *UNNAMED).status, manifest(tmp_path / "old")) == (0, begun)
-    assert generate("new", *UNNAMED, "--previous", tmp_path / "old", "--max-new-paragraphs", 0).status == 0
+    default = (*UNNAMED, "--beams", metadata.SHIPPED_BEAMS["shipped"])
+    assert (generate("old", *default).status, manifest(tmp_path / "old")) == (0, begun)
+    assert generate("new", *default, "--previous", tmp_path / "old", "--max-new-paragraphs", 0).status == 0
     assert rows_of(tmp_path / "new", "pairs") == rows_of(tmp_path / "old", "pairs")
 
 
-@pytest.mark.parametrize(("given", "beams"), [({}, 2), ({"model": "base"}, 5), ({"beams": 4}, 4)])
-def test_only_the_shipped_generator_has_fewer_beams_by_default(given, beams):
+@pytest.mark.parametrize(
+    ("given", "beams"), [({}, 1), ({"model": "small"}, 2), ({"model": "base"}, 5), ({"beams": 4}, 4)]
+)
+def test_each_shipped_generator_has_its_own_beams(given, beams):
     assert pin_pivot(GenerateSettings(**given), {}).recipe()["beams"] == beams
 
 
+def test_the_default_may_move_to_another_backbone_and_small_has_the_earlier_ones_recipe():
+    small, default = (pin_pivot(GenerateSettings(model=name), {}).recipe() for name in ("small", "shipped"))
+    earlier = small | {"model": small["model"] | {"name": "shipped"}}
+    assert earlier["backbone"] != default["backbone"]
+    assert differ_by_release(earlier, default)
+    assert not differ_by_release(small, default)
+    assert fingerprints(earlier) == fingerprints(small)
+
+
 def test_other_decoding_is_still_refused(generate, upgrade, tmp_path):
-    generate("old", *UNNAMED, "--beams", 1)
+    generate("old", *UNNAMED, "--beams", 3)
     upgrade()
     refused = generate("new", *UNNAMED, "--previous", tmp_path / "old")
     assert (refused.status, "--force-previous" in refused.error) == (2, True)

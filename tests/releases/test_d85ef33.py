@@ -85,7 +85,8 @@ def test_its_reader_gives_the_same_answers(repeat):
     assert sum(now[id_] == answer for id_, answer in then.items()) >= 0.8 * len(then)
 
 
-def test_its_adapted_reader_is_not_trained_again(repeat):
+def test_its_adapted_reader_is_not_trained_again(repeat, monkeypatch):
+    monkeypatch.setattr("qgcore.runtime.onednn.has_bfloat16", lambda: False)  # the release scored it in float32
     before = contents("adapted", "reader/*") | contents("adapted", "corpus/*/*.parquet")
     now, then = repeat("adapted")
     assert (now["pairs"], now["verdict"]) == (then["pairs"], then["verdict"])

@@ -29,7 +29,7 @@ class ScorerSpec:
     setting: str | None = None  # the setting by which users name another model
     pin: Callable[[str, str | None], hub.ModelRef] = hub.pin  # takes a model's name and a preferred revision
     downloads: Callable[[hub.ModelRef], list[hub.ModelRef]] = lambda model: [model]
-    version: int = 1  # raised when the same model would give other scores
+    version: Callable[[hub.ModelRef], int] = lambda _: 1  # raised when that same model would give other scores
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,10 @@ from qgcore.errors import InputError
 from qgcore.gate import metadata
 from qgcore.pairs.candidate import Candidate
 from qgcore.pairs.filters.filter import Filter, Recipe, ScorerSpec, Threshold
+from qgcore.pairs.writer import has_standalone_questions
 from qgcore.storage import hub
+
+MIN_STANDALONE_OF_WRITTEN = 0.2  # most questions that were written to stand alone do, so less evidence is enough
 
 
 class GateScorer:
@@ -36,7 +39,10 @@ def _list_downloads(model: hub.ModelRef) -> list[hub.ModelRef]:
 
 
 def _gate_threshold(recipe: Recipe) -> float:
-    return metadata.read_metadata(recipe["gate"]["name"]).threshold
+    gate = recipe["gate"]["name"]
+    if gate == metadata.PAIRS_NAME and has_standalone_questions(recipe):
+        return MIN_STANDALONE_OF_WRITTEN
+    return metadata.read_metadata(gate).threshold
 
 
 STANDALONE = Filter(

@@ -11,10 +11,11 @@ from qgcore.errors import InputError
 from qgcore.pairs.candidate import NO_WORD, Candidate
 from qgcore.pairs.filters.self_reference import name_the_author
 from qgcore.pairs.settings import GenerateSettings
-from qgcore.pairs.writer import GIVEN_ANSWERS, Written, write_by_kind
+from qgcore.pairs.writer import GIVEN_ANSWERS, STANDALONE_QUESTIONS, Written, write_by_kind
 from qgcore.paragraph import Paragraph
 from qgcore.pivot import metadata
-from qgcore.pivot.settings import SHIPPED_BEAMS, Decoding
+from qgcore.pivot.settings import Decoding
+from qgcore.progress import log
 from qgcore.storage import files, hub
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class PivotSpec:
     tagger: hub.ModelRef | None
     decoding: Decoding
     given_answers: bool = False
+    standalone: bool = False  # whether it is shown each paragraph's title, and names the subject
     scores: tuple[str, ...] = ("pivot", "question")
 
     def recipe(self) -> dict[str, Any]:
@@ -44,6 +46,7 @@ class PivotSpec:
             **{key: model and asdict(model) for key, model in models.items()},
             **{name: value for name, value in asdict(self.decoding).items() if name not in unused},
             **(GIVEN_ANSWERS if self.given_answers else {}),
+            **(STANDALONE_QUESTIONS if self.standalone else {}),
         }
 
     def downloads(self) -> list[hub.ModelRef]:
@@ -68,13 +71,17 @@ def pin_pivot(settings: GenerateSettings, revisions: Mapping[str, str]) -> Pivot
         return hub.pin(name, revisions.get(name)) if name else None
 
     decoding = {field.name: getattr(settings, field.name) for field in fields(Decoding)}
-    decoding["beams"] = settings.beams or (SHIPPED_BEAMS if settings.model == hub.SHIPPED_NAME else Decoding.beams)
+    usual_beams = metadata.SHIPPED_BEAMS.get(settings.model) if metadata.is_shipped(settings.model) else None
+    decoding["beams"] = settings.beams or usual_beams or Decoding.beams
+    if settings.standalone and not shape.reads_titles:
+        log.warning("%s: has not learned to write standalone questions, so far fewer will be kept", settings.model)
     return PivotSpec(
         model=hub.pin_folder(settings.model, folder),
         backbone=pin(settings.backbone) or model_metadata.backbone,
         tagger=pin(settings.tagger),
         decoding=Decoding(**decoding),
         given_answers=settings.given_answers,
+        standalone=settings.standalone and shape.reads_titles,
     )
 
 
@@ -106,12 +113,20 @@ class PivotWriter:
 
         return [restore_case(paragraph.text, self._model.tokenizer) for paragraph in paragraphs]
 
+    def _titles(self, paragraphs: Sequence[Paragraph]) -> list[str] | None:
+        """Give each paragraph's title and heading, if the questions are to stand alone."""
+        if not self._spec.standalone:
+            return None
+        return [": ".join(filter(None, (paragraph.title, paragraph.section))) for paragraph in paragraphs]
+
     def _generate(self, paragraphs: Sequence[Paragraph], *, pivots_only: bool = False) -> Iterator[Written]:
         from qgcore.pivot.decode import generation
 
         texts = self._readable_texts(paragraphs)
         entities = self._tagger.entities(texts) if self._tagger else None
-        for batch in generation.generate(self._model, texts, self._spec.decoding, entities, pivots_only=pivots_only):
+        titles = self._titles(paragraphs)
+        decoding = self._spec.decoding
+        for batch in generation.generate(self._model, texts, decoding, entities, titles, pivots_only=pivots_only):
             yield Written(_to_candidates(batch.questions, paragraphs, pivots_only=pivots_only), batch.paragraphs)
 
     def _ask_about_given(self, paragraphs: Sequence[Paragraph]) -> Iterator[Written]:
@@ -125,7 +140,7 @@ class PivotWriter:
         def as_batch(candidates: list[tuple[int, Candidate]]) -> Written:
             return Written(candidates, sum(1 / len(answers[index]) for index, _ in candidates))
 
-        for questions in ask_about(self._model, texts, answers, self._spec.decoding):
+        for questions in ask_about(self._model, texts, answers, self._spec.decoding, self._titles(paragraphs)):
             for question in questions:
                 del unasked[question.paragraph, question.start, question.end]
             yield as_batch(_to_candidates(questions, paragraphs))

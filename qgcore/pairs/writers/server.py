@@ -20,6 +20,7 @@ from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writer import GIVEN_ANSWERS, Written
 from qgcore.pairs.writers.pivot import PivotSpec, pin_pivot
 from qgcore.paragraph import Paragraph
+from qgcore.pivot.metadata import SMALL_NAME
 from qgcore.pivot.settings import Decoding
 from qgcore.storage import formats, hub
 from qgcore.storage.locations import base_name
@@ -89,8 +90,9 @@ def pin_server(settings: GenerateSettings, revisions: Mapping[str, str]) -> Serv
 
     per_paragraph = settings.per_paragraph or Decoding.per_paragraph
     pivots = None
-    if answers_by in ("auto", "generator"):  # `settings.model` is the server's, so the shipped generator picks
-        pivots = pin_pivot(GenerateSettings(backbone=settings.backbone, tagger=settings.tagger), revisions)
+    if answers_by in ("auto", "generator"):  # `settings.model` is the server's, so the small generator picks
+        picker = GenerateSettings(model=SMALL_NAME, backbone=settings.backbone, tagger=settings.tagger)
+        pivots = pin_pivot(picker, revisions)
         pivots = replace(pivots, decoding=Decoding(per_paragraph=per_paragraph))
     server = Endpoint(
         settings.writer_url,

@@ -49,6 +49,7 @@ class Task(NamedTuple):
     window: Window
     max_pivots: int
     given_pivots: Sequence[Pivot] = ()
+    title: str | None = None  # which the window holds
 
 
 class Batch(NamedTuple):
@@ -67,6 +68,7 @@ def generate(
     texts: Sequence[str],
     decoding: Decoding,
     answers: Sequence[Sequence[AnswerSpan]] | None = None,
+    titles: Sequence[str] | None = None,
     *,
     pivots_only: bool = False,
 ) -> Iterator[Batch]:
@@ -77,6 +79,7 @@ def generate(
         texts: The paragraphs.
         decoding: How the questions are written.
         answers: Each text's possible answers, the best first, to use in place of the model's own pivots.
+        titles: Each text's title, with which a model that `reads_titles` writes standalone questions.
         pivots_only: Whether to stop once the answers are chosen, and leave the questions empty.
     """
 
@@ -95,8 +98,9 @@ def generate(
     long_paragraphs = []  # the tasks of each one that has more windows than questions
     wordless = 0
     for index, encoding in enumerate(encode_texts(model.tokenizer, texts)):
-        windows = make_windows(model.tokenizer, texts[index], model.shape, encoding)
-        paragraph_tasks = _spread_pivots(index, windows, per_paragraph)
+        title = titles[index] if titles else None
+        windows = make_windows(model.tokenizer, texts[index], model.shape, encoding, title)
+        paragraph_tasks = _spread_pivots(index, windows, per_paragraph, title)
         if not paragraph_tasks:
             wordless += 1
         elif len(paragraph_tasks) > per_paragraph:
@@ -115,18 +119,22 @@ def generate(
         yield Batch(nlargest(per_paragraph, questions, key=lambda question: question.pivot_probability), 1)
 
 
-def _spread_pivots(paragraph: int, windows: list[Window], pivots: int) -> list[Task]:
+def _spread_pivots(paragraph: int, windows: list[Window], pivots: int, title: str | None) -> list[Task]:
     """Spread a paragraph's pivots evenly over its windows that hold a word. Each gets at least one."""
     windows = [window for window in windows if any(window.words())]
     tasks = []
     for index, window in enumerate(windows):
         share = pivots * (index + 1) // len(windows) - pivots * index // len(windows)
-        tasks.append(Task(paragraph, window, max(1, share)))
+        tasks.append(Task(paragraph, window, max(1, share), title=title))
     return tasks
 
 
 def ask_about(
-    model: PivotModel, texts: Sequence[str], answers: Sequence[Sequence[tuple[int, int]]], decoding: Decoding
+    model: PivotModel,
+    texts: Sequence[str],
+    answers: Sequence[Sequence[tuple[int, int]]],
+    decoding: Decoding,
+    titles: Sequence[str] | None = None,
 ) -> Iterator[list[PivotQuestion]]:
     """Ask one question, batch by batch, about each given (start, end) that holds a word.
 
@@ -134,11 +142,12 @@ def ask_about(
     """
     tasks = []
     for index, (text, text_answers) in enumerate(zip(texts, answers, strict=True)):
-        windows = make_windows(model.tokenizer, text, model.shape)
+        title = titles[index] if titles else None
+        windows = make_windows(model.tokenizer, text, model.shape, title=title)
         for window_index, pivots in _pivots_by_window(windows, text_answers).items():
             for start in range(0, len(pivots), _GIVEN_ANSWERS_PER_TASK):
                 group = pivots[start : start + _GIVEN_ANSWERS_PER_TASK]
-                tasks.append(Task(index, windows[window_index], len(group), group))
+                tasks.append(Task(index, windows[window_index], len(group), group, title))
 
     def choose(tasks: Sequence[Task], _: Tensor) -> list[list[Pivot]]:
         return [list(task.given_pivots) for task in tasks]
@@ -209,12 +218,14 @@ def generate_batch(
         draws = uniform_draws(seeds, model.shape.max_question_tokens, model.device)
     spans, pivot_mask = collate_spans([[pivot.span for pivot in row] for row in pivots], model.device)
     hypotheses = beam_search(model, batch, model.cross_kv(states, batch, spans), pivot_mask, decoding, draws)
+    # A question may copy characters from the title too.
+    sources = {task.paragraph: "\n".join(filter(None, (texts[task.paragraph], task.title))) for task in tasks}
     return [
         PivotQuestion(
             paragraph=index,
             start=pivot.start,
             end=pivot.end,
-            question=detokenize(model.tokenizer, hypothesis.tokens, texts[index], (pivot.start, pivot.end)),
+            question=detokenize(model.tokenizer, hypothesis.tokens, sources[index], (pivot.start, pivot.end)),
             finished=hypothesis.finished,
             pivot_probability=pivot.probability,
             question_score=hypothesis.score * model.shape.score_scale,

@@ -22,6 +22,8 @@ UNKNOWN = 2
 # So much text without a space is no English: a link, encoded data, or a script that the model cannot read.
 _UNSPACED_RUN = re.compile(r"(?<!\S)\S{101,}")
 _TOKENIZER_BATCH = 256
+_TITLE_PROMPT = "Name the subject. Title: {}."
+_TITLE_SHARE = 8  # a title takes at most one in so many of a window's tokens
 _OVERHANG = 2  # characters by which an answer may stick out of a window: quotes and brackets are no part of a word
 
 Span = tuple[int, int]  # the first and the last token, both included
@@ -69,10 +71,13 @@ class Window:
         return first, last
 
 
-def make_windows(tokenizer: Tokenizer, text: str, shape: ModelShape, encoding: Encoding | None = None) -> list[Window]:
+def make_windows(
+    tokenizer: Tokenizer, text: str, shape: ModelShape, encoding: Encoding | None = None, title: str | None = None
+) -> list[Window]:
     """Cover a text with windows of about equal length that do not overlap, split between sentences where possible.
 
     For a model that reads sentences, no window holds more than one. Pass the text's `encoding` if it is at hand.
+    A `title`, even an empty one, asks for questions that make sense without the text.
     """
     if encoding is None:
         encoding = tokenizer.encode(text, add_special_tokens=False)
@@ -84,6 +89,8 @@ def make_windows(tokenizer: Tokenizer, text: str, shape: ModelShape, encoding: E
     sentences = (np.searchsorted(sentence_starts(text), token_ends - 1, side="right") - 1).tolist()
 
     instruction = _encode_instruction(tokenizer, shape.instruction)
+    if title is not None:
+        instruction = [*_encode_title(tokenizer, title, shape.window_tokens // _TITLE_SHARE), *instruction]
     capacity = shape.window_tokens - len(instruction) - 1
     prefix = [-1] * len(instruction)
     windows = []
@@ -134,6 +141,10 @@ def _as_columns(pairs: list[tuple[int, int]]) -> np.ndarray:
 @lru_cache(maxsize=2)
 def _encode_instruction(tokenizer: Tokenizer, instruction: str) -> list[int]:
     return tokenizer.encode(instruction, add_special_tokens=False).ids
+
+
+def _encode_title(tokenizer: Tokenizer, title: str, max_tokens: int) -> list[int]:
+    return tokenizer.encode(_TITLE_PROMPT.format(title), add_special_tokens=False).ids[:max_tokens]
 
 
 def _window_stop(start: int, limit: int, capacity: int, sentences: list[int], word_starts: list[int]) -> int:

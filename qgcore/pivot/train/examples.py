@@ -34,16 +34,19 @@ class _Location(NamedTuple):
     log_priors: Sequence[float] = ()
 
 
-def build_examples(questions: Sequence[Question], tokenizer: Tokenizer, shape: ModelShape) -> list[Example]:
+def build_examples(
+    questions: Sequence[Question], tokenizer: Tokenizer, shape: ModelShape, *, with_titles: bool = False
+) -> list[Example]:
     """Make the training examples. They lack overlong questions, and answers that hold no word or cross windows."""
     by_context = defaultdict(list)
     for question in questions:
         if question.answers or not shape.learns_answers:
-            by_context[question.context].append(question)
+            title = question.title if with_titles and question.title else None
+            by_context[question.context, title].append(question)
     locate = _locate_guesses if shape.guesses_answers else _locate_answer
     examples = []
-    for context, context_questions in by_context.items():
-        windows = make_windows(tokenizer, context, shape)
+    for (context, title), context_questions in by_context.items():
+        windows = make_windows(tokenizer, context, shape, title=title)
         by_window = defaultdict(list)
         for question in context_questions:
             tokens = encode_question(tokenizer, question.text)

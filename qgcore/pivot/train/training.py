@@ -70,7 +70,7 @@ class GeneratorTraining:
     def examples(self) -> list[Example]:
         """The training examples. A new model takes its common pieces from them."""
         model = self.model
-        examples = build_examples(self.questions, model.tokenizer, model.shape)
+        examples = build_examples(self.questions, model.tokenizer, model.shape, with_titles=self.settings.standalone)
         if not examples:
             raise InputError(f"{self.gold}: has no question that fits the model's lengths and has a word for an answer")
         if not self.settings.start:
@@ -118,7 +118,8 @@ class GeneratorTraining:
             "settings": _public_settings(self.settings, metadata),
             "fingerprint": folder.fingerprint,
         }
-        trained = replace(metadata, shape=replace(shape, score_scale=1.0), training=summary)
+        shape = replace(shape, score_scale=1.0, reads_titles=shape.reads_titles or self.settings.standalone)
+        trained = replace(metadata, shape=shape, training=summary)
         checkpoints.save_model(folder.staging, model, trained)
         folder.publish()
         return {"model": folder.url, **summary}
@@ -156,10 +157,10 @@ def prepare_training(
         device_name: "auto", "cpu" or "cuda".
         overwrite: Whether to replace other work in `output`, once the new model is complete.
     """
-    hardware = devices.choose(device_name)
     start_folder = settings.start and folder_of(settings.start)
     start = read_metadata(start_folder) if start_folder else None
     shape = start.shape if start else settings.shape()
+    hardware = devices.choose(device_name, allow_int8=shape.rank > 0)  # for a frozen backbone
     _refuse_unused_settings(settings, shape, start)
     questions, left_out = _read_training_questions(gold, exclude, settings, shape)
 
@@ -243,6 +244,8 @@ def _read_training_questions(
         questions = answerable
     if not questions:
         raise InputError(f"{gold}: has no answerable question left to train on; give more data, or exclude less")
+    if settings.standalone and not any(question.title for question in questions):
+        raise InputError(f"{gold}: has no titles, which --standalone shows to the model; add them, or leave it out")
     return subset(questions, settings.gold_limit, settings.seed), left_out
 
 
@@ -281,6 +284,8 @@ def _describe_run(settings: TrainSettings, metadata: ModelMetadata | None, quest
     """Collect all that decides the trained model. Models and data count by their content, not by their place."""
     backbone = metadata.backbone_fingerprint if metadata else None
     run = asdict(settings) | {"backbone": backbone or PAPER_BACKBONE, "data": formats.digest(questions)}
+    if not settings.standalone:  # as stored checkpoints and models describe such a run
+        del run["standalone"]
     if settings.start:
         run["start"] = {"revision": hub.pin(files.absolute(folder_of(settings.start))).revision}
     return run

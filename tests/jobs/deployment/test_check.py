@@ -65,7 +65,7 @@ def any_hub_model(monkeypatch):
 
 def test_the_image_is_given_each_hub_model_as_the_launcher_will_ask_for_it(any_hub_model):
     settings = GenerateSettings(tagger="a/tagger", reader="a/reader@v2")
-    backbone = metadata.read_metadata(metadata.SHIPPED).backbone
+    backbone = metadata.read_metadata(metadata.folder_of("shipped")).backbone
     names = models.names_for(settings, pin_models(settings))
     assert names == [f"{backbone.name}@{backbone.revision}", "a/tagger", "a/reader@v2"]
 

@@ -89,7 +89,7 @@ def test_a_servers_model_is_no_path_though_a_folder_has_its_name(config, tmp_pat
 
 
 def test_every_shipped_generator_is_one_that_workers_have(cli, config, monkeypatch):
-    monkeypatch.setitem(metadata.SHIPPED_FOLDERS, "base", metadata.SHIPPED)
+    monkeypatch.setitem(metadata.SHIPPED_FOLDERS, "base", metadata.folder_of("shipped"))
     assert cli("dataflow", "submit", config(f'{IN_A_BUCKET}model = "base"'), "--dry-run").status == 0
 
 

@@ -27,7 +27,7 @@ PAIRS = {
 
 @pytest.fixture(autouse=True)
 def tiny_shipped_generator(monkeypatch, tiny_generator):
-    monkeypatch.setitem(metadata.SHIPPED_FOLDERS, "shipped", tiny_generator)
+    monkeypatch.setitem(metadata.SHIPPED_FOLDERS, "small", tiny_generator)
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_a_pickled_job_has_no_key_and_others_questions_have_their_own_threshold(
     generation = pin_models(GenerateSettings(model="large", writer_url=server.url, reader=tiny_bert))
     assert server.key.encode() not in pickle.dumps(generation)
     assert "127.0.0.1" not in json.dumps(generation.recipe())
-    assert generation.selection.thresholds["min_quality"] == 0.5
+    assert generation.selection.thresholds["min_quality"] == 0.35
 
 
 def test_after_an_outage_no_reply_is_paid_for_twice_and_reuse_asks_nothing(write, server, tmp_path):
@@ -154,7 +154,7 @@ def test_a_dry_run_scales_the_tokens_of_a_few_requests(write, server, write_json
 
 
 def test_the_server_asks_about_given_answers_in_their_own_sentences(write, server, write_jsonl, monkeypatch):
-    monkeypatch.setitem(metadata.SHIPPED_FOLDERS, "shipped", "is not needed")
+    monkeypatch.setitem(metadata.SHIPPED_FOLDERS, "small", "is not needed")
     english = {"text": "Ann built it. Bob paid Ann.", "answers": {"text": ["Ann"], "answer_start": [23]}}
     source = write_jsonl([english, {"text": CHINESE, "answers": "北京"}], "answers.jsonl")
     run = write("out", "--answers-column", "answers", source=source)
@@ -225,7 +225,7 @@ def test_an_answer_is_taken_as_the_paragraph_spells_it(answer, found):
 
 def test_paid_questions_are_kept_when_a_release_ships_other_weights_or_another_prompt(server):
     recipe = pin_models(GenerateSettings(model="large", writer_url=server.url, filters=())).recipe()
-    begun = recipe | {"pivots": {"name": "shipped", "revision": "earlier"}}
+    begun = recipe | {"pivots": {"name": "small", "revision": "earlier"}}
     assert differ_by_release(begun, recipe)
     assert differ_by_release(recipe | {"version": 1}, recipe)
     assert not differ_by_release(begun | {"server_model": "small"}, recipe)

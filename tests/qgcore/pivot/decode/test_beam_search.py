@@ -163,8 +163,8 @@ def test_marks_questions_that_reach_the_length_limit(drawn, texts):
 @pytest.mark.hub
 @pytest.mark.parametrize("beams", [1, 5])
 def test_the_shipped_model_gives_the_reference_tokens(texts, beams):
-    model = load_model(metadata.SHIPPED)
-    t5 = as_transformers(model, metadata.read_metadata(metadata.SHIPPED).backbone)
+    model = load_model(metadata.folder_of("small"))
+    t5 = as_transformers(model, metadata.read_metadata(metadata.folder_of("small")).backbone)
     actual = compare(model, t5, [texts[0], texts[4][:150]], [3, 2], Decoding(beams=beams), 40)
     assert all(h.finished for h in actual)
     assert len({len(h.tokens) for h in actual}) > 1  # so some rows were dropped while others went on
@@ -189,6 +189,6 @@ def test_bfloat16_scores_close_to_float32(tiny_generator, texts):
 @pytest.mark.hub
 @pytest.mark.skipif("avx2" not in onednn.cpu_features(), reason="int8 is chosen only with AVX2")
 def test_the_shipped_model_in_int8_scores_close_to_float32(texts):
-    actual, exact = scores_beside_float32(metadata.SHIPPED, replace(CPU, int8=True), texts[:3], [4, 4, 4])
+    actual, exact = scores_beside_float32(metadata.folder_of("small"), replace(CPU, int8=True), texts[:3], [4, 4, 4])
     errors = (torch.tensor(actual) - torch.tensor(exact)).abs()  # a doubtful token's varies with the processor
     assert (errors.median() < 0.05, errors.max() < 0.5) == (True, True)

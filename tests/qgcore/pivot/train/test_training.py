@@ -177,7 +177,7 @@ def test_a_models_public_name_holds_no_secret():
         {"start": "shipped", "variant": "supervised"},
         {"start": "shipped", "rank": 4},
         {"start": "shipped", "backbone": "paper"},
-        {"start": "shipped", "backbone": "google/flan-t5-base"},
+        {"start": "small", "backbone": "google/flan-t5-base"},
     ],
 )
 def test_a_setting_that_would_have_no_effect_is_refused(quick, tmp_path, changes):
@@ -223,7 +223,7 @@ def test_a_damaged_or_newer_model_is_refused(tiny_generator, tmp_path):
         load_model(str(folder))
 
 
-@pytest.mark.parametrize(("name", "size"), [("shipped", "small"), ("base", "base")])
+@pytest.mark.parametrize(("name", "size"), [("small", "small"), ("shipped", "base")])
 def test_a_shipped_adapter_is_small_and_names_its_backbone_and_no_path(name, size):
     folder = metadata.folder_of(name)
     stored = metadata.read_metadata(folder)

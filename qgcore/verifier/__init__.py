@@ -1,0 +1,1 @@
+"""The verifier: a reader that was trained further to tell whether a pair is good."""
