@@ -3,6 +3,8 @@
 Numba has no bfloat16, so the kernels take floats as integers of the same size. A bfloat16 is a float32's upper half.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from numba import njit
@@ -30,11 +32,19 @@ def rescale(products: Tensor, scales: np.ndarray, bias: np.ndarray, dtype: torch
     return output
 
 
+def _compiled(kernel: Callable[..., None]) -> Callable[..., None]:
+    """Compile a kernel at its first use, and keep the result on disk unless the machine is read-only."""
+    try:
+        return njit(cache=True, nogil=True)(kernel)
+    except RuntimeError:
+        return njit(nogil=True)(kernel)
+
+
 def _bits(x: Tensor) -> np.ndarray:
     return x.view(_INTEGERS[x.dtype]).numpy()
 
 
-@njit(cache=True, nogil=True)
+@_compiled
 def _quantize(bits: np.ndarray, steps: np.float32, levels: np.ndarray, scales: np.ndarray) -> None:
     shift = 32 - 8 * bits.itemsize
     for row in range(len(bits)):
@@ -48,7 +58,7 @@ def _quantize(bits: np.ndarray, steps: np.float32, levels: np.ndarray, scales: n
             levels[row, column] = np.int32(value * inverse + np.float32(ZERO_POINT + 0.5))  # the cast rounds down
 
 
-@njit(cache=True, nogil=True)
+@_compiled
 def _rescale(products: np.ndarray, scales: np.ndarray, bias: np.ndarray, bits: np.ndarray) -> None:
     shift = 32 - 8 * bits.itemsize
     half_step = (1 << shift) >> 1
