@@ -19,7 +19,6 @@ from qgcore.reader.examples import Examples, InMemoryDataset, InMemoryPairs, rea
 from qgcore.reader.model import Reader
 from qgcore.reader.prediction import answer_all
 from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, DEFAULT_TEACHER, ReaderSettings
-from qgcore.reader.shortening import share_of_text_read, shortened_steps
 from qgcore.reader.training import ReaderTraining
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.model_folder import checkpoint_state
@@ -35,7 +34,6 @@ _POOL = 2048  # questions, from which the timed ones are chosen
 _LEAST_ANSWERED = 8
 _TRAINING_PASSES = 3.0  # a step reads each question once, and its backward pass costs twice that
 _ADAPTER_PASSES = 1.7
-_USUAL_SHARE_READ = 0.55  # of a shortened window, as in SQuAD
 _OTHER_FILES_BYTES = 1_000_000  # the tokenizer and the records
 _ANSWER_BYTES = 55  # in a file of predictions
 
@@ -69,7 +67,6 @@ class ReaderPlan:
         self._loading_seconds = 0.0
         # By the kind of work and the id of its data. Each value holds that data, so that the id is not used again.
         self._measured: dict[tuple[str, int], tuple[object, float]] = {}
-        self._shares_read: dict[int, float] = {}  # of a shortened window, by the id of its data
 
     def training(
         self, name: str, parts: Sequence[tuple[Examples, int]], folder: str | None, *, keeps_weights: bool = True
@@ -79,9 +76,7 @@ class ReaderPlan:
         state = checkpoint_state(f"{folder}/{CHECKPOINT}") if folder else {}
         if name in state.get("finished", ()):
             return []
-        steps = self._settings.steps(total)
-        shortened = shortened_steps(steps) / max(1, steps)
-        unit_seconds = sum(count * self._training_seconds(part, shortened) for part, count in parts) / max(1, total)
+        unit_seconds = sum(count * self._training_seconds(examples) for examples, count in parts) / max(1, total)
         left = total - state.get("stage", {}).get("seen", 0)
         weight_bytes = 4 * self.size.weights
         checkpoint_bytes = weight_bytes if self._settings.rank else 3 * weight_bytes  # with Adam's two moments
@@ -132,17 +127,13 @@ class ReaderPlan:
             kept_bytes=_ANSWER_BYTES * len(questions),
         )
 
-    def _training_seconds(self, examples: Examples, shortened: float) -> float:
-        """Estimate a question's time, where this share of the steps trains on shortened windows."""
+    def _training_seconds(self, examples: Examples) -> float:
         if not self._timed:
-            whole = self._guess * (_ADAPTER_PASSES if self._settings.rank else _TRAINING_PASSES)
-            return whole * (1 - shortened * (1 - _USUAL_SHARE_READ))
+            return self._guess * (_ADAPTER_PASSES if self._settings.rank else _TRAINING_PASSES)
         key = ("training", id(examples))
         if key not in self._measured:
-            pool = [example.question for example in islice(examples.shuffled(random.Random(0)), _POOL)]
-            self._measured[key] = examples, self._time_training(examples, pool)
-            self._shares_read[id(examples)] = share_of_text_read(pool)
-        return self._measured[key][1] * (1 - shortened * (1 - self._shares_read[id(examples)]))
+            self._measured[key] = examples, self._time_training(examples)
+        return self._measured[key][1]
 
     def _answering_seconds(self, questions: Sequence[Question]) -> float:
         if not self._timed:
@@ -152,7 +143,8 @@ class ReaderPlan:
             self._measured[key] = questions, self._time_answering(questions)
         return self._measured[key][1]
 
-    def _time_training(self, examples: Examples, pool: Sequence[Question]) -> float:
+    def _time_training(self, examples: Examples) -> float:
+        pool = [example.question for example in islice(examples.shuffled(random.Random(0)), _POOL)]
         kind = InMemoryPairs if examples.generated else InMemoryDataset
         started = time.perf_counter()
         reader = fitting.load_for_training(self.size.source, self._hardware, self._settings.seed)

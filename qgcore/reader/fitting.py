@@ -20,7 +20,6 @@ from qgcore.reader.labels import LabelledWindow, cross_entropy, label_windows
 from qgcore.reader.leakage import TrainingText
 from qgcore.reader.model import Reader
 from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, ReaderSettings, ReadingSettings, Windowing
-from qgcore.reader.shortening import shorten, shortened_steps
 from qgcore.reader.teacher import load_teacher
 from qgcore.reader.windows import Window
 from qgcore.runtime import batching, devices
@@ -202,12 +201,7 @@ def _run_steps(
         set_learning_rate(optimizer, (state.step + 0.5) / steps, WARMUP)
         random_before = random_states(hardware.device)
         try:
-            windows = label_windows(batch, teacher)
-            if state.step < shortened_steps(steps):
-                contexts = [example.question.context for example, own_windows in batch for _ in own_windows]
-                step_rng = random.Random(f"{settings.seed}:{state.step}")
-                windows = [shorten(*item, step_rng) for item in zip(windows, contexts, strict=True)]
-            loss = _backward(reader, windows, learning, hardware)
+            loss = _backward(reader, label_windows(batch, teacher), learning, hardware)
         except KeyboardInterrupt:  # nearly all of the time is spent here, where the last step's state is still whole
             if checkpoints and state.seconds > last_saved:
                 checkpoints.save(reader, state.to_json(), optimizer, random_before)
