@@ -13,7 +13,7 @@ from apache_beam.runners import create_runner
 from qgcore.build.job import Job
 from qgcore.build.settings import LaunchSettings
 from qgcore.errors import InputError
-from qgcore.runtime.threads import usable_cores, usable_threads
+from qgcore.runtime.threads import usable_cores, usable_memory, usable_threads
 
 if TYPE_CHECKING:
     from qgcore.runtime.devices import Share
@@ -23,6 +23,7 @@ _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 _LOCAL_RUNNER_NAMES = ("fnapirunner", "directrunner", "direct")
 _DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"
 _MAX_DEFAULT_WORKERS = 8  # each holds its own copy of the models
+_WORKER_BYTES = 2_500_000_000  # with the default models, and room to spare
 
 
 class Execution(NamedTuple):
@@ -85,7 +86,8 @@ def _local_execution(
         from qgcore.runtime import devices
 
         workers = workers or devices.usual_workers(max_workers)
-    workers = workers or min(max_workers, _MAX_DEFAULT_WORKERS if job.generation else max(1, splits))
+    wanted = min(_MAX_DEFAULT_WORKERS, usable_memory() // _WORKER_BYTES) if job.generation else splits
+    workers = workers or min(max_workers, max(1, wanted))
     flags = [
         "--direct_running_mode=in_memory",
         *beam_args,

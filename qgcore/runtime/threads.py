@@ -1,4 +1,4 @@
-"""How many cores this process may use, and keeping torch within them. This file loads without torch."""
+"""The cores and the memory that this process may use, and keeping torch within them. This file loads without torch."""
 
 import math
 import os
@@ -22,6 +22,15 @@ def usable_threads() -> int:
     if given.isdecimal() and int(given) > 0:
         return min(usable_cores(), int(given))
     return usable_cores()
+
+
+def usable_memory() -> int:
+    """Return the bytes of the machine's memory, within a container's limit."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else sys.maxsize]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # of cgroups' versions 2 and 1
+        if (_CGROUPS / name).exists() and (limit := (_CGROUPS / name).read_text().strip()).isdecimal():
+            limits.append(int(limit))
+    return min(limits)
 
 
 def limit_threads(threads: int | None) -> None:

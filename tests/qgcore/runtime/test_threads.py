@@ -34,3 +34,19 @@ def test_a_containers_quota_caps_the_cores(sixteen_cores, quota, cores):
 def test_omp_num_threads_caps_the_threads(sixteen_cores, monkeypatch, variable, usable):
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
     assert threads.usable_threads() == usable
+
+
+@pytest.mark.parametrize(
+    ("limit", "usable"),
+    [
+        ({}, 10_000),
+        ({"memory.max": "max\n"}, 10_000),
+        ({"memory.max": "500\n"}, 500),
+        ({"memory.max": "20000"}, 10_000),
+    ],
+)
+def test_a_containers_limit_caps_the_memory(sixteen_cores, monkeypatch, limit, usable):
+    monkeypatch.setattr(os, "sysconf", lambda _: 100)
+    for name, text in limit.items():
+        (sixteen_cores / name).write_text(text)
+    assert threads.usable_memory() == usable
