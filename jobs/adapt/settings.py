@@ -28,7 +28,7 @@ class AdaptSettings(DeviceSettings, ParagraphSettings):
     teacher: Annotated[str, Setting("A stronger reader, which labels the questions.", "M", role="model")] = (
         TRAINING_RECIPE["teacher"]
     )
-    generator: Annotated[str, Setting("`shipped`, `small` or a folder of `model train`.", "M", role="model")] = "base"
+    generator: Annotated[str, Setting("`base`, `small` or a folder of `model train`.", "M", role="model")] = "base"
     per_paragraph: PerParagraph = 12
     sample: Sample = 1500
 

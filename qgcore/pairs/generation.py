@@ -172,7 +172,8 @@ def differ_by_release(old: Recipe, new: Recipe) -> bool:
     old_model = old.get(key)
     new_model = new.get(key)
     if old_model and new_model and old_model != new_model:
-        if old_model["name"] != new_model["name"] or new_model["name"] not in metadata.SHIPPED_FOLDERS:
+        is_same_choice = key == "pivots" or old_model["name"] == new_model["name"]  # users do not choose the picker
+        if not is_same_choice or new_model["name"] not in metadata.SHIPPED_FOLDERS:
             return False
         upgraded[key] = new_model
         if "backbone" in new:

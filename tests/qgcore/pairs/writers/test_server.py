@@ -225,7 +225,7 @@ def test_an_answer_is_taken_as_the_paragraph_spells_it(answer, found):
 
 def test_paid_questions_are_kept_when_a_release_ships_other_weights_or_another_prompt(server):
     recipe = pin_models(GenerateSettings(model="large", writer_url=server.url, filters=())).recipe()
-    begun = recipe | {"pivots": {"name": "small", "revision": "earlier"}}
+    begun = recipe | {"pivots": {"name": "shipped", "revision": "earlier"}}
     assert differ_by_release(begun, recipe)
     assert differ_by_release(recipe | {"version": 1}, recipe)
     assert not differ_by_release(begun | {"server_model": "small"}, recipe)
