@@ -28,7 +28,7 @@ def run(gold: str, questions: int = 256, model: str = "sentence-transformers/all
     log.info("timing the Trainer")
     peer = in_new_process(time_trainer, gold, settings)
     return {
-        "hardware": str(devices.choose("cpu")),
+        "hardware": str(devices.choose("cpu", allow_int8=True)),
         "questions_per_second": {"pivotqa": round(ours, 2), "trainer": round(peer, 2)},
         "times_as_fast": round(ours / peer, 2),
     }
@@ -37,7 +37,7 @@ def run(gold: str, questions: int = 256, model: str = "sentence-transformers/all
 def time_pivotqa(gold: str, settings: ReaderSettings, device: str) -> float:
     """Return the questions a second of our training loop."""
     questions = read_gold(gold).sample(settings.gold_limit, settings.seed)
-    hardware = devices.choose(device)
+    hardware = devices.choose(device, allow_int8=True)
     reader = load_for_training(hub.pin(settings.model), hardware, settings.seed)
     count = len(questions) * (settings.epochs or 1)
     return count / seconds(lambda: fit(reader, "gold data", [(questions, count)], settings, hardware))

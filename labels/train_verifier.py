@@ -37,11 +37,11 @@ class VerifierTraining:
     """A reader under low-rank updates, with a verdict head."""
 
     def __init__(self) -> None:
-        self.hardware = devices.choose()
+        self.hardware = devices.choose(allow_int8=True)
         self.reader = load_for_training(hub.pin(DEFAULT_VERIFIER), self.hardware, seed=0)
         self.reader.windowing = Windowing()
         network = self.reader.network.eval().requires_grad_(False)
-        add_lora(network.base_model.encoder, _RANK, hardware=devices.choose(allow_int8=True))
+        add_lora(network.base_model.encoder, _RANK, hardware=self.hardware)
         self.head = VerdictHead(network.config.hidden_size).to(self.hardware.device)
         with torch.no_grad():
             self.head.leads.weight.zero_()[0, 0] = _FIRST_LEAD_WEIGHT

@@ -20,7 +20,7 @@ from qgcore.reader.model import Reader
 from qgcore.reader.prediction import answer_all
 from qgcore.reader.settings import DEFAULT_EPOCHS, DEFAULT_SYNTHETIC_EPOCHS, DEFAULT_TEACHER, ReaderSettings
 from qgcore.reader.training import ReaderTraining
-from qgcore.runtime.devices import Hardware
+from qgcore.runtime.devices import Hardware, choose
 from qgcore.runtime.model_folder import checkpoint_state
 from qgcore.runtime.workload import guess_seconds, spread, time_each
 from qgcore.stages import Stage
@@ -147,14 +147,15 @@ class ReaderPlan:
         pool = [example.question for example in islice(examples.shuffled(random.Random(0)), _POOL)]
         kind = InMemoryPairs if examples.generated else InMemoryDataset
         started = time.perf_counter()
-        reader = fitting.load_for_training(self.size.source, self._hardware, self._settings.seed)
+        hardware = choose(self._hardware.device.type, allow_int8=True)
+        reader = fitting.load_for_training(self.size.source, hardware, self._settings.seed)
         self._loading_seconds = time.perf_counter() - started
 
         def train(count: int) -> float:
             reports: list[Report] = []
             with listening(reports.append):
                 parts = [(kind(spread(pool, count, _length), examples.teacher), count)]
-                fitting.fit(reader, "a sample, to time it", parts, self._settings, self._hardware)
+                fitting.fit(reader, "a sample, to time it", parts, self._settings, hardware)
             return reports[-1].seconds  # of the steps alone
 
         return time_each(train, self._settings.batch_size, len(pool))

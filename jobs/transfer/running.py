@@ -79,12 +79,13 @@ class CellRunner:
                 files.remove(f"{folder}/{name}")
         first_stage = cell.first_stage(self.inputs.settings)
         start = hub.pin(self.folder(first_stage)) if first_stage else self.inputs.base
-        reader = load_for_training(start, self.hardware, cell.seed)
+        hardware = devices.choose(self.hardware.device.type, allow_int8=True)
+        reader = load_for_training(start, hardware, cell.seed)
         settings = cell.settings(self.inputs.settings)
         checkpoints = Checkpoints(folder, {"cell": self.inputs.key(cell)})
         record = {
-            "training": fit(reader, cell.name, self.inputs.parts(cell), settings, self.hardware, checkpoints),
-            "hardware": str(self.hardware),
+            "training": fit(reader, cell.name, self.inputs.parts(cell), settings, hardware, checkpoints),
+            "hardware": str(hardware),
             "packages": {name: version(name) for name in _PACKAGES},
         }
         if self.inputs.held_out:

@@ -34,8 +34,14 @@ WEIGHT_DECAY = 0.01
 CHECKPOINT_SECONDS = 120.0
 _MEAN_STEPS = 20
 _POOL_BATCHES = 64  # questions are sorted by length within pools of this many batches, so that little is padding
-# On a CPU, the activations of more would fall out of the cache, and be mapped afresh from the system at every use.
-_TOKENS_AT_ONCE = {"cpu float32": 512, "cpu bfloat16": 4096, "cuda float32": 12_288, "cuda bfloat16": 12_288}
+# In float32 on a CPU, the activations of more would fall out of the cache. In int8, each part rounds the weights anew.
+_TOKENS_AT_ONCE = {
+    "cpu float32": 512,
+    "cpu bfloat16": 4096,
+    "cpu int8": 4096,
+    "cuda float32": 12_288,
+    "cuda bfloat16": 12_288,
+}
 _SURVEYED_AT_ONCE = 4096
 
 # Peak rates by layers * width ** 2, for MiniLM-L6, BERT-base and BERT-large. Other sizes are interpolated.
@@ -125,8 +131,7 @@ def fit(
     torch.manual_seed(settings.seed)
     if settings.rank:  # only the adapters and the span head learn, and without dropout
         reader.network.eval().base_model.requires_grad_(False)
-        frozen_hardware = devices.choose(hardware.device.type, allow_int8=True)
-        add_lora(reader.network.base_model, settings.rank, hardware=frozen_hardware, transposed=True)
+        add_lora(reader.network.base_model, settings.rank, hardware=hardware, transposed=True)
     state = _run_steps(reader, name, parts, teacher, settings, hardware, checkpoints)
     if settings.rank:
         merge_lora(reader.network)

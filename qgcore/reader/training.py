@@ -87,7 +87,7 @@ def prepare_training(
     teacher = hub.pin(settings.teacher) if settings.teacher else None
     stages = _read_stages(settings, gold, synthetic, teacher, no_labels=no_labels)
     held_out_questions = read_held_out(held_out) if held_out else []
-    hardware = devices.choose(device_name)
+    hardware = devices.choose(device_name, allow_int8=True)
     reader = load_for_training(hub.pin(settings.model), hardware, settings.seed)
     settings = with_defaults(settings, reader)
     reader.configure(settings)

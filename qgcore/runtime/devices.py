@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -45,6 +45,10 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         """Return a context of mixed precision, for weights that are kept in float32."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+    def for_kernels(self) -> "Hardware":
+        """Return the hardware for layers that only infer. Between int8 layers, the CPU's kernels work in float32."""
+        return replace(self, dtype=torch.float32) if self.int8 else self
 
     def __str__(self) -> str:
         precision = "int8" if self.int8 else str(self.dtype).removeprefix("torch.")

@@ -4,27 +4,50 @@ On a CPU they call oneDNN with weights laid out once. torch's own float32 layer 
 an AMD processor, and it cannot apply an activation while a block is still in the cache.
 """
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qgcore.runtime import onednn
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.onednn import ACTIVATIONS, ZERO_POINT
+from qgcore.runtime.int8 import Int8Weight
+from qgcore.runtime.kernels.rows import Quantized, quantize
+from qgcore.runtime.onednn import ACTIVATIONS
 
 
-def fast_linear(weight: Tensor, bias: Tensor | None, hardware: Hardware, activation: str = "none") -> nn.Module:
-    """Build the layer activation(x Wᵀ + b) in the hardware's precision. It cannot be trained or moved."""
+def fast_linear(
+    weight: Tensor, bias: Tensor | None, hardware: Hardware, activation: str = "none", *, gated: bool = False
+) -> nn.Module:
+    """Build the layer activation(x Wᵀ + b) in the hardware's precision. It cannot be trained or moved.
+
+    A `gated` layer activates only the first half of its outputs, and returns their product with the second half.
+    """
     weight_levels = onednn.int8_weight_levels() if hardware.int8 else None
     if weight_levels:
-        return _Int8Linear(weight, bias, activation, weight_levels, hardware.dtype)
+        return _Int8Linear(weight, bias, activation, gated, weight_levels, hardware.dtype)
+    if gated:
+        gate_weight, value_weight = weight.chunk(2)
+        gate_bias, value_bias = (None, None) if bias is None else bias.chunk(2)
+        gate = fast_linear(gate_weight, gate_bias, hardware, activation)
+        return _GatedLinear(gate, fast_linear(value_weight, value_bias, hardware))
     weight = weight.detach().to(hardware.device, hardware.dtype)
     if bias is not None:
         bias = bias.detach().to(hardware.device, hardware.dtype)
     if weight.is_cpu and onednn.has_linear(hardware.dtype, activation):
         return _PackedLinear(weight, bias, activation)
     return _PlainLinear(weight, bias, activation)
+
+
+class _GatedLinear(nn.Module):
+    """The product of two layers' outputs."""
+
+    def __init__(self, gate: nn.Module, value: nn.Module) -> None:
+        super().__init__()
+        self._gate = gate
+        self._value = value
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._gate(x).mul_(self._value(x))
 
 
 class _PlainLinear(nn.Module):
@@ -57,21 +80,15 @@ class _Int8Linear(nn.Module):
     """A dynamically quantized product. Each row of x and of W has its own scale, so no row depends on its batch."""
 
     def __init__(
-        self, weight: Tensor, bias: Tensor | None, activation: str, weight_levels: int, dtype: torch.dtype
+        self, weight: Tensor, bias: Tensor | None, activation: str, gated: bool, weight_levels: int, dtype: torch.dtype
     ) -> None:
-        from qgcore.runtime.quantization import quantize  # only int8 is worth Numba's import
-
         super().__init__()
-        levels, scales = quantize(weight.float(), weight_levels)
-        signed = levels.sub_(ZERO_POINT).view(torch.int8)
-        self._weight = onednn.pack_int8_weight(signed, torch.from_numpy(scales))
-        self._bias = np.zeros(len(weight), np.float32) if bias is None else bias.detach().float().numpy().copy()
-        self._activation = ACTIVATIONS[activation].module
+        levels, scales = quantize(weight, weight_levels)
+        self._weight = Int8Weight(Quantized(levels.T.contiguous().T, scales), bias)  # few rows are quicker this way
+        self._activation = activation
+        self._gated = gated
         self._dtype = dtype
 
     def forward(self, x: Tensor) -> Tensor:
-        from qgcore.runtime.quantization import quantize, rescale
-
-        levels, scales = quantize(x.flatten(0, -2))
-        output = rescale(onednn.int8_linear(levels, self._weight), scales, self._bias, self._dtype)
-        return self._activation(output).unflatten(0, x.shape[:-1])
+        output = self._weight.multiply(quantize(x.flatten(0, -2)), self._dtype, self._activation, self._gated)
+        return output.view(*x.shape[:-1], -1)

@@ -5,7 +5,6 @@ end, so no work goes into padding and each sequence's attention fits the cache. 
 need not wait for their lengths.
 """
 
-import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import SimpleNamespace
@@ -17,11 +16,11 @@ from torch.nn import functional as F
 
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
+from qgcore.runtime.kernels.attention import attend_packed
 
 # Their attention is a plain softmax of dot products. Others, such as DeBERTa, need transformers' layers.
 PLAIN_MODELS = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
 
-_BFLOAT16_LENGTH_MULTIPLE = 16  # oneDNN compiles a kernel for each new shape, which takes far longer than running it
 _ACTIVATIONS = {"gelu": "exact_gelu", "gelu_new": "gelu", "gelu_pytorch_tanh": "gelu", "relu": "relu", "silu": "silu"}
 _DEFAULT_SETTINGS = {"layer_norm_eps": 1e-12, "type_vocab_size": 2, "pad_token_id": 1, "id2label": {}}
 # DistilBERT's names for its settings and modules, and the oldest checkpoints' for a norm's tensors, as BERT has them.
@@ -103,6 +102,7 @@ class InferenceEncoder(nn.Module):
         super().__init__()
         self.config = config
         self.device = hardware.device
+        hardware = hardware.for_kernels()
         modules = _Modules(weights, config, hardware)
         self._dtype = hardware.dtype
         # On a CPU it stays mapped from its file, so only the rows that are used are read.
@@ -184,19 +184,6 @@ class _Layer:
     def __call__(self, x: Tensor, attend: Callable[[Tensor], Tensor]) -> Tensor:
         x = self._attention_norm(self._out(attend(self._qkv(x))).add_(x))
         return self._output_norm(self._down(self._up(x)).add_(x))
-
-
-def attend_packed(lengths: list[int], heads: int, qkv: Tensor) -> Tensor:
-    """Compute self-attention within each packed sequence, from [all tokens, 3 × width] to [all tokens, width]."""
-    outputs = []
-    for sequence in qkv.unflatten(1, (3, heads, -1)).split(lengths):
-        length = len(sequence)
-        padding = -length % _BFLOAT16_LENGTH_MULTIPLE if qkv.dtype == torch.bfloat16 else 0
-        query, key, value = F.pad(sequence.permute(1, 2, 0, 3), (0, 0, 0, padding))  # each [heads, tokens, head width]
-        bias = F.pad(qkv.new_zeros(length), (0, padding), value=-math.inf)
-        weights = bias.baddbmm(query, key.mT, alpha=query.shape[-1] ** -0.5).softmax(-1)
-        outputs.append((weights @ value)[:, :length].transpose(0, 1))
-    return torch.cat(outputs).flatten(1)
 
 
 def attend_padded(mask: Tensor, heads: int, qkv: Tensor) -> Tensor:

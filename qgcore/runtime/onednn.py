@@ -7,7 +7,7 @@ and is used only if it gives the right answer.
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -87,22 +87,40 @@ def has_linear(dtype: torch.dtype, activation: str) -> bool:
     return bool(_attempt(trial))
 
 
-def pack_int8_weight(weight: Tensor, scales: Tensor) -> tuple[Any, ...]:
-    """Lay an int8 weight matrix out for `int8_linear`. Each of its rows has a scale."""
+def pack_int8_weight(weight: Tensor) -> Tensor:
+    """Lay an int8 weight matrix, [outputs, inputs], out for `int8_product`. It may come back as a view."""
+    if _has_plain_int8_product():
+        return weight.T
     _limit_kernel_caches()
-    packed = torch.ops.onednn.qlinear_prepack(weight, [_TYPICAL_ROWS, weight.shape[1]])
-    return packed, scales, torch.zeros(len(weight), dtype=torch.long)
+    return torch.ops.onednn.qlinear_prepack(weight.contiguous(), [_TYPICAL_ROWS, weight.shape[1]])
 
 
-def int8_linear(x: Tensor, packed: tuple[Any, ...]) -> Tensor:
-    """Compute (x - ZERO_POINT) Wᵀ in float32, for x of unsigned bytes."""
-    # The arguments after the weight ask for no bias, no output scale and no activation.
-    return torch.ops.onednn.qlinear_pointwise(x, 1.0, ZERO_POINT, *packed, None, 1.0, 0, torch.float32, "none", [], "")
+def int8_product(x: Tensor, packed: Tensor) -> Tensor:
+    """Compute x Wᵀ for x of unsigned bytes. The result is in int32 or in float32."""
+    if not packed.is_mkldnn:
+        return torch._int_mm(x, packed)
+    # The other arguments ask for no scales, no zero points, no bias and no activation.
+    weight = (packed, torch.ones(1), torch.zeros(1, dtype=torch.long))
+    return torch.ops.onednn.qlinear_pointwise(
+        x.contiguous(), 1.0, 0, *weight, None, 1.0, 0, torch.float32, "none", [], ""
+    )
+
+
+@cache
+def _has_plain_int8_product() -> bool:
+    """Tell whether to use torch's product of plain matrices, which saves packing but is fast only with AVX-512 VNNI."""
+    if "avx512_vnni" not in cpu_features():
+        return False
+    try:
+        torch._int_mm(torch.ones(1, 8, dtype=torch.uint8), torch.ones(8, 8, dtype=torch.int8))
+    except RuntimeError:  # older releases take no unsigned bytes
+        return False
+    return True
 
 
 @cache
 def int8_weight_levels() -> int | None:
-    """Return the steps on each side of zero that a weight may have, or None if `int8_linear` does not work.
+    """Return the steps on each side of zero that a weight may have, or None if `int8_product` does not work.
 
     Without VNNI, the sum of two products must fit in 16 bits, which leaves 7 bits for a weight.
     """
@@ -110,10 +128,10 @@ def int8_weight_levels() -> int | None:
 
     def trial() -> int:
         for levels in (INT8_LEVELS, INT8_LEVELS // 2):
-            packed = pack_int8_weight(torch.full((16, 64), levels, dtype=torch.int8), torch.full((16,), 1 / levels))
-            if int8_linear(largest, packed).allclose(torch.tensor(64.0 * INT8_LEVELS)):
+            product = int8_product(largest, pack_int8_weight(torch.full((16, 64), levels, dtype=torch.int8)))
+            if product.eq(64 * levels * (ZERO_POINT + INT8_LEVELS)).all():
                 return levels
-        raise ArithmeticError("qlinear_pointwise gives a wrong result")
+        raise ArithmeticError("the int8 product gives a wrong result")
 
     return _attempt(trial)
 

@@ -4,7 +4,6 @@ A batch's sequences are packed end to end, so no work goes into padding and each
 The model then needs an `attention_mask`. The attention weights get no dropout, which would cost as much as attention.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +15,9 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.modeling_outputs import BaseModelOutputWithPastAndCrossAttentions as EncoderOutput
 
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.inference_encoder import PLAIN_MODELS, attend_packed
+from qgcore.runtime.inference_encoder import PLAIN_MODELS
+from qgcore.runtime.int8 import TrainedLinear
+from qgcore.runtime.kernels.attention import attend_packed
 from qgcore.runtime.training import dropout
 
 _ATTENTION_NAME = "pivotqa_packed"
@@ -99,23 +100,31 @@ def _run_packed(network: Any, hardware: Hardware, hidden_states: Tensor, attenti
     lengths = mask.sum(1).tolist()
     tokens = sum(lengths)
     filler = -tokens % _TOKEN_MULTIPLE  # these extra tokens attend only to each other
+    project = partial(_project, hardware)
     x = F.pad(hidden_states[mask].to(hardware.dtype), (0, 0, 0, filler))
     with hardware.autocast():
         for layer in _layer_parts(network):
-            qkv = _project_together(layer.qkv, x)
-            attended = attend_packed([*lengths, filler], heads, qkv)
-            x = layer.attention_norm(drop(layer.out(attended), attention_rate) + x)
-            x = layer.output_norm(drop(layer.down(layer.activation(layer.up(x))), output_rate) + x)
+            attended = attend_packed([*lengths, filler], heads, _project(hardware.for_kernels(), x, *layer.qkv))
+            x = layer.attention_norm(drop(project(attended, layer.out), attention_rate) + x)
+            hidden = layer.activation(project(x, layer.up))
+            x = layer.output_norm(drop(project(hidden, layer.down), output_rate) + x)
     states = torch.zeros_like(hidden_states).index_put((mask,), x[:tokens].to(hidden_states.dtype))
     return EncoderOutput(last_hidden_state=states)
 
 
-def _project_together(projections: Sequence[Any], x: Tensor) -> Tensor:
-    """Apply several linear layers to one input, and join their outputs. Plain layers share one product."""
-    if not all(isinstance(projection, nn.Linear) for projection in projections):
-        return torch.cat([projection(x) for projection in projections], dim=1)
-    weight = torch.cat([projection.weight for projection in projections])
-    return F.linear(x, weight, torch.cat([projection.bias for projection in projections]))
+def _project(hardware: Hardware, x: Tensor, *layers: Any) -> Tensor:
+    """Apply linear layers to one input, and join their outputs. Plain layers share one product."""
+    if not all(isinstance(layer, nn.Linear) for layer in layers):
+        return _join([layer(x) for layer in layers], dim=1)
+    weight = _join([layer.weight for layer in layers])
+    bias = _join([layer.bias for layer in layers])
+    if hardware.int8 and torch.is_grad_enabled():
+        return TrainedLinear.apply(x, weight, bias, hardware.dtype)
+    return F.linear(x, weight, bias)
+
+
+def _join(tensors: list[Tensor], dim: int = 0) -> Tensor:
+    return tensors[0] if len(tensors) == 1 else torch.cat(tensors, dim)
 
 
 def _dropout_rates(config: Any) -> tuple[float, float]:

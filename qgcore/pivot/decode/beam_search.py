@@ -22,7 +22,7 @@ from torch import Tensor
 
 from qgcore.pivot.decode.shortlist import Shortlist, make_shortlist
 from qgcore.pivot.model.batches import Grid, WindowBatch
-from qgcore.pivot.model.kv_cache import CrossKV, DenseKVCache, KVCache, SparseKVCache
+from qgcore.pivot.model.kv_cache import CrossKV, DenseKVCache, KVCache, RowKV, SparseKVCache
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import EOS, PAD
 from qgcore.pivot.settings import Decoding
@@ -123,7 +123,8 @@ class Search:
         if self._is_dense:
             self._cache = DenseKVCache(network.config, count, self._width, network.hardware)
         else:
-            self._cache = SparseKVCache(network.config, count, self._width, max_tokens, network.hardware)
+            self._cache = SparseKVCache(network.config, count, self._width, max_tokens, network.kv_dtype)
+        self._row_kv = None if self._is_dense else RowKV(cross_kv)
         self._beams = _first_beams(cells, self._width, max_tokens)
         self._positions = torch.arange(max_tokens, device=model.device)
         self._position_bias = network.decoder_bias(max_tokens)
@@ -158,7 +159,8 @@ class Search:
             self._rows = is_live.nonzero().squeeze(1)
         cells = (beams.windows * k + beams.columns)[self._rows // self._width]
         self._grid = Grid((n, k, self._width), cells * self._width + self._rows % self._width)
-        self._stage_kv = self._cross_kv if self._is_dense else self._cross_kv.by_row(cells)
+        if self._row_kv:
+            self._row_kv.begin_step(cells)
         self._cache.resize(unfinished, end)
 
     def step(self) -> None:
@@ -187,7 +189,8 @@ class Search:
         bias = self._position_bias[:, position, : position + 1]
         self._cache.begin_step(self._beams.lineage[..., : position + 1], self._rows, bias)
         tokens = self._beams.tokens[..., position].flatten()[self._rows]
-        states = self._network.step(tokens, self._positions[position, None], self._cache, self._grid, self._stage_kv)
+        cross_kv = self._row_kv or self._cross_kv
+        states = self._network.step(tokens, self._positions[position, None], self._cache, self._grid, cross_kv)
         return self._shortlist.logits(states, self._grid)
 
     def _extend(self, log_probabilities: Tensor) -> _Extensions:

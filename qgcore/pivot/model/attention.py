@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qgcore.pivot.model.batches import Chunk, Grid
-from qgcore.pivot.model.kv_cache import CrossKV, KVCache, LayerKV, RowKV, weighted_sums
+from qgcore.pivot.model.kv_cache import CrossKV, KVCache, LayerKV, RowKV
 from qgcore.pivot.model.layers import Linear, RMSNorm, TransformerConfig
+from qgcore.runtime.kernels.attention import attend_packed
 
 
 class SelfAttention(nn.Module):
@@ -39,10 +40,14 @@ class SelfAttention(nn.Module):
         attended = attended.transpose(1, 2).flatten(2)
         return self.out(attended if grid is None else grid.gather(attended))
 
+    def packed(self, x: Tensor, lengths: list[int], bias_by_offset: Tensor) -> Tensor:
+        """Attend on a CPU within sequences that are packed end to end, [all tokens, width]."""
+        return self.out(attend_packed(lengths, self.heads, self.qkv(self.norm(x)), self.scale, bias_by_offset))
+
     def step(self, x: Tensor, cache: KVCache, layer: int) -> Tensor:
         """Attend from one new token a row, [rows, width], to the row's earlier tokens."""
-        query, key, value = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1)).unbind(1)
-        return self.out(cache.attend(layer, query, key, value).flatten(1))
+        qkv = self.qkv(self.norm(x)).unflatten(-1, (3, self.heads, -1))
+        return self.out(cache.attend(layer, qkv).flatten(1))
 
 
 class CrossAttention(nn.Module):
@@ -77,7 +82,7 @@ class CrossAttention(nn.Module):
         """Attend from the live rows of `grid`, [rows, width], to their windows."""
         query = self.query(self.norm(x))
         if isinstance(cross_kv, RowKV):
-            return self.out(self._attend_by_row(query, cross_kv, layer).flatten(1))
+            return self.out(cross_kv.attend(layer, query.unflatten(-1, (self.heads, -1)), self.scale).flatten(1))
         return self.out(grid.gather(self._attend_by_window(grid.scatter(query), cross_kv, layer)))
 
     def _attend_by_window(self, query: Tensor, cross_kv: CrossKV, layer: int) -> Tensor:
@@ -90,12 +95,3 @@ class CrossAttention(nn.Module):
         role_weights = torch.einsum("nhklt,nktr->nklhr", weights, cross_kv.roles)
         from_states = torch.einsum("nhklt,nhtd->nklhd", weights, values.to(query.dtype))
         return from_states + torch.einsum("nklhr,hrd->nklhd", role_weights, role_values)
-
-    def _attend_by_row(self, query: Tensor, cross_kv: RowKV, layer: int) -> Tensor:
-        keys, values, role_keys, role_values = cross_kv.layers[layer]
-        query = query.unflatten(-1, (self.heads, -1))  # [rows, h, d]
-        role_scores = (query.transpose(0, 1) @ role_keys.mT).transpose(0, 1)  # [rows, h, R]
-        scores = weighted_sums(keys, cross_kv.key_indices, query).baddbmm_(role_scores, cross_kv.roles.mT)
-        weights = cross_kv.padding_bias.add(scores, alpha=self.scale).softmax(-1)  # [rows, h, T]
-        from_roles = ((weights @ cross_kv.roles).transpose(0, 1) @ role_values).transpose(0, 1)
-        return weighted_sums(values, cross_kv.value_indices, weights).add_(from_roles)

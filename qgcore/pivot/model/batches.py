@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from qgcore.pivot.model.windows import PAD, Span, Window
 from qgcore.runtime.batching import pad
 
-_ALIGNMENT = 8  # attention is slower, on a CPU and a GPU alike, unless T is a multiple of this
+_ALIGNMENT = 16  # attention is slower, on a CPU and a GPU alike, unless T is a multiple of this
 _CPU_CHUNK_TOKENS = 512
 
 Chunk = tuple[slice, slice]  # an index into [N, T]

@@ -8,12 +8,15 @@ by its lineage: the slot of its ancestor at each step.
 import math
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from qgcore.pivot.model.layers import TransformerConfig
+from qgcore.pivot.model.step_kernels import attend_to_question, attend_to_window
 from qgcore.runtime.devices import Hardware
+from qgcore.runtime.kernels.compiling import as_array, as_stored, run
 
 
 class KVCache(Protocol):
@@ -25,18 +28,17 @@ class KVCache(Protocol):
     def begin_step(self, lineage: Tensor, rows: Tensor, bias: Tensor) -> None:
         """Prepare step S for the `rows` among the A × W beams, from `lineage` [A, W, S] and `bias` [h, S]."""
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """Store the step's keys and values, and compute each row's attention. All are [rows, h, d]."""
+    def attend(self, layer: int, qkv: Tensor) -> Tensor:
+        """Store the keys and values of `qkv` [rows, 3, h, d], and compute each row's attention, [rows, h, d]."""
 
 
 class SparseKVCache:
     """The cache for a CPU: any rows may take a step, and the others cost nothing."""
 
-    def __init__(self, config: TransformerConfig, pivots: int, beams: int, max_steps: int, hardware: Hardware) -> None:
-        shape = (config.decoder_layers, max_steps * beams * pivots, config.heads, config.head_width)
-        self._keys = torch.empty(shape, device=hardware.device)  # float32, as they are multiplied element by element
-        self._values = torch.empty(shape, device=hardware.device, dtype=hardware.dtype)
-        self._pivots = torch.arange(pivots, device=hardware.device)
+    def __init__(self, config: TransformerConfig, pivots: int, beams: int, max_steps: int, dtype: torch.dtype) -> None:
+        shape = (config.decoder_layers, max_steps * beams * pivots, 2, config.heads, config.head_width)
+        self._keys_and_values = as_stored(torch.empty(shape, dtype=dtype))
+        self._pivots = torch.arange(pivots)
         self._pivot_count = pivots
         self._scale = config.attention_scale
 
@@ -46,19 +48,16 @@ class SparseKVCache:
     def begin_step(self, lineage: Tensor, rows: Tensor, bias: Tensor) -> None:
         _, beams, steps = lineage.shape
         # The entries are ordered by step, then beam, then pivot, so the memory of steps not taken stays untouched.
-        slots = torch.arange(steps, device=rows.device) * beams + lineage
-        self._entries = (slots * self._pivot_count + self._pivots[:, None, None]).flatten(0, 1)[rows]  # [rows, S]
-        heads = torch.arange(len(bias), device=rows.device)
-        self._head_entries = (self._entries[:, None] * len(heads) + heads[:, None]).flatten(0, 1)  # [rows × h, S]
-        self._bias = bias
+        slots = torch.arange(steps) * beams + lineage
+        entries = slots * self._pivot_count + self._pivots[:, None, None]
+        self._entries = entries.flatten(0, 1)[rows].numpy()  # [rows, S]
+        self._bias = as_array(bias)
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        keys = self._keys[layer].index_copy_(0, self._entries[:, -1], key.float())
-        values = self._values[layer].index_copy_(0, self._entries[:, -1], value)
-        row_keys = F.embedding(self._entries, keys.flatten(1)).unflatten(2, query.shape[1:])  # [rows, S, h, d]
-        scores = row_keys.mul_(query.float()[:, None]).sum(-1).mT  # [rows, h, S]
-        weights = self._bias.add(scores, alpha=self._scale).softmax(-1)
-        return weighted_sums(values, self._head_entries, weights.to(value.dtype))
+    def attend(self, layer: int, qkv: Tensor) -> Tensor:
+        attended = torch.empty(len(qkv), *qkv.shape[2:])
+        arguments = (as_array(qkv), self._keys_and_values[layer], self._entries, self._bias, self._scale)
+        run(attend_to_question, len(qkv), attended.numel() * self._entries.shape[1], *arguments, attended.numpy())
+        return attended
 
 
 class DenseKVCache:
@@ -83,20 +82,13 @@ class DenseKVCache:
         is_ancestor = lineage[:, None, :, :, None] == torch.arange(beams, device=rows.device)
         self._mask = torch.where(is_ancestor, bias[:, None, :, None], -math.inf).flatten(3)  # [A, h, W, S × W]
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    def attend(self, layer: int, qkv: Tensor) -> Tensor:
         keys, values = (stored[:, :, : self._steps] for stored in self._layers[layer])
-        query, key, value = (x.unflatten(0, (len(keys), -1)).transpose(1, 2) for x in (query, key, value))
+        query, key, value = (x.unflatten(0, (len(keys), -1)).transpose(1, 2) for x in qkv.to(keys.dtype).unbind(1))
         keys[:, :, -1].copy_(key)  # [A, h, W, d]
         values[:, :, -1].copy_(value)
         weights = self._mask.add(query @ keys.flatten(2, 3).mT, alpha=self._scale).softmax(-1)
         return (weights.to(value.dtype) @ values.flatten(2, 3)).transpose(1, 2).flatten(0, 1)
-
-
-def weighted_sums(table: Tensor, indices: Tensor, weights: Tensor) -> Tensor:
-    """Sum the table's vectors at each row of `indices` by their `weights`, without copying the vectors out."""
-    flat_weights = weights.to(table.dtype).reshape_as(indices)
-    sums = F.embedding_bag(indices, table.flatten(0, -2), mode="sum", per_sample_weights=flat_weights)
-    return sums.view(*weights.shape[:-1], -1).to(weights.dtype)
 
 
 class LayerKV(NamedTuple):
@@ -120,25 +112,29 @@ class CrossKV(NamedTuple):
         layers = [layer._replace(keys=layer.keys[windows], values=layer.values[windows]) for layer in self.layers]
         return CrossKV(layers, self.roles[windows], self.padding_bias[windows])
 
-    def by_row(self, pivots: Tensor) -> "RowKV":
-        """Index the keys and values for rows that belong to these pivots, each below N × K."""
-        _, h, t, d = self.layers[0].values.shape
-        windows = pivots // self.roles.shape[1]
-        heads = (windows[:, None] * h + torch.arange(h)).view(-1, 1)
-        return RowKV(
-            layers=self.layers,
-            roles=self.roles.flatten(0, 1).index_select(0, pivots),
-            padding_bias=self.padding_bias[windows, 0],
-            key_indices=heads * d + torch.arange(d),
-            value_indices=heads * t + torch.arange(t),
-        )
 
+class RowKV:
+    """A `CrossKV` as a CPU's decoding steps read it: any rows may take a step, and the others cost nothing."""
 
-class RowKV(NamedTuple):
-    """A `CrossKV` as a CPU's decoding step reads it: each row by itself, so that a finished row costs nothing."""
+    def __init__(self, cross_kv: CrossKV) -> None:
+        self._window_count, self._pivots_per_window = cross_kv.roles.shape[:2]
+        self._lengths = cross_kv.padding_bias.flatten(1).isfinite().sum(1).numpy()
+        roles = cross_kv.roles.flatten(0, 1)
+        self._roles = (as_array(roles), as_array(roles.mT))
+        self._layers = [
+            (as_stored(layer.keys), as_stored(layer.values), as_array(layer.role_keys.mT), as_array(layer.role_values))
+            for layer in cross_kv.layers
+        ]
 
-    layers: list[LayerKV]
-    roles: Tensor  # [rows, T, R]
-    padding_bias: Tensor  # [rows, 1, T]
-    key_indices: Tensor  # [rows × h, d], into the N × h × d vectors of the keys
-    value_indices: Tensor  # [rows × h, T], into the N × h × T vectors of the values
+    def begin_step(self, pivots: Tensor) -> None:
+        """Prepare a step for rows that belong to these pivots, which are sorted and each below N × K."""
+        self._pivots = pivots.numpy()
+        self._bounds = self._pivots.searchsorted(np.arange(self._window_count + 1) * self._pivots_per_window)
+
+    def attend(self, layer: int, query: Tensor, scale: float) -> Tensor:
+        """Attend from each row's query to its window. Both the query and the result are [rows, h, d]."""
+        attended = torch.empty(query.shape)
+        rows = (self._bounds, self._lengths, self._pivots, *self._roles, as_array(query))
+        values = query.numel() * self._roles[0].shape[1]
+        run(attend_to_window, self._window_count, values, *rows, *self._layers[layer], scale, attended.numpy())
+        return attended

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
+from qgcore.runtime.kernels.rows import rms_norm
 from qgcore.runtime.onednn import ACTIVATIONS
 
 
@@ -75,6 +76,8 @@ class RMSNorm(nn.Module):
         self.epsilon = config.epsilon
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.is_cpu and not torch.is_grad_enabled():
+            return rms_norm(x, self.weight, self.epsilon)
         return F.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
 
 
@@ -102,21 +105,12 @@ class FusedFeedForward(nn.Module):
 
     def __init__(self, block: FeedForward, config: TransformerConfig, hardware: Hardware) -> None:
         super().__init__()
-        # Beside int8 layers GELU is a pass of its own. The exact kind is over twice as fast, and within 0.0005.
-        activation = "exact_gelu" if hardware.int8 and config.activation == "gelu" else config.activation
-        matrices = block.expand.weight.split(config.feed_forward)
         self.norm = block.norm
-        self.dtype = hardware.dtype
-        self.gate = fast_linear(matrices[0], None, hardware, activation)
-        self.value = fast_linear(matrices[1], None, hardware) if config.gated else None
+        self.expand = fast_linear(block.expand.weight, None, hardware, config.activation, gated=config.gated)
         self.out = fast_linear(block.out.weight, None, hardware)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.norm(x).to(self.dtype)
-        hidden = self.gate(x)
-        if self.value is not None:
-            hidden.mul_(self.value(x))
-        return self.out(hidden)
+        return self.out(self.expand(self.norm(x)))
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
@@ -136,15 +130,17 @@ class PositionBias(nn.Module):
 
     def forward(self, length: int) -> Tensor:
         """Compute the bias, [h, query, key]. A causal one hides later keys."""
-        offset = torch.arange(1 - length, length, device=self.weight.device)  # how far a key is past its query
+        # A query's row is a sliding window over the offsets.
+        return self.by_offset(length).contiguous().unfold(1, length, 1).flip(1).contiguous()
+
+    def by_offset(self, length: int) -> Tensor:
+        """Compute the bias by how far a key is past its query, [h, offsets], from 1 - length to length - 1."""
+        offset = torch.arange(1 - length, length, device=self.weight.device)
         distance = offset.abs()
         buckets = len(self.weight) if self.causal else len(self.weight) // 2  # for each direction
         exact = buckets // 2
         far = torch.log(distance.clamp(min=1) / exact) / math.log(self.max_distance / exact) * (buckets - exact)
         bucket = torch.where(distance < exact, distance, (exact + far.long()).clamp(max=buckets - 1))
         if self.causal:
-            by_offset = self.weight.T[:, bucket].masked_fill(offset > 0, -math.inf)
-        else:
-            by_offset = self.weight.T[:, torch.where(offset > 0, bucket + buckets, bucket)]
-        # A query's row is a sliding window over the offsets.
-        return by_offset.contiguous().unfold(1, length, 1).flip(1).contiguous()
+            return self.weight.T[:, bucket].masked_fill(offset > 0, -math.inf)
+        return self.weight.T[:, torch.where(offset > 0, bucket + buckets, bucket)]

@@ -1,7 +1,7 @@
 """The encoder-decoder under the pivot model. batches.py names the shapes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar, cast
 
 import torch
@@ -73,6 +73,12 @@ class Network(nn.Module):
         return self.output.dtype
 
     @property
+    def kv_dtype(self) -> torch.dtype:
+        """The precision of stored keys and values. Unlike T5's residual stream, they fit float16."""
+        is_rounded = self.int8 or self.dtype != torch.float32
+        return torch.float16 if is_rounded and self.embedding.is_cpu and not torch.is_grad_enabled() else self.dtype
+
+    @property
     def hardware(self) -> Hardware:
         """The device and precision of everything but the int8 layers."""
         return Hardware(self.embedding.device, self.dtype)
@@ -108,6 +114,7 @@ class Network(nn.Module):
                 self._fuse_layer(layer, hardware)
 
     def _fuse_layer(self, layer: EncoderLayer, hardware: Hardware) -> None:
+        hardware = hardware.for_kernels()
         lora.merge_lora(layer)
         layer.feed_forward = FusedFeedForward(cast(FeedForward, layer.feed_forward), self.config, hardware)
         for block in layer.children():
@@ -117,19 +124,30 @@ class Network(nn.Module):
 
     def encode(self, tokens: Tensor, attention_mask: Tensor) -> Tensor:
         """Compute the encoder's states H (Eq. 1-2), [N, T, width]."""
-        bias = self.encoder_bias(tokens.shape[1]).to(self.dtype) + self._padding_bias(attention_mask)
         x = self._embed(tokens, torch.arange(tokens.shape[1], device=tokens.device))
+        return self._encode_packed(x, attention_mask) if x.is_cpu else self._encode_padded(x, attention_mask)
+
+    def _encode_packed(self, x: Tensor, attention_mask: Tensor) -> Tensor:
+        lengths = attention_mask.sum(1).tolist()
+        bias = self.encoder_bias.by_offset(x.shape[1]).contiguous()
+        packed = self._run_encoder(x[attention_mask], lambda attention, x: attention.packed(x, lengths, bias))
+        return torch.zeros_like(x).index_put_((attention_mask,), packed)
+
+    def _encode_padded(self, x: Tensor, attention_mask: Tensor) -> Tensor:
+        """Encode as suits a GPU, whose host would have to wait for the lengths."""
+        bias = self.encoder_bias(x.shape[1]).to(self.dtype) + self._padding_bias(attention_mask)
+        return self._run_encoder(x, lambda attention, x: attention(x, bias))
+
+    def _run_encoder(self, x: Tensor, attend: Callable[[SelfAttention, Tensor], Tensor]) -> Tensor:
         for layer in self.encoder:
-            x = x + self._dropout(layer.attention(x, bias))
+            x = x + self._dropout(attend(layer.attention, x))
             x = x + layer.feed_forward(x)
         return self.encoder_norm(x)
 
     def cross_kv(self, states: Tensor, attention_mask: Tensor, role_table: Tensor, roles: Tensor) -> CrossKV:
         """Project H and the role table for every decoder layer. `roles` is [N, K, T, R]."""
-        # Reading them is most of attention's time. Unlike T5's residual stream they fit float16, finer than int8.
-        dtype = torch.float16 if self.int8 and self.dtype == torch.float32 else self.dtype
         chunks = split_into_chunks(attention_mask)
-        layers = [layer.cross.project(states, chunks, role_table, dtype) for layer in self.decoder]
+        layers = [layer.cross.project(states, chunks, role_table, self.kv_dtype) for layer in self.decoder]
         return CrossKV(layers, roles.to(self.dtype), self._padding_bias(attention_mask))
 
     def decode(self, questions: QuestionBatch, cross_kv: CrossKV) -> Tensor:

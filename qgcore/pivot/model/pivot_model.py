@@ -84,6 +84,7 @@ class PivotModel(nn.Module):
         is_rounded = hardware.int8 or hardware.dtype != torch.float32
         self.beam_margin = _BEAM_MARGIN if is_rounded and hardware.device.type == "cpu" else None
         if merge:
+            hardware = hardware.for_kernels()
             self.requires_grad_(False)
             self.network.fuse_for_inference(hardware)
         elif hardware.int8:

@@ -12,13 +12,8 @@ from qgcore.reader.settings import DEFAULT_READER, DEFAULT_VERIFIER
 from qgcore.runtime import onednn
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.encoders import EMBEDDING, READING, load_encoder, load_for_inference
-from qgcore.runtime.inference_encoder import (
-    InferenceEncoder,
-    attend_packed,
-    attend_padded,
-    read_config,
-    with_berts_names,
-)
+from qgcore.runtime.inference_encoder import InferenceEncoder, attend_padded, read_config, with_berts_names
+from qgcore.runtime.kernels.attention import attend_packed
 from qgcore.runtime.packed_training import tune_for_training
 from qgcore.storage import hub
 

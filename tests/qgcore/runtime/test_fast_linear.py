@@ -5,7 +5,6 @@ from qgcore.runtime import onednn
 from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.runtime.onednn import ACTIVATIONS
-from qgcore.runtime.quantization import quantize, rescale
 
 INT8 = Hardware(torch.device("cpu"), torch.float32, int8=True)
 x86 = pytest.mark.skipif("avx2" not in onednn.cpu_features(), reason="int8 is chosen only with AVX2")
@@ -47,14 +46,23 @@ def test_a_row_of_an_int8_layer_does_not_depend_on_its_batch():
     torch.testing.assert_close(fast(torch.cat([x, 1e3 * x]))[:4], fast(x))
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_the_int8_kernels_round_to_the_nearest_step_in_either_precision(dtype):
+@x86
+def test_packed_and_plain_int8_weights_give_the_same_layer(monkeypatch):
     torch.manual_seed(0)
-    x = (torch.randn(5, 70) * torch.tensor([[1e-6], [1], [1e4], [0], [-3]])).to(dtype)
-    levels, scales = quantize(x)
-    assert scales == pytest.approx(x.float().abs().amax(1).numpy() / 127, rel=1e-6, abs=1e-29)
-    steps = levels.float() - 128
-    assert (steps - x.float() / torch.from_numpy(scales)[:, None]).abs().max() <= 0.5001
-    bias = torch.randn(70)
-    expected = (steps * torch.from_numpy(scales)[:, None] + bias).to(dtype)
-    torch.testing.assert_close(rescale(steps, scales, bias.numpy(), dtype), expected)
+    weight = torch.randn(40, 96)
+    x = torch.randn(7, 96)
+    usual = fast_linear(weight, torch.ones(40), INT8)(x)
+    monkeypatch.setattr(onednn, "_has_plain_int8_product", lambda: False)
+    torch.testing.assert_close(fast_linear(weight, torch.ones(40), INT8)(x), usual)
+
+
+@pytest.mark.parametrize("int8", [False, pytest.param(True, marks=x86)])
+def test_a_gated_layer_multiplies_its_activated_first_half_by_its_second(int8):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(256, 2 * 37).requires_grad_(False)
+    x = 3 * torch.randn(5, 256)
+    gate, value = layer(x).chunk(2, dim=1)
+    wanted = ACTIVATIONS["gelu"].module(gate) * value
+    hardware = Hardware(torch.device("cpu"), torch.float32, int8)
+    error = fast_linear(layer.weight, layer.bias, hardware, "gelu", gated=True)(x) - wanted
+    assert error.norm() / wanted.norm() < (0.04 if int8 else 1e-5)

@@ -26,6 +26,7 @@ def replace_operators(monkeypatch, operator):
         "mkldnn": ["_is_mkldnn_bf16_supported", "_reorder_linear_weight", "_linear_pointwise"],
         "onednn": ["qlinear_prepack", "qlinear_pointwise"],
     }
+    monkeypatch.setattr(torch, "_int_mm", operator)
     for space, operators in names.items():
         monkeypatch.setattr(torch.ops, space, SimpleNamespace(**dict.fromkeys(operators if operator else (), operator)))
 

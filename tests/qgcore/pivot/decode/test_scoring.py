@@ -48,9 +48,12 @@ def test_a_models_scale_multiplies_its_question_scores(tiny_generator):
 
 
 @pytest.mark.hub
-@pytest.mark.parametrize(("int8", "tolerance"), [(False, 1e-3), (True, 0.25)])
-def test_the_shipped_models_own_questions_get_the_searchs_scores(texts, int8, tolerance):
-    model = load_model(metadata.folder_of("small")).place(replace(CPU, int8=int8), merge=True)
+@pytest.mark.parametrize(
+    ("int8", "dtype", "tolerance"),
+    [(False, torch.float32, 1e-3), (True, torch.float32, 0.25), (True, torch.bfloat16, 0.25)],
+)
+def test_the_shipped_models_own_questions_get_the_searchs_scores(texts, int8, dtype, tolerance):
+    model = load_model(metadata.folder_of("small")).place(replace(CPU, int8=int8, dtype=dtype), merge=True)
     check_against_the_search(model, texts[:3], tolerance)
 
 
