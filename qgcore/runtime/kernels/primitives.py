@@ -14,10 +14,16 @@ _LOG_2 = math.log(2)
 
 
 @register_jitable(forceinline=True)
+def nearest_whole(x: Any) -> Any:
+    """Round each lane of a vector to a whole number."""
+    return x + _ROUNDER - _ROUNDER
+
+
+@register_jitable(forceinline=True)
 def exp(x: Any) -> Any:
     """Compute the exponential of a vector to five parts in a million, with x held between -60 and 60."""
     x = min(_EXPONENT_LIMIT, max(-_EXPONENT_LIMIT, x))
-    whole = x * (1 / _LOG_2) + _ROUNDER - _ROUNDER
+    whole = nearest_whole(x * (1 / _LOG_2))
     rest = x - whole * _LOG_2
     series = 1 + rest * (1 + rest * (1 / 2 + rest * (1 / 6 + rest * (1 / 24 + rest * (1 / 120)))))
     return series * power_of_two(whole)

@@ -9,7 +9,7 @@ from numba.extending import register_jitable
 from torch import Tensor
 
 from qgcore.runtime.kernels.compiling import as_array, as_stored, compiled, run
-from qgcore.runtime.kernels.primitives import exp
+from qgcore.runtime.kernels.primitives import exp, nearest_whole
 from qgcore.runtime.kernels.vectors import LANES, full, largest, load, store, total
 from qgcore.runtime.onednn import INT8_LEVELS, ZERO_POINT
 
@@ -36,7 +36,11 @@ def quantize(x: Tensor, steps: int = INT8_LEVELS) -> Quantized:
 
 
 def quantize_transposed(x: Tensor, factors: np.ndarray, steps: int = INT8_LEVELS) -> Quantized:
-    """Multiply each row of x by its factor, and quantize the transpose. That is a view, as moving bytes is slow."""
+    """Multiply each row of x by its factor, and quantize the transpose. That is a view, as moving bytes is slow.
+
+    Each value's rounding error is carried over to the next row's, so a column keeps its sum. Otherwise the many small
+    gradients that balance an answer's large one would all round to zero, which cost a reader 4 F1.
+    """
     levels = torch.empty(x.shape, dtype=torch.uint8)
     scales = np.zeros(x.shape[1], np.float32)
     vectors = math.ceil(x.shape[1] / LANES)
@@ -98,13 +102,16 @@ def _quantize_columns(
             store(scales, (column,), max(load(scales, (column,), 0), max(vector, 0 - vector)))
     inverses = np.empty_like(scales)
     for column in columns:
-        vector = max(load(scales, (column,), 0) / steps, _SMALLEST_SCALE)
+        vector = max(load(scales, (column,), 0) / (steps - 0.5), _SMALLEST_SCALE)  # leaves room for an error
         store(scales, (column,), vector)
         store(inverses, (column,), 1 / vector)
+    errors = np.zeros_like(scales)
     for row in range(len(x)):
         for column in columns:
-            vector = load(x, (row, column), 0) * factors[row] * load(inverses, (column,), 0)
-            store(levels, (row, column), vector + (ZERO_POINT + 0.5))
+            vector = load(x, (row, column), 0) * factors[row] * load(inverses, (column,), 0) + load(errors, (column,), 0)
+            rounded = nearest_whole(vector)
+            store(errors, (column,), vector - rounded)
+            store(levels, (row, column), rounded + ZERO_POINT)
 
 
 @compiled

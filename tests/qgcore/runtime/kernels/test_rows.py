@@ -52,14 +52,15 @@ def test_threads_do_not_change_a_result(monkeypatch):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_transpose_is_quantized_as_its_copy_would_be(monkeypatch, threads):
+def test_a_quantized_transpose_is_within_a_step_and_keeps_each_columns_sum(monkeypatch, threads):
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     torch.manual_seed(0)
-    x = torch.randn(3000, 110)
+    x = torch.rand(3000, 110) / 1500  # as a softmax's gradient: far below a step, and balanced by one large value
+    x[5] = -1
     x[:, 7] = 0
-    factors = torch.rand(3000)
+    factors = torch.rand(3000) + 1
     levels, scales = quantize_transposed(x, factors.numpy(), 63)
-    expected_levels, expected_scales = quantize((x * factors[:, None]).T, 63)
-    assert scales == pytest.approx(expected_scales, rel=1e-6)
-    assert (levels.int() - expected_levels).abs().max() <= 1  # a value may lie halfway between two steps
-    assert (levels != expected_levels).sum() < 30
+    errors = levels.float() - 128 - (x * factors[:, None]).T / torch.from_numpy(scales)[:, None]
+    assert (levels.int() - 128).abs().max() <= 63
+    assert errors.abs().max() <= 1.001
+    assert errors.sum(1).abs().max() <= 0.51
