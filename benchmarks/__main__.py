@@ -15,6 +15,8 @@ from qgcore.runtime.threads import limit_threads
 
 # Only the chosen one is imported, since most load torch or Beam.
 BENCHMARKS = {
+    "commands": "benchmarks.commands:time_corpus_commands",
+    "documents": "benchmarks.commands:time_documents",
     "extract": "benchmarks.extract:run",
     "faults": "benchmarks.faults.run:run",
     "generate": "benchmarks.generate:run",
