@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from labels.rows import Row, read
-from qgcore.pairs.filters.quality import CALIBRATION_FILE, MIN_QUALITY, Calibration, calibration_name
+from qgcore.pairs.filters.quality import CALIBRATION_FILE, MIN_QUALITY_OF_SHIPPED, Calibration, calibration_name
 
 # By whether the model is the default verifier, and whether pivotqa's generator wrote the question.
 _FEATURES = {
@@ -48,9 +48,9 @@ def report(calibration: Calibration) -> None:
     for source, judged in groups.items():
         scores = np.array([calibration.probability(pair["verifier"]) for pair in judged])
         good = np.array([pair["verdict"] == "good" for pair in judged])
-        kept = scores >= MIN_QUALITY
+        kept = scores >= MIN_QUALITY_OF_SHIPPED
         print(
-            f"{source}: AUC {roc_auc_score(good, scores):.3f}; {MIN_QUALITY} keeps {kept.sum()} of "
+            f"{source}: AUC {roc_auc_score(good, scores):.3f}; {MIN_QUALITY_OF_SHIPPED} keeps {kept.sum()} of "
             f"{len(judged)}, of which {good[kept].mean():.1%} are good and {scores[kept].mean():.1%} are stated to be"
         )
 

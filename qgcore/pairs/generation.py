@@ -9,7 +9,7 @@ from qgcore.pairs.filters import table
 from qgcore.pairs.filters.filter import Recipe, ScorerSpec
 from qgcore.pairs.filters.selection import Selection
 from qgcore.pairs.filters.teacher import TEACHER
-from qgcore.pairs.settings import FilterSettings, GenerateSettings
+from qgcore.pairs.settings import STRICT_RECIPE, FilterSettings, GenerateSettings
 from qgcore.pairs.writer import StoredWriter, WriterSpec
 from qgcore.pairs.writers.pivot import pin_pivot
 from qgcore.pairs.writers.server import pin_server
@@ -163,7 +163,7 @@ def fingerprints(recipe: Recipe) -> dict[str, str]:
 def differ_by_release(old: Recipe, new: Recipe) -> bool:
     """Tell whether two recipes' writers differ, and only in what a release chooses.
 
-    That is a shipped generator's weights, backbone and beams, or the default prompt for a server.
+    That is a shipped generator's weights, backbone, beams and questions a paragraph, or the default prompt for a server.
     """
     upgraded = dict(old)
     if old.get("writer") == new.get("writer") == "server":
@@ -181,4 +181,10 @@ def differ_by_release(old: Recipe, new: Recipe) -> bool:
         has_default_beams = new.get("beams") == metadata.SHIPPED_BEAMS.get(new_model["name"], Decoding.beams)
         if has_default_beams and old.get("beams") in _EARLIER_DEFAULT_BEAMS:
             upgraded["beams"] = new["beams"]
+        counts = (old.get("per_paragraph"), new.get("per_paragraph"))
+        if new_model["name"] == hub.SHIPPED_NAME and counts == (
+            Decoding.per_paragraph,
+            STRICT_RECIPE["per_paragraph"],
+        ):
+            upgraded["per_paragraph"] = new["per_paragraph"]
     return upgraded != old and fingerprints(upgraded)[WRITER] == fingerprints(new)[WRITER]

@@ -8,7 +8,12 @@ from qgcore.corpus.manifest import FOR_TRAINING
 from qgcore.errors import InputError
 from qgcore.gate.metadata import PAIRS_NAME
 from qgcore.pairs.filters import table
-from qgcore.pairs.filters.quality import MIN_QUALITY, MIN_QUALITY_OF_OTHERS, MIN_QUALITY_OF_STANDALONE
+from qgcore.pairs.filters.quality import (
+    MIN_QUALITY,
+    MIN_QUALITY_OF_OTHERS,
+    MIN_QUALITY_OF_SHIPPED,
+    MIN_QUALITY_OF_STANDALONE,
+)
 from qgcore.pairs.filters.round_trip import MIN_ROUND_TRIP
 from qgcore.pairs.filters.standalone import MIN_STANDALONE_OF_WRITTEN
 from qgcore.pairs.filters.teacher import MIN_TEACHER_MARGIN, TEACHER
@@ -27,7 +32,7 @@ DEFAULT_RECIPE: dict[str, Any] = {
     "per_paragraph": Decoding.per_paragraph,
     "temperature": Decoding.temperature,
 }
-STANDALONE_RECIPE = DEFAULT_RECIPE | {"per_paragraph": 6}  # fewer of its candidates pass
+STRICT_RECIPE = DEFAULT_RECIPE | {"per_paragraph": 6}  # for `shipped` and `standalone`, whose filters pass fewer
 TRAINING_RECIPE: dict[str, Any] = {
     "model": SMALL_NAME,
     "per_paragraph": 4,
@@ -57,8 +62,9 @@ class Thresholds:
     min_quality: Annotated[
         float | None,
         Setting(
-            f"The lowest probability that a pair is good. By default {MIN_QUALITY}; {MIN_QUALITY_OF_STANDALONE} for "
-            f"standalone questions; and {MIN_QUALITY_OF_OTHERS} for those that pivotqa's generators did not write.",
+            f"The lowest probability that a pair is good. By default {MIN_QUALITY_OF_SHIPPED} for `shipped`; "
+            f"{MIN_QUALITY} for pivotqa's other generators; {MIN_QUALITY_OF_STANDALONE} for standalone questions; and "
+            f"{MIN_QUALITY_OF_OTHERS} for those that no such generator wrote.",
             ge=0,
             le=1,
         ),
@@ -211,8 +217,8 @@ class GenerateSettings(ServerSettings, FilterSettings, Decoding):
     per_paragraph: Annotated[
         int | None,
         Setting(
-            f"How many questions to ask of each paragraph. By default {Decoding.per_paragraph}, or "
-            f"{STANDALONE_RECIPE['per_paragraph']} with `standalone`.",
+            f"How many questions to ask of each paragraph. By default {STRICT_RECIPE['per_paragraph']} for `shipped` "
+            f"and with `standalone`, else {Decoding.per_paragraph}.",
             "K",
             ge=1,
         ),
@@ -258,7 +264,8 @@ class GenerateSettings(ServerSettings, FilterSettings, Decoding):
     def _recipe(self) -> dict[str, Any]:
         if self.purpose == FOR_TRAINING:
             return TRAINING_RECIPE
-        return STANDALONE_RECIPE if self.standalone and self.writer_url is None else DEFAULT_RECIPE
+        is_strict = self.standalone or self.model in (None, "", SHIPPED_NAME)
+        return STRICT_RECIPE if is_strict and self.writer_url is None else DEFAULT_RECIPE
 
     def _fill_from_recipe(self) -> None:
         """Give each setting that was left out the recipe's value. Beams that were given ask for a search."""

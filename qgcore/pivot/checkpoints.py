@@ -46,7 +46,7 @@ def _load_backbone(folder: str, metadata: ModelMetadata, copy: hub.ModelRef | No
     source = copy or metadata.backbone
     if hub.is_folder(source.name) and not files.is_folder(source.name):
         raise InputError(f"{source.name}: is missing, and {folder} was trained on it; give a copy with --backbone")
-    backbone = load_t5(source, metadata.shape)
+    backbone = load_t5(source)
     if backbone.fingerprint() != metadata.backbone_fingerprint:
         remedy = f"give a copy of {metadata.backbone.name}"
         raise InputError(f"{source.name}: is not the backbone that {folder} fits; {remedy}")

@@ -31,9 +31,6 @@ class ModelShape:
     max_question_tokens: int = 40
     reads_titles: bool = False  # whether it learned to write standalone questions when it is shown a title
     score_scale: float = 1.0  # multiplies `question` scores: a model that learned from its own questions is too sure
-    # The T5's layers that are left out, counted from 0.
-    pruned_encoder: tuple[int, ...] = ()
-    pruned_decoder: tuple[int, ...] = ()
 
     @property
     def scores_spans(self) -> bool:

@@ -1,5 +1,6 @@
 """The part of a paragraph that the verifier reads. Reading all of it would take three times as long."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -51,5 +52,6 @@ def find_evidence(title: str, paragraph: str, question: str, answer: Span) -> Ev
     return Evidence(before + sentence + after, (start + shift, end + shift), (len(before), len(before + sentence)))
 
 
-def _stems(text: str) -> set[str]:
-    return {word[:_STEM_LETTERS] for word in content_words(text)}
+@lru_cache(maxsize=64)  # a paragraph's pairs come together, and share its sentences
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(word[:_STEM_LETTERS] for word in content_words(text))

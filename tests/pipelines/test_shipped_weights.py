@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from qgcore.pairs.generation import differ_by_release, fingerprints
+from qgcore.pairs.generation import differ_by_release, fingerprints, pin_models
 from qgcore.pairs.settings import GenerateSettings
 from qgcore.pairs.writers.pivot import pin_pivot
 from qgcore.pivot import metadata
@@ -47,10 +47,21 @@ def test_an_earlier_releases_beams_are_no_other_decoding(generate, upgrade, tmp_
 
 
 @pytest.mark.parametrize(
-    ("given", "beams"), [({}, 1), ({"model": "small"}, 2), ({"model": "base"}, 5), ({"beams": 4}, 4)]
+    ("given", "beams"),
+    [({}, 1), ({"model": "small"}, 2), ({"model": "base"}, 5), ({"beams": 4}, 4), ({"standalone": True}, 1)],
 )
 def test_each_shipped_generator_has_its_own_beams(given, beams):
     assert pin_pivot(GenerateSettings(**given), {}).recipe()["beams"] == beams
+
+
+@pytest.mark.parametrize(
+    ("given", "count", "threshold"),
+    [({}, 6, 0.9), ({"model": "small"}, 4, 0.85), ({"model": "base"}, 4, 0.85), ({"standalone": True}, 6, 0.8)],
+)
+def test_the_default_generator_asks_more_and_keeps_only_its_surest(given, count, threshold):
+    generation = pin_models(GenerateSettings(**given))
+    assert generation.recipe()["per_paragraph"] == count
+    assert generation.selection.thresholds["min_quality"] == threshold
 
 
 def test_the_default_may_move_to_another_backbone_and_small_has_the_earlier_ones_recipe():
@@ -60,6 +71,15 @@ def test_the_default_may_move_to_another_backbone_and_small_has_the_earlier_ones
     assert differ_by_release(earlier, default)
     assert not differ_by_release(small, default)
     assert fingerprints(earlier) == fingerprints(small)
+
+
+def test_an_earlier_releases_questions_a_paragraph_are_no_other_decoding():
+    default, eight = (pin_pivot(GenerateSettings(per_paragraph=count), {}).recipe() for count in (None, 8))
+    earlier = default | {"model": default["model"] | {"revision": "earlier"}, "per_paragraph": 4}
+    assert default["per_paragraph"] == 6
+    assert differ_by_release(earlier, default)
+    assert not differ_by_release(earlier, eight)
+    assert not differ_by_release(earlier | {"per_paragraph": 3}, default)
 
 
 def test_other_decoding_is_still_refused(generate, upgrade, tmp_path):

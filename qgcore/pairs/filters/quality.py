@@ -21,7 +21,7 @@ from qgcore.pairs.filters.round_trip import READER
 from qgcore.pairs.writer import has_given_answers, has_pivot_questions, has_standalone_questions
 from qgcore.paragraph import Span
 from qgcore.reader.settings import DEFAULT_VERIFIER
-from qgcore.storage.hub import DEFAULT_REVISIONS, ModelRef
+from qgcore.storage.hub import DEFAULT_REVISIONS, SHIPPED_NAME, ModelRef
 from qgcore.verifier.evidence import Evidence, find_evidence
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from qgcore.reader.prediction import Prediction
 
 MIN_QUALITY = 0.85
+MIN_QUALITY_OF_SHIPPED = 0.9  # the default generator asks more questions, so only its surest need stay
 MIN_QUALITY_OF_STANDALONE = 0.8  # the gate then removes more of the faulty ones
 MIN_QUALITY_OF_OTHERS = 0.35  # the score is too low for good questions that reword their paragraph, as people's do
 CALIBRATION_FILE = Path(__file__).with_name("calibration.json")  # written by labels/fit_quality.py
@@ -201,7 +202,9 @@ def _version(model: ModelRef) -> int:
 def _default_threshold(recipe: Recipe) -> float:
     if not has_pivot_questions(recipe):
         return MIN_QUALITY_OF_OTHERS
-    return MIN_QUALITY_OF_STANDALONE if has_standalone_questions(recipe) else MIN_QUALITY
+    if has_standalone_questions(recipe):
+        return MIN_QUALITY_OF_STANDALONE
+    return MIN_QUALITY_OF_SHIPPED if recipe["model"]["name"] == SHIPPED_NAME else MIN_QUALITY
 
 
 QUALITY = Filter(

@@ -23,7 +23,8 @@ from qgcore.runtime.devices import Hardware
 
 # A batch is bounded by the memory of its keys and values, in which a step of a beam takes as much as a window's token.
 # Each step also has a cost that does not depend on its rows, so a CPU's batch is far larger than its encoder's chunks.
-_CPU_BATCH_TOKENS = 8192
+_MAX_CPU_BATCH_TOKENS = 8192
+_CPU_BATCH_BYTES = 144 << 20
 _MIN_GPU_BATCH_TOKENS = 1024
 _MAX_GPU_BATCH_TOKENS = 524_288
 _TOKENS_PER_BEAM = {"cpu": 14, "cuda": 40}  # on a CPU, steps not taken take no memory
@@ -182,10 +183,11 @@ def make_batches(model: PivotModel, tasks: Sequence[Task], decoding: Decoding) -
 
 
 def batch_tokens(config: TransformerConfig, hardware: Hardware) -> int:
-    """Return how many tokens' keys and values a batch may hold. On a GPU, the model's size and the memory decide."""
+    """Return how many tokens' keys and values a batch may hold. The model's size decides, and a GPU's memory."""
+    kv_values = 2 * config.decoder_layers * config.attention_width
     if hardware.device.type == "cpu":
-        return _CPU_BATCH_TOKENS
-    kv_bytes = 2 * config.decoder_layers * config.attention_width * hardware.dtype.itemsize
+        return min(_MAX_CPU_BATCH_TOKENS, _CPU_BATCH_BYTES // (kv_values * torch.float16.itemsize))
+    kv_bytes = kv_values * hardware.dtype.itemsize
     tokens = devices.batch_memory(hardware.device) // (2 * kv_bytes)  # activations and copies get as much again
     tokens = min(max(tokens, _MIN_GPU_BATCH_TOKENS), _MAX_GPU_BATCH_TOKENS)
     # Batches affect rounding. As a power of two, their size seldom moves with a small change in free memory.

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from qgcore.errors import InputError, is_out_of_memory
 from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.network import Network
 from qgcore.pivot.model.windows import EOS, PAD, UNKNOWN
-from qgcore.pivot.settings import HEAD_WIDTH, ModelShape, TrainSettings
+from qgcore.pivot.settings import HEAD_WIDTH, TrainSettings
 from qgcore.runtime.encoders import read_tokenizer
 from qgcore.storage import hub, text_files
 
@@ -44,8 +44,8 @@ class Backbone:
         return digest.hexdigest()[:16]
 
 
-def load_t5(model: hub.ModelRef, shape: ModelShape | None = None) -> Backbone:
-    """Read a T5 that transformers saved, without importing transformers, and less the layers that `shape` prunes."""
+def load_t5(model: hub.ModelRef) -> Backbone:
+    """Read a T5 that transformers saved, without importing transformers."""
     folder = hub.fetch(model)
     t5_config = text_files.read_json(str(folder / "config.json"))
     model_type = t5_config.get("model_type")
@@ -55,22 +55,12 @@ def load_t5(model: hub.ModelRef, shape: ModelShape | None = None) -> Backbone:
         raise InputError(f"{model.name}: has no tokenizer.json; save its tokenizer there with transformers")
     tokenizer = read_tokenizer(str(folder / "tokenizer.json"))
     config = _convert_t5_config(t5_config)
-    layers = kept_layers(config, shape or ModelShape())
-    config = replace(config, encoder_layers=len(layers["encoder"]), decoder_layers=len(layers["decoder"]))
     try:
         # The embeddings are not copied. In a mapping of their own, they keep none of the layers' pages resident.
-        weights = _t5_embeddings(_memory_map(folder)) | _t5_layers(folder, layers, config.gated)
+        weights = _t5_embeddings(_memory_map(folder)) | _t5_layers(folder, config)
     except (KeyError, SafetensorError) as error:
         raise InputError(f"{model.name}: its weights are damaged or incomplete ({error}); fetch it again") from error
     return Backbone(config, weights, tokenizer)
-
-
-def kept_layers(config: TransformerConfig, shape: ModelShape) -> dict[str, list[int]]:
-    """List the layers of a whole T5's encoder and decoder that a model of this shape has."""
-    return {
-        "encoder": [index for index in range(config.encoder_layers) if index not in shape.pruned_encoder],
-        "decoder": [index for index in range(config.decoder_layers) if index not in shape.pruned_decoder],
-    }
 
 
 def _convert_t5_config(t5: dict[str, Any]) -> TransformerConfig:
@@ -103,16 +93,16 @@ def _t5_embeddings(stored: dict[str, Tensor]) -> dict[str, Tensor]:
     return {"embedding": embedding, "output.weight": stored.get("lm_head.weight", embedding).float()}
 
 
-def _t5_layers(folder: Path, layers: dict[str, list[int]], gated: bool) -> dict[str, Tensor]:
+def _t5_layers(folder: Path, config: TransformerConfig) -> dict[str, Tensor]:
     """Name the layers' weights as `Network` does."""
     mapped = _memory_map(folder)
     weights = {}
-    for stack, stored_indices in layers.items():
+    for stack, layer_count in (("encoder", config.encoder_layers), ("decoder", config.decoder_layers)):
         position_bias = mapped[f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
         weights[f"{stack}_bias.weight"] = position_bias.float().clone()
         weights[f"{stack}_norm.weight"] = mapped[f"{stack}.final_layer_norm.weight"].float().clone()
-        for index, stored_index in enumerate(stored_indices):
-            layer = _t5_layer(folder, f"{stack}.block.{stored_index}.layer", gated)
+        for index in range(layer_count):
+            layer = _t5_layer(folder, f"{stack}.block.{index}.layer", config.gated)
             weights |= {f"{stack}.{index}.{name}.weight": weight for name, weight in layer.items()}
     return weights
 

@@ -108,7 +108,9 @@ def _quantize_columns(
     errors = np.zeros_like(scales)
     for row in range(len(x)):
         for column in columns:
-            vector = load(x, (row, column), 0) * factors[row] * load(inverses, (column,), 0) + load(errors, (column,), 0)
+            vector = load(x, (row, column), 0) * factors[row] * load(inverses, (column,), 0) + load(
+                errors, (column,), 0
+            )
             rounded = nearest_whole(vector)
             store(errors, (column,), vector - rounded)
             store(levels, (row, column), rounded + ZERO_POINT)

@@ -14,7 +14,6 @@ from qgcore.pivot.train import fitting
 from qgcore.pivot.train.examples import Example
 from qgcore.pivot.train.losses import compute_losses
 from qgcore.runtime.devices import Hardware
-from qgcore.storage import hub
 
 SMALL = "--preset", "paper", "--layers", 1, "--width", 64, "--vocabulary", 400, "--device", "cpu"
 
@@ -25,20 +24,6 @@ def test_the_preset_has_the_papers_sizes():
     assert (sizes.encoder_layers, sizes.decoder_layers, sizes.heads, sizes.width) == (4, 4, 6, 384)
     assert (sizes.vocabulary, sizes.dropout, shape.window_tokens, shape.max_question_tokens) == (30_000, 0.2, 256, 30)
     assert (Decoding.beams, Decoding.length_penalty) == (5, 0.9)
-
-
-def test_a_pruned_t5_keeps_the_other_layers_and_the_position_bias(tiny_t5):
-    whole = backbones.load_t5(hub.pin(tiny_t5))
-    pruned = backbones.load_t5(hub.pin(tiny_t5), ModelShape(pruned_encoder=(0,), pruned_decoder=(1,)))
-    assert pruned.config.encoder_layers == whole.config.encoder_layers - 1
-    assert pruned.config.decoder_layers == whole.config.decoder_layers - 1
-    for name, original in {
-        "encoder.0.attention.qkv": "encoder.1.attention.qkv",
-        "decoder.0.cross.out": "decoder.0.cross.out",
-        "encoder_bias": "encoder_bias",
-    }.items():
-        assert pruned.weights[f"{name}.weight"].equal(whole.weights[f"{original}.weight"])
-    assert pruned.fingerprint() != whole.fingerprint()
 
 
 def test_the_vocabulary_spells_its_own_text(texts):
