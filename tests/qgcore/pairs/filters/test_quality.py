@@ -135,10 +135,10 @@ def test_min_quality_is_the_one_limit_unless_another_is_given():
         generation = Generator(**given).generation
         return list(generation.scorers), {k: v for k, v in generation.selection.thresholds.items() if v is not None}
 
-    assert limits() == (["verifier"], {"min_quality": 0.85})
-    assert limits(min_round_trip=1) == (["verifier"], {"min_quality": 0.85, "min_round_trip": 1})
+    assert limits() == (["verifier"], {"min_quality": 0.9})
+    assert limits(min_round_trip=1) == (["verifier"], {"min_quality": 0.9, "min_round_trip": 1})
     assert limits(filters="round_trip,unsure") == (["reader"], {"min_round_trip": 0.8, "min_question_score": -0.6})
-    assert limits(filters="round_trip,quality") == (["verifier"], {"min_round_trip": 0.8, "min_quality": 0.85})
+    assert limits(filters="round_trip,quality") == (["verifier"], {"min_round_trip": 0.8, "min_quality": 0.9})
     assert pin_rescoring(GenerateSettings(), {}).selection.thresholds["min_quality"] == 0.35
 
 

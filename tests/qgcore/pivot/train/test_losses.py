@@ -44,7 +44,8 @@ def test_the_encoder_reads_each_paragraph_once(untrained, questions):
     rows = []
     untrained.network.encoder_norm.register_forward_hook(lambda _, __, states: rows.append(len(states)))
     compute_losses(untrained, examples)
-    assert rows == [2]
+    assert len(examples) == 2
+    assert rows == [sum(len(example.window.tokens) for example in examples)]
     assert sum(len(example.spans) for example in examples) > 2
 
 
