@@ -1,7 +1,9 @@
 """The cores and the memory that this process may use, and keeping torch within them. This file loads without torch."""
 
+import ctypes
 import math
 import os
+import platform
 import sys
 from pathlib import Path
 
@@ -31,6 +33,12 @@ def usable_memory() -> int:
         if (_CGROUPS / name).exists() and (limit := (_CGROUPS / name).read_text().strip()).isdecimal():
             limits.append(int(limit))
     return min(limits)
+
+
+def release_free_memory() -> None:
+    """Give freed memory back to the system. glibc keeps the holes that tensors of changing sizes leave in its heap."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def limit_threads(threads: int | None) -> None:

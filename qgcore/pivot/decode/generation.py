@@ -18,7 +18,7 @@ from qgcore.pivot.model.layers import TransformerConfig
 from qgcore.pivot.model.pivot_model import PivotModel
 from qgcore.pivot.model.windows import Window, encode_texts, make_windows
 from qgcore.pivot.settings import Decoding
-from qgcore.runtime import batching, devices
+from qgcore.runtime import batching, devices, threads
 from qgcore.runtime.devices import Hardware
 
 # A batch is bounded by the memory of its keys and values, in which a step of a beam takes as much as a window's token.
@@ -204,6 +204,7 @@ def generate_batch(
     pivots_only: bool = False,
 ) -> list[PivotQuestion]:
     """Encode the tasks' windows, let `choose` pick their pivots, and write a question for each pivot, in order."""
+    threads.release_free_memory()
     batch = collate([task.window for task in tasks], model.device)
     states = model.encode(batch)
     token_logits, span_scores = model.predictor(states, batch)

@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -50,3 +51,12 @@ def test_a_containers_limit_caps_the_memory(sixteen_cores, monkeypatch, limit, u
     for name, text in limit.items():
         (sixteen_cores / name).write_text(text)
     assert threads.usable_memory() == usable
+
+
+@pytest.mark.parametrize(("library", "calls"), [("glibc", [0]), ("musl", []), ("", [])])
+def test_only_glibc_is_asked_to_release_memory(monkeypatch, library, calls):
+    made = []
+    monkeypatch.setattr(threads.platform, "libc_ver", lambda: (library, ""))
+    monkeypatch.setattr(threads.ctypes, "CDLL", lambda _: SimpleNamespace(malloc_trim=made.append))
+    threads.release_free_memory()
+    assert made == calls
