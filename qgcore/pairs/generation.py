@@ -163,7 +163,7 @@ def fingerprints(recipe: Recipe) -> dict[str, str]:
 def differ_by_release(old: Recipe, new: Recipe) -> bool:
     """Tell whether two recipes' writers differ, and only in what a release chooses.
 
-    That is a shipped generator's weights, backbone, beams and questions a paragraph, or the default prompt for a server.
+    That is a shipped generator's weights, backbone and default decoding, or the default prompt for a server.
     """
     upgraded = dict(old)
     if old.get("writer") == new.get("writer") == "server":
