@@ -42,7 +42,7 @@ _TYPICAL_ROWS = 256  # a hint for the layout of the weights
 def _limit_kernel_caches() -> None:
     """Keep fewer compiled kernels than the usual 1,024, which add up to 500 MB. It must come before the first kernel.
 
-    Only inference does so. Training meets the same few hundred shapes again and again, and is slower without them.
+    Only packing a weight does so. Training in floating point packs none, and is slower without the other kernels.
     """
     for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(capacity, "128")
