@@ -14,8 +14,8 @@ from qgcore.reader.leakage import TrainingText
 from qgcore.reader.settings import DEFAULT_ANSWER_TOKENS, ReadingSettings, Windowing
 from qgcore.reader.windows import Window, collate, make_windows
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.encoders import READING, Adapter, load_encoder, load_for_inference
-from qgcore.runtime.inference_encoder import first_position
+from qgcore.runtime.encoders import READING, load_encoder, load_for_inference
+from qgcore.runtime.inference_encoder import Adapter, first_position
 from qgcore.runtime.model_folder import READER
 from qgcore.storage import files, formats, hub, text_files
 

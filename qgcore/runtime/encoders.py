@@ -1,6 +1,6 @@
 """Loading a BERT-style model safely: from safetensors only, and without running any of its code."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
-from torch import Tensor
 
 from qgcore.errors import InputError, PivotQAError, is_out_of_memory
 from qgcore.runtime.devices import Hardware
-from qgcore.runtime.inference_encoder import InferenceEncoder, read_config, with_berts_names
+from qgcore.runtime.inference_encoder import Adapter, InferenceEncoder, read_config, with_berts_names
 from qgcore.storage import hub, text_files
-
-Adapter = Mapping[str, Tensor]  # the factors `up` and `down` of low-rank updates, under the names of BERT's layers
 
 
 class Task(NamedTuple):
@@ -71,20 +68,14 @@ def load_for_inference(
         config.num_hidden_layers = round(depth * config.num_hidden_layers)
         with _refusing_damage(source, task):
             weights = _memory_map(folder, config.model_type)
-            if adapter:
-                _merge(adapter, weights)
             if task.head is None or f"{task.head}.weight" in weights:
-                network = InferenceEncoder(config, weights, task.head, hardware)
+                network = InferenceEncoder(config, weights, task.head, hardware, adapter)
                 return Encoder(network, _load_tokenizer(source, folder), untrained=False)
+    if adapter:
+        raise InputError(f"{source.name}: is not the {task.role} that its adapter was trained on; fetch it again")
     encoder = load_encoder(source, task, depth)
     encoder.network.to(hardware.device, hardware.dtype).eval()
     return encoder
-
-
-def _merge(adapter: Adapter, weights: dict[str, Tensor]) -> None:
-    for layer in (name.removesuffix(".up") for name in adapter if name.endswith(".up")):
-        up = adapter[f"{layer}.up"].float()
-        weights[f"{layer}.weight"] = weights[f"{layer}.weight"].addmm(up, adapter[f"{layer}.down"].float())
 
 
 def _load_saved_tokenizer(source: hub.ModelRef) -> Any:

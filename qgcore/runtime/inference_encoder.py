@@ -18,6 +18,8 @@ from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.runtime.kernels.attention import attend_packed
 
+Adapter = Mapping[str, Tensor]  # the factors `up` and `down` of low-rank updates, under the names of BERT's layers
+
 # Their attention is a plain softmax of dot products. Others, such as DeBERTa, need transformers' layers.
 PLAIN_MODELS = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
 
@@ -96,14 +98,22 @@ class InferenceEncoder(nn.Module):
         weights: The tensors, from `with_berts_names`. A missing one is a KeyError.
         head: The name of the head's module, such as "qa_outputs".
         hardware: Where it runs.
+        adapter: Updates to add to the layers' matrices.
     """
 
-    def __init__(self, config: Any, weights: Mapping[str, Tensor], head: str | None, hardware: Hardware) -> None:
+    def __init__(
+        self,
+        config: Any,
+        weights: Mapping[str, Tensor],
+        head: str | None,
+        hardware: Hardware,
+        adapter: Adapter | None = None,
+    ) -> None:
         super().__init__()
         self.config = config
         self.device = hardware.device
         hardware = hardware.for_kernels()
-        modules = _Modules(weights, config, hardware)
+        modules = _Modules(weights, adapter or {}, config, hardware)
         self._dtype = hardware.dtype
         # On a CPU it stays mapped from its file, so only the rows that are used are read.
         self._words = nn.Embedding.from_pretrained(weights["embeddings.word_embeddings.weight"].to(self.device))
@@ -147,6 +157,7 @@ class _Modules(NamedTuple):
     """A builder of modules from a checkpoint's tensors."""
 
     weights: Mapping[str, Tensor]
+    adapter: Adapter
     config: Any
     hardware: Hardware
 
@@ -165,9 +176,16 @@ class _Modules(NamedTuple):
 
     def linear(self, *names: str, activation: str = "none") -> nn.Module:
         """Build one fast product for the named linear layers, which share their input."""
-        weight = torch.cat([self.weights[f"{name}.weight"] for name in names])
+        blocks = [self._matrix(name) for name in names]
+        weight = torch.cat(blocks) if len(blocks) > 1 else blocks[0]
         bias = torch.cat([self.weights[f"{name}.bias"] for name in names])
         return fast_linear(weight, bias, self.hardware, activation)
+
+    def _matrix(self, name: str) -> Tensor:
+        weight = self.weights[f"{name}.weight"]
+        if f"{name}.up" not in self.adapter:
+            return weight
+        return weight.float().addmm(self.adapter[f"{name}.up"].float(), self.adapter[f"{name}.down"].float())
 
 
 class _Layer:

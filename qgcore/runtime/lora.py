@@ -20,19 +20,22 @@ class LoraLinear(nn.Module):
     Args:
         layer: The linear layer. Its `weight` is [outputs, inputs].
         rank: The rank of the update.
-        hardware: If it is given, a CPU multiplies by the frozen weight with its inference kernels, int8 included.
+        hardware: Where the layer is, by default the CPU. If it is given, a CPU multiplies by the frozen weight with its
+            inference kernels, int8 included.
         transposed: Whether to store `down` as [inputs, rank] and `up` as [rank, outputs], as readers' checkpoints do.
     """
 
     def __init__(self, layer: Any, rank: int, hardware: Hardware | None = None, *, transposed: bool = False) -> None:
         super().__init__()
-        outputs, inputs = layer.weight.shape
+        inputs = layer.in_features
+        outputs = layer.out_features
+        device = hardware.device if hardware else None
         self.layer = layer
         # It is drawn on the CPU, so that a seed gives the same values on any device.
         down = torch.randn((inputs, rank) if transposed else (rank, inputs)) / math.sqrt(inputs)
         up = torch.zeros((rank, outputs) if transposed else (outputs, rank))
-        self.down = nn.Parameter(down.to(layer.weight.device))
-        self.up = nn.Parameter(up.to(layer.weight.device))
+        self.down = nn.Parameter(down.to(device))
+        self.up = nn.Parameter(up.to(device))
         self.hardware = hardware
         self._transposed = transposed
 
@@ -90,7 +93,7 @@ def add_lora(
     *,
     transposed: bool = False,
 ) -> None:
-    """Wrap each `layer_type` below `module` in a `LoraLinear`, on the layer's device. The caller freezes the layers."""
+    """Wrap each `layer_type` below `module` in a `LoraLinear`. The caller freezes the layers."""
     for parent, name, layer in _find_layers(module, layer_type):
         setattr(parent, name, LoraLinear(layer, rank, hardware, transposed=transposed))
 

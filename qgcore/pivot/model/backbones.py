@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from qgcore.errors import InputError, is_out_of_memory
-from qgcore.pivot.model.layers import TransformerConfig
+from qgcore.pivot.model.layers import TransformerConfig, Weights
 from qgcore.pivot.model.network import Network
 from qgcore.pivot.model.windows import EOS, PAD, UNKNOWN
 from qgcore.pivot.settings import HEAD_WIDTH, TrainSettings
@@ -24,6 +24,7 @@ from qgcore.runtime.encoders import read_tokenizer
 from qgcore.storage import hub, text_files
 
 _SKIP_GRAM_EPOCHS = 3
+_DIGESTED_VALUES = 256  # at each end of a tensor
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,19 @@ class Backbone:
     """A network's configuration, first weights and vocabulary."""
 
     config: TransformerConfig
-    weights: dict[str, Tensor]  # by their names in `Network`
+    weights: Weights
     tokenizer: Tokenizer
 
     def fingerprint(self) -> str:
         """Identify the weights wherever they are stored, by a digest of each tensor's first and last values."""
         digest = hashlib.sha256()
         for name, weight in sorted(self.weights.items()):
-            flat = weight.flatten()
-            digest.update(f"{name}{tuple(weight.shape)}".encode())
-            digest.update(torch.cat([flat[:256], flat[-256:]]).numpy().tobytes())
+            blocks = weight if isinstance(weight, tuple) else (weight,)
+            shape = (sum(map(len, blocks)), *blocks[0].shape[1:])
+            first = torch.cat([block.flatten()[:_DIGESTED_VALUES] for block in blocks])[:_DIGESTED_VALUES]
+            last = torch.cat([block.flatten()[-_DIGESTED_VALUES:] for block in blocks])[-_DIGESTED_VALUES:]
+            digest.update(f"{name}{shape}".encode())
+            digest.update(torch.cat([first, last]).numpy().tobytes())
         return digest.hexdigest()[:16]
 
 
@@ -88,15 +92,15 @@ def _memory_map(folder: Path) -> dict[str, Tensor]:
     return {name: weight for path in folder.glob("*.safetensors") for name, weight in load_file(path).items()}
 
 
-def _t5_embeddings(stored: dict[str, Tensor]) -> dict[str, Tensor]:
+def _t5_embeddings(stored: dict[str, Tensor]) -> Weights:
     embedding = stored["shared.weight"].float()
     return {"embedding": embedding, "output.weight": stored.get("lm_head.weight", embedding).float()}
 
 
-def _t5_layers(folder: Path, config: TransformerConfig) -> dict[str, Tensor]:
+def _t5_layers(folder: Path, config: TransformerConfig) -> Weights:
     """Name the layers' weights as `Network` does."""
     mapped = _memory_map(folder)
-    weights = {}
+    weights: Weights = {}
     for stack, layer_count in (("encoder", config.encoder_layers), ("decoder", config.decoder_layers)):
         position_bias = mapped[f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
         weights[f"{stack}_bias.weight"] = position_bias.float().clone()
@@ -107,35 +111,37 @@ def _t5_layers(folder: Path, config: TransformerConfig) -> dict[str, Tensor]:
     return weights
 
 
-def _t5_layer(folder: Path, block: str, gated: bool) -> dict[str, Tensor]:
-    """Read one layer. Projections that share an input are copied into one matrix, and the other matrices are mapped.
+def _t5_layer(folder: Path, block: str, gated: bool) -> Weights:
+    """Map one layer. Projections that share an input become the blocks of one matrix.
 
-    Pages stay resident for as long as their mapping lives. So each layer has two of its own: one ends here, and the
-    other when the layer is converted for inference.
+    Pages stay resident for as long as their mapping lives. So each layer has its own, which ends when the layer is
+    converted for inference.
     """
-    copied = _memory_map(folder)
     mapped = _memory_map(folder)
-
-    def copy(prefix: str, *names: str) -> Tensor:
-        return torch.cat([copied[f"{prefix}.{name}.weight"] for name in names]).float()
 
     def matrix(name: str) -> Tensor:
         return mapped[f"{name}.weight"].float()
 
+    def blocks(prefix: str, *names: str) -> tuple[Tensor, ...]:
+        return tuple(matrix(f"{prefix}.{name}") for name in names)
+
+    def norm(prefix: str) -> Tensor:
+        return matrix(f"{prefix}.layer_norm").clone()
+
     is_decoder = block.startswith("decoder")
     feed_forward = f"{block}.2" if is_decoder else f"{block}.1"
-    layer = {
-        "attention.norm": copy(f"{block}.0", "layer_norm"),
-        "attention.qkv": copy(f"{block}.0.SelfAttention", "q", "k", "v"),
+    layer: Weights = {
+        "attention.norm": norm(f"{block}.0"),
+        "attention.qkv": blocks(f"{block}.0.SelfAttention", "q", "k", "v"),
         "attention.out": matrix(f"{block}.0.SelfAttention.o"),
-        "feed_forward.norm": copy(feed_forward, "layer_norm"),
-        "feed_forward.expand": copy(f"{feed_forward}.DenseReluDense", *(["wi_0", "wi_1"] if gated else ["wi"])),
+        "feed_forward.norm": norm(feed_forward),
+        "feed_forward.expand": blocks(f"{feed_forward}.DenseReluDense", *(["wi_0", "wi_1"] if gated else ["wi"])),
         "feed_forward.out": matrix(f"{feed_forward}.DenseReluDense.wo"),
     }
     if is_decoder:
-        layer["cross.norm"] = copy(f"{block}.1", "layer_norm")
+        layer["cross.norm"] = norm(f"{block}.1")
         layer["cross.query"] = matrix(f"{block}.1.EncDecAttention.q")
-        layer["cross.key_value"] = copy(f"{block}.1.EncDecAttention", "k", "v")
+        layer["cross.key_value"] = blocks(f"{block}.1.EncDecAttention", "k", "v")
         layer["cross.out"] = matrix(f"{block}.1.EncDecAttention.o")
     return layer
 
@@ -157,7 +163,7 @@ def paper_config(settings: TrainSettings, vocabulary: int) -> TransformerConfig:
 
 def random_backbone(config: TransformerConfig, tokenizer: Tokenizer) -> Backbone:
     """Draw the first weights of a network that trains from scratch."""
-    weights = {}
+    weights: Weights = {}
     for name, parameter in Network(config).named_parameters():
         if name.endswith("norm.weight"):
             weights[name] = torch.ones(parameter.shape)

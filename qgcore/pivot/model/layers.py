@@ -1,7 +1,9 @@
 """The parts of a Transformer layer. The residual stream is float32; linear layers run in the hardware's precision."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +13,8 @@ from qgcore.runtime.devices import Hardware
 from qgcore.runtime.fast_linear import fast_linear
 from qgcore.runtime.kernels.rows import rms_norm
 from qgcore.runtime.onednn import ACTIVATIONS
+
+Weights = dict[str, Tensor | tuple[Tensor, ...]]  # by their names in `Network`; a tuple has a matrix's blocks of rows
 
 
 @dataclass(frozen=True)
@@ -52,10 +56,25 @@ def placeholder(*shape: int) -> nn.Parameter:
 class Linear(nn.Module):
     """One of the backbone's matrices, without a bias."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, in_features: int, out_features: int) -> None:
         super().__init__()
-        self.weight = placeholder(outputs, inputs)
+        self.in_features = in_features
+        self.out_features = out_features
+        self.weight = placeholder(out_features, in_features)
         self.dtype = torch.float32
+
+    def defer_weight(self, blocks: Sequence[Tensor]) -> None:
+        """Take the weight as blocks of rows, which are joined when it is first read.
+
+        Inference converts one layer at a time, so it never holds all of the joined matrices in float32.
+        """
+        del self.weight
+        self._blocks = blocks
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "weight" and "_blocks" in vars(self):
+            self.weight = nn.Parameter(torch.cat(vars(self).pop("_blocks")), requires_grad=False)
+        return super().__getattr__(name)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.linear(x.to(self.dtype), self.weight.to(self.dtype))

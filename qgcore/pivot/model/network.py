@@ -18,6 +18,7 @@ from qgcore.pivot.model.layers import (
     PositionBias,
     RMSNorm,
     TransformerConfig,
+    Weights,
     placeholder,
     sinusoids,
 )
@@ -83,9 +84,13 @@ class Network(nn.Module):
         """The device and precision of everything but the int8 layers."""
         return Hardware(self.embedding.device, self.dtype)
 
-    def set_backbone_weights(self, weights: dict[str, Tensor]) -> None:
+    def set_backbone_weights(self, weights: Weights) -> None:
         """Take over the backbone's tensors without copying them. They stay frozen, unless they train from scratch."""
-        self.load_state_dict(weights, strict=False, assign=True)
+        whole = {name: weight for name, weight in weights.items() if isinstance(weight, Tensor)}
+        self.load_state_dict(whole, strict=False, assign=True)
+        for name, blocks in weights.items():
+            if isinstance(blocks, tuple):
+                cast(Linear, self.get_submodule(name.removesuffix(".weight"))).defer_weight(blocks)
         if self.config.from_scratch:
             self.output.weight = self.embedding
             self.requires_grad_()

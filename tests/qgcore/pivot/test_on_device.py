@@ -51,6 +51,7 @@ def on_fake_cuda(tiny_t5):
     def make(dtype, merge, **shape):
         model = PivotModel(backbone, ModelShape(**shape))
         for module in model.modules():  # `Module.to` cannot swap a fake tensor in
+            getattr(module, "weight", None)  # joins a deferred one
             for items in (module._parameters, module._buffers):
                 items |= {name: fake(x) for name, x in items.items() if x is not None}
         model.to = lambda _: model

@@ -101,3 +101,21 @@ def test_a_discontinuous_pivot_becomes_one_span_a_run(tokenizer, likely, expecte
     for first, last in window.words():
         g[first : last + 1] = likely.get(text[window.word_starts[first] : window.word_ends[last]], 0.1)
     assert [text[pivot.start : pivot.end] for pivot in propose_runs(g.logit(), window, text, 4)] == expected
+
+
+def test_joined_matrices_take_no_memory_until_they_are_read(tiny_generator):
+    model = load_model(tiny_generator)
+    name = "encoder.0.attention.qkv.layer.weight"
+    assert name not in dict(model.network.named_parameters())
+    query, key, value = model.network.encoder[0].attention.qkv.layer.weight.chunk(3)
+    assert name in dict(model.network.named_parameters())
+    assert query.shape == key.shape == value.shape
+    assert not query.equal(key)
+
+
+@pytest.mark.parametrize("width", [4, 300])
+def test_a_fingerprint_is_the_same_for_a_matrix_and_its_blocks(width):
+    matrix = torch.arange(6.0 * width).view(6, width)
+    weights = (matrix, matrix.chunk(3), matrix.flip(0))
+    whole, in_blocks, other = (backbones.Backbone(None, {"qkv": weight}, None).fingerprint() for weight in weights)
+    assert whole == in_blocks != other
