@@ -83,6 +83,11 @@ class Grid:
         if not any([*self.pairs, *self.gold]):
             raise InputError("a grid has no pairs and no gold questions; give some of either")
 
+    @property
+    def has_later_stages(self) -> bool:
+        """Whether any of its cells starts from another's reader."""
+        return any(self.pairs) and any(self.gold) and set(self.schedules) != {MIXED}
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExperimentKeys:
@@ -95,7 +100,7 @@ class ExperimentKeys:
         str | None,
         Setting(
             "What `rescore --teacher` made of `gold`, or of a large enough sample of it. It adds an equal-steps "
-            "control on the teacher's labels.",
+            "control on the teacher's labels, and labels the gold questions that are mixed with labelled pairs.",
             role="input",
         ),
     ] = None

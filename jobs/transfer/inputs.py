@@ -69,6 +69,9 @@ class ExperimentInputs:
         reader = Reader(self.base, trained=False)
         self.settings = with_defaults(experiment.reader, reader)
         self.starts_trained = reader.was_trained
+        has_later_stages = any(grid.has_later_stages for grid in experiment.grids)
+        if self.settings.keep_start and not (self.starts_trained or has_later_stages):
+            raise InputError("reader.keep_start averages with a trained reader, and no cell starts from one; remove it")
         self.model_sizes = {self.base: ReaderSize.of(reader)}
         rates = experiment.learning_rate or (cast(float, self.settings.learning_rate),)
         self.experiment = replace(experiment, reader=self.settings, learning_rate=rates)
@@ -162,7 +165,8 @@ class ExperimentInputs:
             sources.append(Source(name, self.corpora[arm.corpus], arm.labelled, arm.pairs, pairs_seen, cell.seed))
         if gold_seen:
             seed = self.settings.seed if arm.schedule == GOLD_FIRST else cell.seed  # the first stage's own sample
-            if arm.labelled and not arm.pairs:
+            # Beside labelled pairs too, so that the pairs are all that sets the arm apart from its control.
+            if arm.labelled and self.experiment.labelled_gold and (pairs_seen or not arm.pairs):
                 self._require_labels(arm.gold, gold_seen)
                 sources.append(Source("labelled gold", self._labelled_gold, True, arm.gold, gold_seen, seed))
             else:
@@ -184,9 +188,11 @@ class ExperimentInputs:
             data[0 if source.examples.generated else 1] = [self.digests[source.name], source.size, source.seen]
         first_stage = cell.first_stage(self.settings)
         start = self.key(first_stage) if first_stage else self.base.revision
-        changed = sorted(self.changed_settings.items())
+        changed = dict(self.changed_settings)
+        if not (first_stage or self.starts_trained):  # there is no reader to average with
+            changed.pop("keep_start", None)
         rate = cell.settings(self.settings).learning_rate
-        return formats.digest([start, data, cell.seed, rate, self.settings.batch_size, *changed])
+        return formats.digest([start, data, cell.seed, rate, self.settings.batch_size, *sorted(changed.items())])
 
     def _read_labelled_gold(self) -> InMemoryDataset:
         url = self.experiment.labelled_gold

@@ -10,7 +10,7 @@ from jobs.transfer.cells import Cell
 from jobs.transfer.inputs import FORMAT_VERSION, ExperimentInputs
 from qgcore.progress import log
 from qgcore.reader.checkpoints import CHECKPOINT, Checkpoints, remove_checkpoints
-from qgcore.reader.fitting import fit, load_for_training
+from qgcore.reader.fitting import average_with_start, fit, load_for_training
 from qgcore.reader.prediction import answer_all, choose_threshold, load_reader
 from qgcore.reader.settings import ReadingSettings
 from qgcore.runtime import devices
@@ -88,6 +88,8 @@ class CellRunner:
             "hardware": str(hardware),
             "packages": {name: version(name) for name in _PACKAGES},
         }
+        if settings.keep_start and reader.was_trained:
+            average_with_start(reader, settings.keep_start)
         if self.inputs.held_out:
             reader.network.eval()
             reader.no_answer_threshold = choose_threshold(reader, self.inputs.held_out)

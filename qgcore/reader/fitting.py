@@ -147,6 +147,17 @@ def fit(
     return summary
 
 
+@torch.no_grad()
+def average_with_start(reader: Reader, share: float) -> None:
+    """Move the weights part of the way back to those that the reader was loaded with (Wortsman et al. 2022).
+
+    Further training both teaches a trained reader and disturbs it. The average keeps more of the first than the second.
+    """
+    start = dict(Reader(reader.source, trained=True).network.named_parameters())
+    for name, weight in reader.network.named_parameters():
+        weight.lerp_(start[name].to(weight.device), share)
+
+
 def needs_teacher(examples: Examples, teacher: hub.ModelRef) -> bool:
     """Tell whether a teacher must run on some questions: they are generated, and do not have its labels stored."""
     return examples.generated and not (examples.teacher and examples.teacher.revision == teacher.revision)

@@ -78,6 +78,16 @@ class ReaderSettings(ReadingSettings):
     rank: Annotated[
         int | None, Setting("Train LoRA adapters of this rank, such as 16, instead of all weights.", "R", ge=1)
     ] = None
+    keep_start: Annotated[
+        float | None,
+        Setting(
+            "If the training starts from a reader, end by averaging the weights with that one's, which get this share. "
+            "Try 0.5 for a reader that knows SQuAD.",
+            "SHARE",
+            ge=0,
+            le=0.9,
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         if self.learning_rate is not None and not 0 < self.learning_rate < 1:

@@ -9,7 +9,7 @@ from qgcore.errors import InputError
 from qgcore.progress import log
 from qgcore.reader.checkpoints import Checkpoints
 from qgcore.reader.examples import Examples, ParquetDataset, has_gold_questions, read_generated, read_gold
-from qgcore.reader.fitting import fit, load_for_training, needs_teacher, with_defaults
+from qgcore.reader.fitting import average_with_start, fit, load_for_training, needs_teacher, with_defaults
 from qgcore.reader.leakage import require_unseen
 from qgcore.reader.model import Reader, without_paths
 from qgcore.reader.prediction import choose_threshold, read_held_out
@@ -51,6 +51,8 @@ class ReaderTraining:
             assert epochs
             part = (examples, len(examples) * epochs)
             stage_summaries[name] = fit(reader, f"{name} data", [part], self.settings, self.hardware, checkpoints)
+        if self.settings.keep_start:
+            average_with_start(reader, self.settings.keep_start)
         summary: dict[str, Any] = {
             "base": asdict(reader.source),
             "stages": stage_summaries,
@@ -89,6 +91,8 @@ def prepare_training(
     held_out_questions = read_held_out(held_out) if held_out else []
     hardware = devices.choose(device_name, allow_int8=True)
     reader = load_for_training(hub.pin(settings.model), hardware, settings.seed)
+    if settings.keep_start and not reader.was_trained:
+        raise InputError(f"{settings.model}: is no trained reader, so it has nothing to keep; leave out --keep-start")
     settings = with_defaults(settings, reader)
     reader.configure(settings)
 
@@ -175,9 +179,9 @@ def _describe_run(
 ) -> dict[str, Any]:
     """Collect all that decides a reader, by content and not by name."""
     run = asdict(settings) | {"model": reader.source.revision}
-    for field in fields(ReadingSettings):
-        if run[field.name] is None:  # stored fingerprints of runs that set no limit do not have these keys
-            del run[field.name]
+    for name in (*(field.name for field in fields(ReadingSettings)), "keep_start"):
+        if run[name] is None:  # stored fingerprints of runs that did not set these do not have their keys
+            del run[name]
     if teacher:
         run["teacher"] = teacher.revision
     return run | {f"{name}_data": examples.digest() for name, examples in stages.items()}

@@ -75,6 +75,7 @@ class Assessment(NamedTuple):
     candidate: Candidate
     prediction: "Prediction"
     features: dict[str, float]  # for the calibration
+    overlap: float
     repaired: bool = False
 
 
@@ -136,12 +137,13 @@ class Verifier:
                 candidate = replace(candidate, start=span[0], end=span[1])
                 repaired = True
             log_odds = judgement.log_odds_if_repaired if repaired else judgement.log_odds
+            shared = overlap(candidate.question, candidate.paragraph.text)
             features = {
                 "log_odds": max(log_odds, _MIN_LOG_ODDS),
-                "overlap": max(overlap(candidate.question, candidate.paragraph.text), _MIN_OVERLAP),
+                "overlap": max(shared, _MIN_OVERLAP),
                 "question": _question_score(candidate),
             }
-            assessments.append(Assessment(candidate, judgement.prediction, features, repaired))
+            assessments.append(Assessment(candidate, judgement.prediction, features, shared, repaired))
         return assessments
 
     def _answer(self, candidates: Sequence[Candidate], texts: Sequence[str]) -> list[Assessment]:
@@ -158,18 +160,19 @@ class Verifier:
                 "question": _question_score(candidate),
                 "author": float(not _AUTHOR_WORDS.isdisjoint(content_words(candidate.question))),
             }
-            assessments.append(Assessment(candidate, prediction, features))
+            shared = overlap(candidate.question, candidate.paragraph.text)
+            assessments.append(Assessment(candidate, prediction, features, shared))
         return assessments
 
     def _with_scores(self, assessment: Assessment) -> Candidate:
-        candidate, prediction, features, repaired = assessment
+        candidate, prediction, features, shared, repaired = assessment
         answer_logit = prediction.logit if repaired else prediction.given_logit
         return candidate.with_scores(
             round_trip=agreement(candidate.answer, prediction.text),
             reader_confidence=prediction.confidence,
             reader_margin=_clip_margin(answer_logit - prediction.no_answer_logit),
             mended=float(repaired),
-            overlap=overlap(candidate.question, candidate.paragraph.text),
+            overlap=shared,
             quality=self._calibration.probability(features),
         )
 

@@ -1,9 +1,10 @@
 """Paragraphs in, questions with their answers out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from heapq import nlargest
+from operator import attrgetter
 from typing import NamedTuple
 
 import torch
@@ -96,28 +97,47 @@ def generate(
 
     per_paragraph = decoding.per_paragraph
     tasks: list[Task] = []
-    long_paragraphs = []  # the tasks of each one that has more windows than questions
+    windows_left = {}  # of each paragraph that has more windows than questions
     wordless = 0
     for index, encoding in enumerate(encode_texts(model.tokenizer, texts)):
         title = titles[index] if titles else None
         windows = make_windows(model.tokenizer, texts[index], model.shape, encoding, title)
         paragraph_tasks = _spread_pivots(index, windows, per_paragraph, title)
+        tasks += paragraph_tasks
         if not paragraph_tasks:
             wordless += 1
         elif len(paragraph_tasks) > per_paragraph:
-            long_paragraphs.append(paragraph_tasks)
-        else:
-            tasks += paragraph_tasks
+            windows_left[index] = len(paragraph_tasks)
 
     if wordless:
         yield Batch([], wordless)
     work = partial(generate_batch, model, texts=texts, decoding=decoding, choose=choose, pivots_only=pivots_only)
-    for batch, questions in devices.retry_on_oom(work, make_batches(model, tasks, decoding)):
-        yield Batch(questions, sum(task.max_pivots for task in batch) / per_paragraph)
-    for paragraph_tasks in long_paragraphs:  # each window gives one question, and the likeliest stay
-        results = devices.retry_on_oom(work, make_batches(model, paragraph_tasks, decoding))
-        questions = [question for _, batch_questions in results for question in batch_questions]
-        yield Batch(nlargest(per_paragraph, questions, key=lambda question: question.pivot_probability), 1)
+    results = devices.retry_on_oom(work, make_batches(model, tasks, decoding))
+    yield from _keep_likeliest(results, windows_left, per_paragraph)
+
+
+def _keep_likeliest(
+    results: Iterable[tuple[Sequence[Task], list[PivotQuestion]]], windows_left: dict[int, int], per_paragraph: int
+) -> Iterator[Batch]:
+    """Hold back a long paragraph's questions, one a window, until it has them all. Then only the likeliest stay."""
+    held = defaultdict(list)
+    for tasks, questions in results:
+        ready = []
+        for question in questions:
+            if question.paragraph in windows_left:
+                held[question.paragraph].append(question)
+            else:
+                ready.append(question)
+        completed = 0.0
+        for task in tasks:
+            if task.paragraph not in windows_left:
+                completed += task.max_pivots / per_paragraph
+                continue
+            windows_left[task.paragraph] -= 1
+            if not windows_left[task.paragraph]:
+                ready += nlargest(per_paragraph, held[task.paragraph], key=attrgetter("pivot_probability"))
+                completed += 1
+        yield Batch(ready, completed)
 
 
 def _spread_pivots(paragraph: int, windows: list[Window], pivots: int, title: str | None) -> list[Task]:
@@ -204,7 +224,8 @@ def generate_batch(
     pivots_only: bool = False,
 ) -> list[PivotQuestion]:
     """Encode the tasks' windows, let `choose` pick their pivots, and write a question for each pivot, in order."""
-    threads.release_free_memory()
+    if model.device.type == "cpu":
+        threads.release_free_memory()
     batch = collate([task.window for task in tasks], model.device)
     states = model.encode(batch)
     token_logits, span_scores = model.predictor(states, batch)

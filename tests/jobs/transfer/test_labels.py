@@ -36,7 +36,7 @@ def test_a_grid_trains_on_the_same_questions_with_and_without_labels(transfer, c
     scores = transfer(grid, corpus="labelled", reader="labelled_gold = 'labelled'\nepochs = 1").result["scores"]
     assert {name.removesuffix(", seed 0"): stage["parts"] for name, stage in stages.items()} == {
         "4 gold": [(False, False, 4)],
-        "4 teacher-labelled own pairs mixed with 4 gold": [(True, True, 4), (False, False, 4)],
+        "4 teacher-labelled own pairs mixed with 4 gold": [(True, True, 4), (False, True, 4)],
         "4 gold for 2 steps": [(False, False, 8)],
         "4 teacher-labelled gold for 2 steps": [(False, True, 8)],
         "4 own pairs mixed with 4 gold": [(True, False, 4), (False, False, 4)],

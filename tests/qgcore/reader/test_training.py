@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from transformers import AutoModelForQuestionAnswering, AutoModelForSequenceClassification, AutoTokenizer
 
 from qgcore import InputError
@@ -142,3 +143,20 @@ def test_a_backbone_with_another_head_trains_at_a_recorded_rate(train, tiny_bert
     summary = train(model=str(folder), epochs=1)
     assert summary["settings"]["learning_rate"] == 1.5e-4
     assert predict(load_reader(hub.pin(summary["reader"]), CPU), [("who?", "the")])[0].text == "the"
+
+
+@pytest.mark.parametrize("flags", [(), ("--rank", 2)])
+def test_keep_start_averages_every_weight_with_the_starting_readers(cli, tiny_reader, sample, tmp_path, flags):
+    command = ("reader", "train", "--model", tiny_reader, "--gold", sample / "train.json", "--gold-limit", 32, *flags)
+    cli(*command, "--output", tmp_path / "plain")
+    cli(*command, "--output", tmp_path / "average", "--keep-start", 0.25)
+    folders = (tiny_reader, tmp_path / "plain", tmp_path / "average")
+    start, plain, average = (load_file(f"{folder}/model.safetensors") for folder in folders)
+    assert not average["qa_outputs.weight"].equal(plain["qa_outputs.weight"])
+    for name, weight in average.items():
+        torch.testing.assert_close(weight, 0.25 * start[name] + 0.75 * plain[name], atol=1e-6, rtol=0)
+
+
+def test_keep_start_needs_a_trained_reader(cli, tiny_bert, sample, tmp_path):
+    flags = ("--model", tiny_bert, "--gold", sample / "train.json", "--output", tmp_path / "out", "--keep-start", 0.5)
+    assert "is no trained reader" in cli("reader", "train", *flags).error

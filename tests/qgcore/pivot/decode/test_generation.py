@@ -187,3 +187,13 @@ def test_a_gpus_batch_fits_the_model_and_the_free_memory(monkeypatch, heads, lay
     monkeypatch.setattr(devices, "batch_memory", lambda _: int(gibibytes * 2**30))
     config = TransformerConfig(32128, 512, heads, 64, 1024, layers, layers)
     assert batch_tokens(config, devices.Hardware(torch.device("cuda"), torch.bfloat16)) == tokens
+
+
+def test_long_paragraphs_share_a_batch_and_keep_the_questions_that_they_get_alone(untrained, texts):
+    paragraphs = [" ".join(texts[:8]), texts[0][:200], " ".join(texts[4:12])]
+    decoding = Decoding(per_paragraph=1, beams=1)
+    (batch,) = generate(untrained, paragraphs, decoding)
+    assert batch.paragraphs == 3
+    together = [(question.start, question.question) for question in sorted(batch.questions)]
+    alone = [candidates(untrained, [paragraph], beams=1, per_paragraph=1)[0] for paragraph in paragraphs]
+    assert together == [(question.start, question.question) for question in alone]
