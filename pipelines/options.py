@@ -23,7 +23,7 @@ _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 _LOCAL_RUNNER_NAMES = ("fnapirunner", "directrunner", "direct")
 _DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"
 _MAX_DEFAULT_WORKERS = 8  # each holds its own copy of the models
-_WORKER_BYTES = 2_500_000_000  # with the default models, and room to spare
+_WORKER_BYTES = 2_000_000_000  # with the default models, and room to spare
 
 
 class Execution(NamedTuple):

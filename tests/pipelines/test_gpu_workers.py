@@ -37,7 +37,7 @@ def test_each_process_that_beam_starts_takes_its_own_share(monkeypatch):
     assert sorted(taken) == sorted(chosen.gpu_shares)
 
 
-@pytest.mark.parametrize(("gigabytes", "workers"), [(64, 8), (16, 6), (2, 1)])
+@pytest.mark.parametrize(("gigabytes", "workers"), [(64, 8), (12, 6), (2, 1)])
 def test_a_cpus_default_workers_fit_its_memory(monkeypatch, gigabytes, workers):
     monkeypatch.setattr(options, "usable_memory", lambda: gigabytes << 30)
     assert execution("cpu").options.get_all_options()["direct_num_workers"] == workers

@@ -65,13 +65,16 @@ class CrossAttention(nn.Module):
         self.heads = config.heads
         self.scale = config.attention_scale
 
-    def project(self, states: Tensor, chunks: list[Chunk], role_table: Tensor, dtype: torch.dtype) -> LayerKV:
-        """Compute the keys and values of H [N, T, width], a chunk at a time, and of the role table D [R, width]."""
+    def project(self, states: Tensor, chunks: list[Chunk], role_table: Tensor, memory: list[Tensor]) -> LayerKV:
+        """Compute the keys and values of H [N, T, width], a chunk at a time, and of the role table D [R, width].
+
+        H's are written to the two tensors of zeros in `memory`, each [N, T, h × d].
+        """
         role_keys, role_values = self.key_value(role_table).unflatten(-1, (2, self.heads, -1)).permute(1, 2, 0, 3)
         n, t, _ = states.shape
         h, _, d = role_keys.shape
-        keys = states.new_zeros(n, h, d, t, dtype=dtype)
-        values = states.new_zeros(n, h, t, d, dtype=dtype)
+        keys = memory[0].view(n, h, d, t)
+        values = memory[1].view(n, h, t, d)
         for chunk in chunks:
             chunk_keys, chunk_values = self.key_value(states[chunk]).unflatten(-1, (2, h, d)).unbind(2)
             keys.permute(0, 3, 1, 2)[chunk] = chunk_keys

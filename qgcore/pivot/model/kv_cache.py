@@ -39,7 +39,8 @@ class SparseKVCache:
         shape = (config.decoder_layers, max_steps * beams * pivots, 2, config.heads, config.head_width)
         self._keys_and_values = as_stored(torch.empty(shape, dtype=dtype))
         self._pivots = torch.arange(pivots)
-        self._pivot_count = pivots
+        self._entry_of = np.empty((max_steps, beams, pivots), np.int64)  # by step, slot and pivot
+        self._used = 0  # entries are handed out in order, so those that no row needs take no memory
         self._scale = config.attention_scale
 
     def resize(self, kept: Tensor, steps: int) -> None:
@@ -47,10 +48,11 @@ class SparseKVCache:
 
     def begin_step(self, lineage: Tensor, rows: Tensor, bias: Tensor) -> None:
         _, beams, steps = lineage.shape
-        # The entries are ordered by step, then beam, then pivot, so the memory of steps not taken stays untouched.
-        slots = torch.arange(steps) * beams + lineage
-        entries = slots * self._pivot_count + self._pivots[:, None, None]
-        self._entries = entries.flatten(0, 1)[rows].numpy()  # [rows, S]
+        slots = lineage.flatten(0, 1)[rows].numpy()  # [rows, S]
+        pivots = self._pivots[rows // beams].numpy()
+        self._entry_of[steps - 1, slots[:, -1], pivots] = np.arange(self._used, self._used + len(rows))
+        self._used += len(rows)
+        self._entries = self._entry_of[np.arange(steps), slots, pivots[:, None]]  # [rows, S]
         self._bias = as_array(bias)
 
     def attend(self, layer: int, qkv: Tensor) -> Tensor:

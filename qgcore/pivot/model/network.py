@@ -152,7 +152,16 @@ class Network(nn.Module):
     def cross_kv(self, states: Tensor, attention_mask: Tensor, role_table: Tensor, roles: Tensor) -> CrossKV:
         """Project H and the role table for every decoder layer. `roles` is [N, K, T, R]."""
         chunks = split_into_chunks(attention_mask)
-        layers = [layer.cross.project(states, chunks, role_table, self.kv_dtype) for layer in self.decoder]
+        shape = (*attention_mask.shape, self.config.attention_width)
+        count = 2 * len(self.decoder)
+        if torch.is_grad_enabled():
+            memory = [states.new_zeros(shape, dtype=self.kv_dtype) for _ in range(count)]
+        else:  # one large block goes back to the system whole, where many smaller ones would leave holes in the heap
+            memory = list(states.new_zeros(count, *shape, dtype=self.kv_dtype))
+        layers = [
+            layer.cross.project(states, chunks, role_table, memory[2 * index : 2 * index + 2])
+            for index, layer in enumerate(self.decoder)
+        ]
         return CrossKV(layers, roles.to(self.dtype), self._padding_bias(attention_mask))
 
     def decode(self, questions: QuestionBatch, cross_kv: CrossKV) -> Tensor:
