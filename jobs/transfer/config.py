@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from jobs.config_file import ConfigFile, SharedKeys, open_config
 from jobs.transfer.squad_download import squad_file
+from qgcore.datasets.splits import HALVES
 from qgcore.errors import InputError
 from qgcore.reader.settings import ReaderSettings
 from qgcore.settings import Parameter, Setting, parameters_of
@@ -108,8 +109,8 @@ class ExperimentKeys:
     test_half: Annotated[
         str | None,
         Setting(
-            "Score all of `test`, or its reporting half. By default all, if there is one learning rate.",
-            choices=("all", "report"),
+            "Score all of `test`, or its choosing or reporting half. By default all, if there is one learning rate.",
+            choices=HALVES,
         ),
     ] = None
     further_tests: Annotated[Sequence[str], Setting("More test sets, which are never halved.", role="input")] = ()
@@ -141,8 +142,9 @@ class Experiment(ExperimentKeys):
         object.__setattr__(self, "keep_weights", self.keep_weights.strip().lower())
         if self.keep_weights not in KEEP_WORDS:
             cell_numbers(self.keep_weights, "keep_weights")
-        if self.test_half == "all" and len(self.learning_rate) > 1:
-            raise InputError('reader.test_half is "all", which leaves no half to choose a rate on; give one rate')
+        if self.test_half not in (None, "report") and len(self.learning_rate) > 1:
+            problem = f'reader.test_half is "{self.test_half}", which leaves no half to choose a rate on'
+            raise InputError(f"{problem}; give one rate")
         for rate in self.learning_rate:
             replace(self.reader, learning_rate=rate)  # refuses a rate that is out of range
         for name in self.corpora:

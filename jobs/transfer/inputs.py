@@ -253,9 +253,11 @@ def _test_sets(experiment: Experiment, test_files: dict[str, list[Question]]) ->
 
     url = experiment.test
     chooses = len(experiment.learning_rate) > 1
-    if chooses or experiment.test_half == "report":
+    which = experiment.test_half or ("report" if chooses else "all")
+    if which != "all":
+        title = CHOOSING if which == "choose" else "reporting half"
         try:
-            add(f"{base_name(url)}, reporting half", half(test_files[url], "report"), url)
+            add(f"{base_name(url)}, {title}", half(test_files[url], which), url)
         except InputError as error:
             raise InputError(f"{url}: {error}") from error
         if chooses:

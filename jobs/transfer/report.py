@@ -59,9 +59,14 @@ def write_report(folder: str, results: Row) -> dict[str, str]:
 
 
 def curves(rows: list[Row]) -> dict[str, dict[int, Row]]:
-    """Group the rows into lines, each by its number of pairs. A line with gold questions starts from gold alone."""
+    """Group the rows into lines, each by its number of pairs. A line with gold questions starts from gold alone.
+
+    Rows with the same fixed steps form a line. If the steps differ with the number of pairs, the rows share one.
+    """
     arms = [row for row in rows if "baseline" not in row]
     by_name = {row["arm"]: row for row in arms}
+    sizes = {(row["pairs"], row["steps"]) for row in arms if row["pairs"] and row["fixed_steps"]}
+    steps_follow_pairs = len(sizes) == len({pairs for pairs, _ in sizes}) == len({steps for _, steps in sizes}) > 1
     lines: defaultdict[str, dict[int, Row]] = defaultdict(dict)
     for row in arms:
         if not row["pairs"]:
@@ -73,9 +78,10 @@ def curves(rows: list[Row]) -> dict[str, dict[int, Row]]:
         gold = f"{row['gold']:,} gold"
         label = _LINE_LABELS[row["schedule"]].format(pairs=pairs, gold=gold)
         controls = {key: by_name[name] for key, name in row["controls"].items()}  # those that are finished
-        first_point = controls.get(EQUAL_STEPS if row["fixed_steps"] else GOLD_ALONE)
+        shares_steps = row["fixed_steps"] and not steps_follow_pairs
+        first_point = controls.get(EQUAL_STEPS if shares_steps else GOLD_ALONE)
         start = {0: first_point} if first_point else {}
-        if row["fixed_steps"]:
+        if shares_steps:
             lines[f"{label} for {row['steps']:,} steps"] |= start | {row["pairs"]: row}
             continue
         lines[label] |= start | {row["pairs"]: row}

@@ -9,6 +9,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 from jobs.formatting import format_experiment
 from jobs.transfer.report import curves
 from qgcore.counters import Counters
+from qgcore.datasets import splits
 from qgcore.datasets.squad import read_questions, read_rows
 from qgcore.reader import fitting
 
@@ -131,6 +132,20 @@ def test_fixed_steps_are_filled_with_gold_questions_that_do_not_repeat(transfer,
     assert (line[0]["arm"], list(line)) == ("40 gold for 5 steps", [0, 6])
 
 
+def test_grids_whose_steps_grow_with_their_pairs_are_one_curve(transfer):
+    grid = "pairs = {}\ngold = 40\nschedules = 'mixed'\nsteps = {}\n"
+    rows = results_of(transfer(grid.format(3, 1) + "[[grid]]\n" + grid.format(6, 2)))["tables"][WHOLE]
+    steps = {label: {pairs: row["steps"] for pairs, row in line.items()} for label, line in curves(rows).items()}
+    assert steps == {"own pairs mixed with 40 gold": {3: 1, 6: 2}, "40 gold alone, for as many steps": {3: 1, 6: 2}}
+
+
+def test_the_choosing_half_can_be_scored_without_the_reporting_half(transfer, sample):
+    (cell,) = results_of(transfer(ONE_CELL, reader='test_half = "choose"'))["cells"]
+    questions = splits.half(read_questions(str(sample / "dev.json")), "choose")
+    answered = {name: set(answers) for name, answers in cell["predictions"].items()}
+    assert answered == {"dev.json, choosing half": {question.id for question in questions}}
+
+
 def test_with_nothing_to_choose_only_the_whole_set_is_scored(transfer, sample):
     (cell,) = results_of(transfer(ONE_CELL))["cells"]
     questions = read_questions(str(sample / "dev.json"))
@@ -222,7 +237,8 @@ def test_a_single_title_is_no_leak_and_is_halved_only_for_a_choice(transfer, sam
         (GRID, {"reader": 'further_tests = "train.json"'}, "shares passages"),
         (GRID, {"gold": "dev.json"}, "shares passages"),
         (ONE_CELL, {"reader": 'teacher = "any"'}, "no grid has any"),
-        (GRID, {"reader": 'test_half = "choose"'}, "reader.test_half"),
+        (GRID, {"reader": 'test_half = "first"'}, "reader.test_half"),
+        (GRID, {"reader": 'test_half = "choose"\nlearning_rate = [1e-3, 1e-4]'}, "no half to choose a rate on"),
         (GRID, {"reader": 'test_half = "all"\nlearning_rate = [1e-3, 1e-4]'}, "no half to choose a rate on"),
         ("pairs = 8\nsteps = 2", {}, "which 8 pairs fill"),
         ("gold = 0\nsteps = 2", {}, "grid.gold is 0"),
