@@ -37,7 +37,7 @@ TRAINING_RECIPE: dict[str, Any] = {
     "model": SMALL_NAME,
     "per_paragraph": 4,
     "temperature": 0.8,
-    "filters": ("malformed", "given_away", "duplicate"),  # no verifier, which keeps what a reader knows already
+    "filters": ("malformed", "given_away", "duplicate"),  # the verifier costs time, for no clear gain
     "teacher": TEACHER.model,
 }
 

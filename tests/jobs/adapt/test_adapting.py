@@ -1,6 +1,8 @@
 import json
+from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file
 
 from jobs.adapt import comparison
 from jobs.adapt.settings import AdaptSettings
@@ -73,6 +75,17 @@ def test_its_corpus_is_that_of_generate_for_training():
     generation, training = AdaptSettings(model="reader", seed=3).recipe()
     assert (generation.purpose, generation.teacher, generation.seed) == ("training", TRAINING_RECIPE["teacher"], 3)
     assert (training.seed, training.model, training.teacher) == (3, "reader", None)
+
+
+def test_the_adapted_weights_keep_a_share_of_the_starting_reader(adapt, tiny_reader):
+    def change(*options):
+        adapted = Path(adapt("--overwrite", *options).result["reader"])
+        after, before = (load_file(Path(folder, "model.safetensors")) for folder in (adapted, tiny_reader))
+        return after["qa_outputs.weight"] - before["qa_outputs.weight"]
+
+    whole = change("--keep-start", 0)
+    assert whole.abs().max() > 1e-4
+    assert change() == pytest.approx(0.7 * whole, abs=1e-6)
 
 
 def test_results_that_it_did_not_write_are_kept(adapt, tmp_path):
