@@ -75,17 +75,18 @@ def test_the_example_shares_its_gold_stage_and_has_both_controls(
     text = re.sub(r"(?m)^further_tests.*", "", text)
     for old, new in {
         "sentence-transformers/all-MiniLM-L6-v2": tiny_bert,
-        "enwiki-pages-articles-multistream.xml.bz2": sample / "dump.xml",
         "train-v1.1.json": sample / "train.json",
         "dev-v1.1.json": sample / "dev.json",
-        "[corpus]": f'[corpus]\nmodel = "{tiny_generator}"\nteacher = "{tiny_reader}"\nfilters = "none"',
     }.items():
         text = text.replace(old, str(new))
     (tmp_path / "example.toml").write_text(text)
+    inputs = (sample / "dump.xml", sample / "train.json", "--exclude", sample / "dev.json")
+    recipe = ("--for", "training", "--model", tiny_generator, "--teacher", tiny_reader, "--filters", "none")
+    assert cli("generate", *inputs, *recipe, "--output", tmp_path / "corpus", "--workers", 1).status == 0
     labelled = tmp_path / "train-labelled"
     cli("rescore", sample / "train.json", "--teacher", tiny_reader, "--output", labelled, "--workers", 1)
     stages = record_stages(monkeypatch)
-    result = cli("run", tmp_path / "example.toml", "--workers", 1).result
+    result = cli("transfer", tmp_path / "example.toml").result
 
     shared, *later = stages.values()
     assert [stage["parts"][0] for stage in later] == [
